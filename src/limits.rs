@@ -1,0 +1,41 @@
+//! Bounds on outside input. Each refusal names the limit that it hit.
+
+use std::io::{self, Read};
+
+/// The largest document, after any unpacking.
+pub const DOCUMENT_BYTES: usize = 16 << 20;
+/// The deepest nesting of lists and mappings.
+pub const NESTING: usize = 128;
+/// The most values in one document, copies made by aliases included.
+pub const VALUES: usize = 1_000_000;
+/// The most network interfaces in one description.
+pub const INTERFACES: usize = 8192;
+
+/// The error for a document over [`DOCUMENT_BYTES`].
+pub fn too_large() -> io::Error {
+    io::Error::new(
+        io::ErrorKind::FileTooLarge,
+        format!("larger than the limit of {} MiB", DOCUMENT_BYTES >> 20),
+    )
+}
+
+/// Reads a whole document, giving up as soon as it passes the limit.
+pub fn read_document(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > DOCUMENT_BYTES {
+        return Err(too_large());
+    }
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_stream_is_refused_by_name() {
+        let error = read_document(io::repeat(b'x')).unwrap_err();
+        assert_eq!(error.to_string(), "larger than the limit of 16 MiB");
+    }
+}
