@@ -2,6 +2,8 @@
 //! interface is the command line, its JSON, the configuration and the state.
 
 pub mod limits;
+pub mod media;
 pub mod problem;
+pub mod ssh;
 pub mod text;
 pub mod yaml;

@@ -1,0 +1,58 @@
+//! An image as the block device that the readers expect, with a bound on their work.
+
+use std::cell::Cell;
+use std::io;
+use std::rc::Rc;
+
+use hadris_io::{Error, ErrorType};
+use hadris_storage::sync::BlockDevice;
+use hadris_storage::{BlockIndex, BlockSize};
+
+use crate::media::image::Image;
+use crate::media::invalid;
+
+const BLOCK: BlockSize = BlockSize::new(512).unwrap();
+/// Several times what the largest document needs in the smallest clusters. Only structures that
+/// loop, or that claim most of a large disk, get this far.
+const READS_PER_OPERATION: u32 = 200_000;
+
+/// Clones share one allowance of reads.
+#[derive(Clone)]
+pub struct Blocks {
+    image: Image,
+    reads_left: Rc<Cell<u32>>,
+}
+
+impl Blocks {
+    pub fn new(image: &Image) -> Self {
+        Self { image: image.clone(), reads_left: Rc::new(Cell::new(READS_PER_OPERATION)) }
+    }
+
+    pub fn renew_allowance(&self) {
+        self.reads_left.set(READS_PER_OPERATION);
+    }
+
+    fn read(&self, first: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let left = self.reads_left.get().checked_sub(1);
+        self.reads_left.set(left.ok_or_else(|| invalid("corrupt file system: its structures never end"))?);
+        self.image.read_exact(first.saturating_mul(BLOCK.get().into()), buffer)
+    }
+}
+
+impl ErrorType for Blocks {
+    type Error = io::Error;
+}
+
+impl BlockDevice for Blocks {
+    fn block_size(&self) -> BlockSize {
+        BLOCK
+    }
+
+    fn block_count(&self) -> u64 {
+        self.image.len() / u64::from(BLOCK.get())
+    }
+
+    fn read_blocks(&mut self, first: BlockIndex, buffer: &mut [u8]) -> Result<(), Error<io::Error>> {
+        self.read(first.get(), buffer).map_err(|error| Error::device(error, "read failed"))
+    }
+}
