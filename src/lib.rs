@@ -3,6 +3,7 @@
 
 pub mod limits;
 pub mod media;
+pub mod network;
 pub mod problem;
 pub mod ssh;
 pub mod text;

@@ -1,0 +1,257 @@
+//! Interfaces, and how they are stacked.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::keyword::keywords;
+use super::{Bond, Glob, Id, InterfaceName, Ip, Mac, Origin, unset};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Interface {
+    /// Unique, and safe in a file name. Once prepared, it equals `name` wherever there is one.
+    pub id: Id,
+    /// The kernel's name, after any rename. Once prepared, only a NIC that was not found lacks one.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub name: Option<InterfaceName>,
+    #[serde(flatten)]
+    pub kind: Kind,
+    /// The address to give the device. A NIC is selected by [`Match::mac`] instead.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub mac: Option<Mac>,
+    #[serde(default, skip_serializing_if = "unset")]
+    pub mtu: Option<u32>,
+    /// Boot does not wait for it.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub optional: bool,
+    /// Unset, it is brought up at boot.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub activation: Option<Activation>,
+    /// Addresses and routes stay when the backend restarts, as a network root disk needs.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub keep_configuration: bool,
+    /// It is configured even without a carrier.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub ignore_carrier: bool,
+    #[serde(flatten)]
+    pub ip: Ip,
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+impl Interface {
+    pub fn new(id: Id, name: Option<InterfaceName>, kind: Kind, origin: impl Into<Origin>) -> Self {
+        Self {
+            id,
+            name,
+            kind,
+            mac: None,
+            mtu: None,
+            optional: false,
+            activation: None,
+            keep_configuration: false,
+            ignore_carrier: false,
+            ip: Ip::default(),
+            origin: origin.into(),
+        }
+    }
+
+    pub fn named(name: InterfaceName, kind: Kind, origin: impl Into<Origin>) -> Self {
+        Self::new(Id::from(&name), Some(name), kind, origin)
+    }
+
+    /// Whether it is to have an address that other machines can answer.
+    pub fn reaches_a_network(&self) -> bool {
+        self.ip.has_addressing() && self.kind != Kind::Loopback
+    }
+
+    /// What to call it in a message.
+    pub fn label(&self) -> &str {
+        self.name.as_ref().map_or(self.id.as_str(), InterfaceName::as_str)
+    }
+}
+
+keywords!(Activation {
+    /// Left as it is until the administrator acts.
+    Manual = "manual",
+    /// Kept down.
+    Off = "off",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Kind {
+    Ethernet(Physical),
+    Infiniband(Physical),
+    Loopback,
+    Bond(Bond),
+    Vlan(Vlan),
+    Bridge(Bridge),
+}
+
+impl Kind {
+    /// A NIC, of the kind that its settings imply.
+    pub fn nic(physical: Physical) -> Self {
+        if physical.infiniband_mode.is_some() || matches!(physical.matches.mac, Some(Mac::Infiniband(_))) {
+            Self::Infiniband(physical)
+        } else {
+            Self::Ethernet(physical)
+        }
+    }
+
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Self::Ethernet(_) => "ethernet",
+            Self::Infiniband(_) => "infiniband",
+            Self::Loopback => "loopback",
+            Self::Bond(_) => "bond",
+            Self::Vlan(_) => "vlan",
+            Self::Bridge(_) => "bridge",
+        }
+    }
+
+    pub fn physical(&self) -> Option<&Physical> {
+        match self {
+            Self::Ethernet(physical) | Self::Infiniband(physical) => Some(physical),
+            _ => None,
+        }
+    }
+
+    pub fn physical_mut(&mut self) -> Option<&mut Physical> {
+        match self {
+            Self::Ethernet(physical) | Self::Infiniband(physical) => Some(physical),
+            _ => None,
+        }
+    }
+
+    /// A bond's members or a bridge's ports.
+    pub fn members(&self) -> Vec<&Id> {
+        match self {
+            Self::Bond(bond) => bond.members.iter().collect(),
+            Self::Bridge(bridge) => bridge.ports.iter().map(|port| &port.id).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The interfaces that this one is built on: its members, or a VLAN's parent.
+    pub fn lower(&self) -> Vec<&Id> {
+        match self {
+            Self::Vlan(vlan) => vec![&vlan.parent],
+            _ => self.members(),
+        }
+    }
+
+    /// Every mention of another interface.
+    pub fn references_mut(&mut self) -> Vec<&mut Id> {
+        match self {
+            Self::Bond(bond) => bond.members.iter_mut().chain(bond.options.members_mut()).collect(),
+            Self::Bridge(bridge) => bridge.ports.iter_mut().map(|port| &mut port.id).collect(),
+            Self::Vlan(vlan) => vec![&mut vlan.parent],
+            _ => Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Physical {
+    /// When empty, the interface's name selects the NIC.
+    #[serde(rename = "match", skip_serializing_if = "unset")]
+    pub matches: Match,
+    /// The matched NIC is to be given the interface's name.
+    #[serde(skip_serializing_if = "unset")]
+    pub rename: bool,
+    /// The permanent address of the one NIC of this machine that was selected.
+    #[serde(skip_serializing_if = "unset")]
+    pub found_mac: Option<Mac>,
+    #[serde(skip_serializing_if = "unset")]
+    pub wake_on_lan: bool,
+    #[serde(skip_serializing_if = "unset")]
+    pub emit_lldp: bool,
+    #[serde(skip_serializing_if = "unset")]
+    pub offloads: BTreeMap<Offload, bool>,
+    #[serde(skip_serializing_if = "unset")]
+    pub infiniband_mode: Option<InfinibandMode>,
+}
+
+impl Physical {
+    pub fn permanent_mac(&self) -> Option<Mac> {
+        self.matches.mac.or(self.found_mac)
+    }
+}
+
+/// Selects the physical NICs that meet every condition given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Match {
+    /// The permanent address: a bond overwrites the current one.
+    #[serde(skip_serializing_if = "unset")]
+    pub mac: Option<Mac>,
+    #[serde(skip_serializing_if = "unset")]
+    pub name: Option<Glob>,
+    /// Any one of these.
+    #[serde(skip_serializing_if = "unset")]
+    pub drivers: Vec<Glob>,
+}
+
+impl Match {
+    pub fn is_empty(&self) -> bool {
+        unset(self)
+    }
+
+    pub fn may_select_several(&self) -> bool {
+        !self.is_empty() && self.mac.is_none() && !self.name.as_ref().is_some_and(Glob::is_literal)
+    }
+}
+
+keywords!(Offload {
+    ReceiveChecksum = "receive-checksum-offload",
+    TransmitChecksum = "transmit-checksum-offload",
+    TcpSegmentation = "tcp-segmentation-offload",
+    Tcp6Segmentation = "tcp6-segmentation-offload",
+    GenericSegmentation = "generic-segmentation-offload",
+    GenericReceive = "generic-receive-offload",
+    LargeReceive = "large-receive-offload",
+});
+
+keywords!(InfinibandMode { Datagram = "datagram", Connected = "connected" });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Vlan {
+    pub parent: Id,
+    pub vlan_id: u16,
+}
+
+/// Unset fields keep the kernel's defaults, which have STP off.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Bridge {
+    pub ports: Vec<Port>,
+    #[serde(skip_serializing_if = "unset")]
+    pub stp: Option<bool>,
+    #[serde(skip_serializing_if = "unset")]
+    pub priority: Option<u16>,
+    #[serde(skip_serializing_if = "unset")]
+    pub forward_delay_ms: Option<u32>,
+    #[serde(skip_serializing_if = "unset")]
+    pub hello_time_ms: Option<u32>,
+    #[serde(skip_serializing_if = "unset")]
+    pub max_age_ms: Option<u32>,
+    #[serde(skip_serializing_if = "unset")]
+    pub ageing_time_ms: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Port {
+    pub id: Id,
+    #[serde(default, skip_serializing_if = "unset")]
+    pub cost: Option<u16>,
+    #[serde(default, skip_serializing_if = "unset")]
+    pub priority: Option<u8>,
+}
+
+impl From<Id> for Port {
+    fn from(id: Id) -> Self {
+        Self { id, cost: None, priority: None }
+    }
+}

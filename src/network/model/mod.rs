@@ -1,0 +1,69 @@
+//! What a network should look like, whichever format described it.
+//!
+//! The serialized form is public: `fetch --json` prints it and the state stores it.
+
+mod bond;
+mod ip;
+mod keyword;
+mod link;
+mod names;
+
+use serde::{Deserialize, Serialize};
+
+pub use bond::*;
+pub use ip::*;
+pub use link::*;
+pub use names::*;
+
+use crate::problem::Position;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Network {
+    /// Once prepared, each comes after those that it is built on.
+    pub interfaces: Vec<Interface>,
+    /// Name resolution that belongs to no one interface.
+    #[serde(skip_serializing_if = "unset")]
+    pub dns: Dns,
+    /// Routes that name no interface. Preparing moves each to the one that reaches its gateway.
+    #[serde(skip_serializing_if = "unset")]
+    pub routes: Vec<Route>,
+}
+
+impl Network {
+    /// For backends with no global DNS: an interface's own settings, then the global ones if it can use them.
+    pub fn dns_for(&self, interface: &Interface) -> Dns {
+        let mut dns = interface.ip.dns.clone();
+        if interface.reaches_a_network() {
+            dns.append(self.dns.clone());
+            dns.remove_repeats();
+        }
+        dns
+    }
+}
+
+/// Where the input described something. It is for messages only, so all origins are equal.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin(pub Option<Position>);
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl From<Position> for Origin {
+    fn from(position: Position) -> Self {
+        Self(Some(position))
+    }
+}
+
+impl From<Origin> for Option<Position> {
+    fn from(origin: Origin) -> Self {
+        origin.0
+    }
+}
+
+fn unset<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

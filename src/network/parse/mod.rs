@@ -1,0 +1,133 @@
+//! Reads network data, telling the formats apart by their content.
+
+mod bond;
+mod bridge;
+mod debian;
+mod openstack;
+mod section;
+mod subnet;
+mod v1;
+mod v2;
+mod v2_ip;
+mod value;
+
+use std::collections::HashSet;
+
+use super::model::{Id, Interface, Kind, Network, Physical};
+use super::unless_errors;
+use super::validate::check_interface_count;
+use crate::problem::Report;
+use crate::text::{self, quote};
+use crate::yaml::{self, Node};
+use section::Section;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Config {
+    /// The input says `config: disabled`: the network is to be left alone.
+    Disabled,
+    Given(Network),
+}
+
+/// Reads a file in any format. `None` means that it describes no interface, or that an error was reported.
+pub fn parse(bytes: &[u8], report: &mut Report) -> Option<Config> {
+    match text::decode(bytes) {
+        Ok(text) if debian::recognises(&text) => {
+            let network = unless_errors(report, |report| debian::read(&text, report))?;
+            given(network, report)
+        }
+        _ => parse_node(&yaml::parse(bytes, report)?, report),
+    }
+}
+
+/// As [`parse`], for network data inside a larger document.
+pub fn parse_node(node: &Node, report: &mut Report) -> Option<Config> {
+    let config = unless_errors(report, |report| match node.get("network") {
+        Some(inner) => Section::read(node, "", report, |outer| {
+            outer.ignore(&["network"]);
+            read_document(inner, outer.report)
+        }),
+        None => read_document(node, report),
+    });
+    match config?? {
+        Config::Given(network) => given(network, report),
+        Config::Disabled => Some(Config::Disabled),
+    }
+}
+
+/// A format that is written in YAML or JSON.
+struct Format {
+    /// The value of the `version` key that selects it.
+    version: Option<u8>,
+    /// Top-level keys that give it away when there is no `version`.
+    keys: &'static [&'static str],
+    /// What messages put before its top-level keys.
+    path: &'static str,
+    read: fn(&mut Section) -> Network,
+}
+
+const FORMATS: &[Format] = &[openstack::FORMAT, v1::FORMAT, v2::FORMAT];
+
+fn read_document(node: &Node, report: &mut Report) -> Option<Config> {
+    let setting = node.get("config").unwrap_or(node).text();
+    if setting.is_some_and(|text| text.trim().eq_ignore_ascii_case("disabled")) {
+        return Some(Config::Disabled);
+    }
+    if node.is_null() || node.entries().is_some_and(|all| all.iter().all(|entry| entry.value.is_null())) {
+        return None;
+    }
+    let format = recognise(node, report)?;
+    Section::read(node, format.path, report, |top| {
+        top.ignore(&["version"]);
+        Some(Config::Given((format.read)(top)))
+    })
+}
+
+fn recognise(node: &Node, report: &mut Report) -> Option<&'static Format> {
+    if let Some(version) = node.get("version") {
+        let format =
+            FORMATS.iter().find(|known| known.version.is_some() && known.version == version.integer());
+        if format.is_none() {
+            let shown = version.text().map_or(version.kind().into(), quote);
+            report.error(version.position, format!("`version` cannot be {shown}")).hint("expected 1 or 2");
+        }
+        return format;
+    }
+    let format = FORMATS.iter().find(|known| known.keys.iter().any(|key| node.get(key).is_some()));
+    if format.is_none() {
+        report.error(node.position, "not network data in any known format").hint(
+            "expected network-config version 1 or 2, OpenStack's network_data.json or a Debian interfaces file",
+        );
+    }
+    format
+}
+
+fn given(mut network: Network, report: &mut Report) -> Option<Config> {
+    check_interface_count(&network, report)?;
+    // The loopback device comes up by itself.
+    network.interfaces.retain(|interface| {
+        interface.kind != Kind::Loopback || interface.ip != Default::default() || interface.mtu.is_some()
+    });
+    if !network.interfaces.is_empty() {
+        return Some(Config::Given(network));
+    }
+    if !network.dns.is_empty() || !network.routes.is_empty() {
+        report.warn(None, "name servers and routes were ignored, because no interface is described");
+    }
+    None
+}
+
+/// Adds the NICs that are only mentioned, for formats in which a mention is a device name.
+fn declare_mentioned(interfaces: &mut Vec<Interface>, mentions: fn(&Kind) -> Vec<&Id>) {
+    let mut declared: HashSet<&Id> = interfaces.iter().map(|interface| &interface.id).collect();
+    let mut nics = Vec::new();
+    for upper in interfaces.iter() {
+        for id in mentions(&upper.kind) {
+            if declared.insert(id)
+                && let Ok(name) = id.as_str().parse()
+            {
+                nics.push(Interface::named(name, Kind::Ethernet(Physical::default()), upper.origin));
+            }
+        }
+    }
+    interfaces.append(&mut nics);
+}

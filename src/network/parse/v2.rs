@@ -1,0 +1,131 @@
+//! network-config version 2, which is netplan's format: the devices.
+
+use super::section::{Section, text_at};
+use super::value::{Mtu, VlanId};
+use super::{Format, bond, bridge, v2_ip};
+use crate::network::model::*;
+use crate::problem::Severity;
+use crate::yaml::Entry;
+
+pub const FORMAT: Format =
+    Format { version: Some(2), keys: &["ethernets", "bonds", "vlans", "bridges"], path: "network", read };
+
+/// Gives the kind of a device and its kernel name, if that is known.
+type ReadDevice = fn(&mut Section, &Entry) -> Option<(Kind, Option<InterfaceName>)>;
+
+fn read(top: &mut Section) -> Network {
+    let groups: [(&str, ReadDevice); 4] =
+        [("ethernets", read_ethernet), ("bonds", read_bond), ("vlans", read_vlan), ("bridges", read_bridge)];
+    let mut network = Network::default();
+    read_renderer(top);
+    for (group, read_device) in groups {
+        for entry in top.entries(group) {
+            // netplan allows this among the devices.
+            if entry.key == "renderer" && entry.value.text().is_some() {
+                continue;
+            }
+            let id = Id::from_label(entry.key.trim());
+            let path = top.path_to(&format!("{group}.{id}"));
+            network.interfaces.extend(Section::read(&entry.value, path, top.report, |device| {
+                let (kind, name) = read_device(device, entry)?;
+                Some(read_common(device, Interface::new(id, name, kind, entry.position)))
+            }));
+        }
+    }
+    network
+}
+
+/// The choice between netplan's own backends says nothing about the network itself.
+fn read_renderer(section: &mut Section) {
+    let is_backend =
+        |name: &str| ["networkd", "networkmanager"].contains(&name.to_ascii_lowercase().as_str());
+    if let Some(node) = section.node("renderer").filter(|node| !node.text().is_some_and(is_backend)) {
+        section.unsupported("renderer", node);
+    }
+}
+
+fn read_common(device: &mut Section, interface: Interface) -> Interface {
+    read_renderer(device);
+    let mac = match device.node("macaddress") {
+        Some(node) => match node.text() {
+            Some("permanent" | "preserve") => None,
+            Some("random" | "stable") => {
+                device.unsupported("macaddress", node);
+                None
+            }
+            _ => device.convert("macaddress", node, Severity::Error),
+        },
+        None => None,
+    };
+    let mut ip = v2_ip::read(device);
+    if interface.kind != Kind::Loopback && !ip.link_local_families().ipv6 {
+        // Unlike the other formats, this one leaves IPv6 up on a device with no addresses.
+        ip.link_local.get_or_insert(LinkLocal { ipv4: false, ipv6: true });
+    }
+    Interface {
+        mac,
+        mtu: device.get::<Mtu>("mtu").map(|mtu| mtu.0),
+        optional: device.tuning("optional").unwrap_or(false),
+        activation: device.get("activation-mode"),
+        keep_configuration: device.tuning("critical").unwrap_or(false),
+        ignore_carrier: device.tuning("ignore-carrier").unwrap_or(false),
+        ip,
+        ..interface
+    }
+}
+
+fn name_from_key(device: &mut Section, entry: &Entry) -> Option<InterfaceName> {
+    device.convert("name", &text_at(&entry.key, entry.position), Severity::Error)
+}
+
+fn read_ethernet(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<InterfaceName>)> {
+    let matches = device.child("match", |conditions| {
+        let (mac, name) = (conditions.get("macaddress"), conditions.get("name"));
+        Some(Match { mac, name, drivers: conditions.list("driver") })
+    });
+    let set_name: Option<InterfaceName> = device.get("set-name");
+    let mut matches = matches.unwrap_or_default();
+    if matches.is_empty() {
+        // A `match` that came to nothing must not widen into one that selects every NIC.
+        matches.name = name_from_key(device, entry)?.as_str().parse().ok();
+    }
+    let literal: Option<InterfaceName> = matches.name.as_ref().and_then(|glob| glob.as_str().parse().ok());
+    let by_name_alone = literal.is_some() && matches.mac.is_none() && matches.drivers.is_empty();
+    let rename = set_name.is_some() && !(by_name_alone && set_name == literal);
+    if by_name_alone && !rename {
+        if literal.as_ref().is_some_and(|name| name.as_str() == "lo") {
+            return Some((Kind::Loopback, literal));
+        }
+        matches = Match::default();
+    }
+    let offloads =
+        Offload::ALL.iter().filter_map(|offload| Some((*offload, device.tuning(offload.as_str())?)));
+    let physical = Physical {
+        offloads: offloads.collect(),
+        matches,
+        rename,
+        found_mac: None,
+        wake_on_lan: device.tuning("wakeonlan").unwrap_or(false),
+        emit_lldp: device.tuning("emit-lldp").unwrap_or(false),
+        infiniband_mode: device.get("infiniband-mode"),
+    };
+    Some((Kind::nic(physical), set_name.or(literal)))
+}
+
+fn read_bond(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<InterfaceName>)> {
+    let mut bond = Bond { members: device.list("interfaces"), ..Bond::default() };
+    device.child("parameters", |parameters| bond::read_options(parameters, &mut bond));
+    Some((Kind::Bond(bond), name_from_key(device, entry)))
+}
+
+fn read_vlan(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<InterfaceName>)> {
+    let (parent, VlanId(vlan_id)) = device.require("link").zip(device.require("id"))?;
+    Some((Kind::Vlan(Vlan { parent, vlan_id }), name_from_key(device, entry)))
+}
+
+fn read_bridge(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<InterfaceName>)> {
+    let ports = device.list::<Id>("interfaces").into_iter().map(Port::from).collect();
+    let mut bridge = Bridge { ports, ..Bridge::default() };
+    device.child("parameters", |parameters| bridge::read_netplan(parameters, &mut bridge));
+    Some((Kind::Bridge(bridge), name_from_key(device, entry)))
+}

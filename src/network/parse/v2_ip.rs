@@ -1,0 +1,135 @@
+//! network-config version 2: the IP settings that any device may have.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use ipnet::IpNet;
+
+use super::section::{Section, text_at};
+use super::value::{Destination, Mtu, Prefixed, Table, Within};
+use crate::network::model::*;
+use crate::problem::Severity;
+use crate::yaml::Node;
+
+pub fn read(device: &mut Section) -> Ip {
+    let identifier = device.tuning("dhcp-identifier");
+    let gateway4 = device.get::<Ipv4Addr>("gateway4").map(IpAddr::from);
+    let gateway6 = device.get::<Ipv6Addr>("gateway6").map(IpAddr::from);
+    let gateways = [gateway4, gateway6].into_iter().flatten().filter(|gateway| !gateway.is_unspecified());
+    let mut routes: Vec<Route> =
+        gateways.map(|gateway| Route::default_via(gateway, device.position)).collect();
+    routes.extend(device.each("routes", read_route));
+    Ip {
+        addresses: device
+            .items("addresses")
+            .into_iter()
+            .filter_map(|item| read_address(device, item))
+            .collect(),
+        dhcp4: read_dhcp(device, "dhcp4", "dhcp4-overrides").map(|dhcp| Dhcp { identifier, ..dhcp }),
+        dhcp6: read_dhcp(device, "dhcp6", "dhcp6-overrides"),
+        dhcp6_mode: None,
+        accept_ra: device.get("accept-ra"),
+        ra: device.child("ra-overrides", read_ra_overrides).unwrap_or_default(),
+        link_local: device.node("link-local").map(|_| {
+            let families: Vec<Family> = device.list("link-local");
+            LinkLocal { ipv4: families.contains(&Family::Ipv4), ipv6: families.contains(&Family::Ipv6) }
+        }),
+        ipv6_mtu: device.tuning::<Within<1280, 65536>>("ipv6-mtu").map(|mtu| mtu.0),
+        ipv6_privacy: device.tuning("ipv6-privacy"),
+        ipv6_address_generation: device.tuning("ipv6-address-generation"),
+        ipv6_token: device.get("ipv6-address-token"),
+        routes,
+        rules: device.each("routing-policy", read_rule),
+        dns: device.child("nameservers", |dns| Some(dns.dns("addresses", "search"))).unwrap_or_default(),
+    }
+}
+
+/// An address is text, or a mapping from that text to its options.
+fn read_address(device: &mut Section, item: &Node) -> Option<Address> {
+    let Some([entry]) = item.entries() else {
+        return device.convert::<IpNet>("addresses", item, Severity::Error).map(Address::from);
+    };
+    let net: IpNet = device.convert("addresses", &text_at(&entry.key, entry.position), Severity::Error)?;
+    Section::read(&entry.value, device.path_to("addresses"), device.report, |options| {
+        let lifetime = options.node("lifetime");
+        if let Some(node) = lifetime.filter(|node| !matches!(node.text(), Some("0" | "forever"))) {
+            options.refuse("lifetime", node, Severity::Warning, &Expected::one_of(&["0", "forever"]));
+        }
+        let deprecated = lifetime.and_then(Node::text) == Some("0");
+        Some(Address { label: options.tuning("label"), deprecated, ..Address::from(net) })
+    })
+}
+
+fn read_dhcp(device: &mut Section, switch: &'static str, overrides_key: &'static str) -> Option<Dhcp> {
+    let overrides = device.child(overrides_key, |overrides| {
+        Some(Dhcp {
+            use_dns: overrides.tuning("use-dns"),
+            use_domains: overrides.tuning("use-domains"),
+            use_ntp: overrides.tuning("use-ntp"),
+            use_mtu: overrides.tuning("use-mtu"),
+            use_routes: overrides.get("use-routes"),
+            use_hostname: overrides.tuning("use-hostname"),
+            send_hostname: overrides.tuning("send-hostname"),
+            hostname: overrides.tuning("hostname"),
+            route_metric: overrides.get("route-metric"),
+            identifier: None,
+        })
+    });
+    if device.get(switch) == Some(true) {
+        return overrides.or(Some(Dhcp::default()));
+    }
+    if overrides.is_some() {
+        device
+            .report
+            .note(device.position, format!("`{overrides_key}` has no effect while `{switch}` is off"));
+    }
+    None
+}
+
+fn read_ra_overrides(overrides: &mut Section) -> Option<RaOverrides> {
+    Some(RaOverrides {
+        use_dns: overrides.tuning("use-dns"),
+        use_domains: overrides.tuning("use-domains"),
+        table: table(overrides),
+    })
+}
+
+fn read_route(route: &mut Section) -> Option<Route> {
+    let via: Option<IpAddr> = route.get("via");
+    let source = route.get::<Prefixed>("from").map(|from| from.address);
+    let to = match route.require("to")? {
+        Destination::Default => via.or(source).map_or(Family::Ipv4, Family::of).everywhere(),
+        Destination::Network(Prefixed { address, length: None }) if address.is_unspecified() => {
+            Family::of(address).everywhere()
+        }
+        Destination::Network(network) => network.net_or_host(),
+    };
+    Some(Route {
+        on_link: route.get("on-link").unwrap_or(false),
+        metric: route.get("metric"),
+        table: table(route),
+        source,
+        kind: route.get("type").unwrap_or_default(),
+        scope: route.get("scope"),
+        mtu: route.tuning::<Mtu>("mtu").map(|mtu| mtu.0),
+        congestion_window: route.tuning("congestion-window"),
+        advertised_receive_window: route.tuning("advertised-receive-window"),
+        advertised_mss: route.tuning("advertised-mss"),
+        ..Route::new(to, via, route.position)
+    })
+}
+
+fn read_rule(rule: &mut Section) -> Option<Rule> {
+    Some(Rule {
+        from: rule.get("from").map(Prefixed::net_or_host),
+        to: rule.get("to").map(Prefixed::net_or_host),
+        table: table(rule),
+        priority: rule.get("priority"),
+        mark: rule.get("mark"),
+        type_of_service: rule.get("type-of-service"),
+        origin: rule.position.into(),
+    })
+}
+
+fn table(section: &mut Section) -> Option<u32> {
+    section.get("table").map(|Table(table)| table)
+}

@@ -1,0 +1,60 @@
+//! Text in sections of `key=value` lines. The model's types hold nothing that needs escaping.
+
+use std::fmt::Display;
+
+use super::MARKER;
+
+pub struct Ini {
+    text: String,
+    /// A heading that waits for its first key, so that no section is left empty.
+    heading: Option<&'static str>,
+}
+
+impl Ini {
+    pub fn new() -> Self {
+        Self {
+            text: format!("# {MARKER}. It is replaced when the platform's data changes.\n"),
+            heading: None,
+        }
+    }
+
+    pub fn section(&mut self, heading: &'static str) -> &mut Self {
+        self.heading = Some(heading);
+        self
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Display) -> &mut Self {
+        if let Some(heading) = self.heading.take() {
+            self.text.extend(["\n[", heading, "]\n"]);
+        }
+        self.text.extend([key, "=", &value.to_string(), "\n"]);
+        self
+    }
+
+    /// One line for each value, which for an `Option` is one or none.
+    pub fn each(&mut self, key: &str, values: impl IntoIterator<Item: Display>) -> &mut Self {
+        for value in values {
+            self.set(key, value);
+        }
+        self
+    }
+
+    /// One line for all the values, unless there are none.
+    pub fn spaced(&mut self, key: &str, values: impl IntoIterator<Item: Display>) -> &mut Self {
+        let words: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
+        self.each(key, (!words.is_empty()).then(|| words.join(" ")))
+    }
+
+    pub fn flag(&mut self, key: &str, value: impl Into<Option<bool>>) -> &mut Self {
+        self.each(key, value.into().map(|on| if on { "yes" } else { "no" }))
+    }
+
+    /// A flag that is only written when it is on.
+    pub fn enable(&mut self, key: &str, on: bool) -> &mut Self {
+        self.flag(key, on.then_some(true))
+    }
+
+    pub fn into_text(self) -> String {
+        self.text
+    }
+}

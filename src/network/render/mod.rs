@@ -1,0 +1,42 @@
+//! Turns a prepared network into the files of one backend.
+//!
+//! A renderer sees only the model. What its backend cannot express, it names in a warning.
+
+mod ini;
+mod networkd;
+
+use super::Network;
+use crate::problem::Report;
+
+/// Every backend that can be written for.
+pub static ALL: &[Renderer] = &[networkd::RENDERER];
+
+/// The first line of every file contains this, so that stale files can be told from other people's.
+pub const MARKER: &str = "Written by Firstlight";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    /// Absolute, as the configured system sees it.
+    pub path: String,
+    pub mode: u32,
+    pub contents: String,
+}
+
+#[derive(Debug)]
+pub struct Renderer {
+    pub name: &'static str,
+    files: fn(&Network, &mut Report) -> Vec<File>,
+}
+
+impl Renderer {
+    pub fn by_name(name: &str) -> Option<&'static Self> {
+        ALL.iter().find(|renderer| renderer.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The files for a network that [`super::prepare`] has returned, sorted by path.
+    pub fn render(&self, network: &Network, report: &mut Report) -> Vec<File> {
+        let mut files = (self.files)(network, report);
+        files.sort_by(|left, right| left.path.cmp(&right.path));
+        files
+    }
+}

@@ -1,0 +1,93 @@
+//! `.netdev` files, which create bonds, VLANs and bridges.
+
+use super::unsupported;
+use crate::network::model::{Bond, BondOption, BondValue, BondValueType, Bridge, Interface, Kind};
+use crate::network::render::ini::Ini;
+use crate::problem::Report;
+
+pub fn unit(interface: &Interface, report: &mut Report) -> Option<Ini> {
+    let mut unit = Ini::new();
+    unit.section("NetDev")
+        .set("Name", interface.label())
+        .set("Kind", interface.kind.as_str())
+        .each("MACAddress", interface.mac)
+        .each("MTUBytes", interface.mtu);
+    match &interface.kind {
+        Kind::Bond(bond) => write_bond(&mut unit, interface, bond, report),
+        Kind::Bridge(bridge) => write_bridge(&mut unit, bridge),
+        Kind::Vlan(vlan) => {
+            unit.section("VLAN").set("Id", vlan.vlan_id);
+        }
+        Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback => return None,
+    }
+    Some(unit)
+}
+
+fn write_bond(unit: &mut Ini, interface: &Interface, bond: &Bond, report: &mut Report) {
+    unit.section("Bond").set("Mode", bond.mode);
+    for (&option, value) in &bond.options.0 {
+        // The member's own file says that it is the primary or the active one.
+        if option.value_type() == BondValueType::Member {
+            continue;
+        }
+        let Some(key) = bond_key(option, value) else {
+            unsupported(interface, &format!("the bond option `{option}={value}`"), report);
+            continue;
+        };
+        match (option.value_type(), value) {
+            // A bare time would be seconds.
+            (BondValueType::Milliseconds(_), _) => unit.set(key, format_args!("{value}ms")),
+            (_, BondValue::Flag(on)) => unit.flag(key, *on),
+            (_, BondValue::Addresses(targets)) => unit.spaced(key, targets),
+            _ => unit.set(key, value),
+        };
+    }
+    for (name, value) in &bond.unknown_options {
+        unsupported(interface, &format!("the bond option `{name}={value}`"), report);
+    }
+}
+
+fn bond_key(option: BondOption, value: &BondValue) -> Option<&'static str> {
+    use BondOption::*;
+    if matches!(value, BondValue::Word("vlan+srcmac" | "filter" | "filter_active" | "filter_backup")) {
+        return None;
+    }
+    Some(match option {
+        Miimon => "MIIMonitorSec",
+        Updelay => "UpDelaySec",
+        Downdelay => "DownDelaySec",
+        XmitHashPolicy => "TransmitHashPolicy",
+        LacpRate => "LACPTransmitRate",
+        AdSelect => "AdSelect",
+        MinLinks => "MinLinks",
+        AdActorSysPrio => "AdActorSystemPriority",
+        AdActorSystem => "AdActorSystem",
+        AdUserPortKey => "AdUserPortKey",
+        ArpInterval => "ARPIntervalSec",
+        ArpIpTarget => "ARPIPTargets",
+        ArpValidate => "ARPValidate",
+        ArpAllTargets => "ARPAllTargets",
+        PrimaryReselect => "PrimaryReselectPolicy",
+        FailOverMac => "FailOverMACPolicy",
+        NumGratArp => "GratuitousARP",
+        AllSlavesActive => "AllSlavesActive",
+        PacketsPerSlave => "PacketsPerSlave",
+        ResendIgmp => "ResendIGMP",
+        LpInterval => "LearnPacketIntervalSec",
+        TlbDynamicLb => "DynamicTransmitLoadBalancing",
+        UseCarrier | PeerNotifDelay | LacpActive | NsIp6Target | ArpMissedMax | Primary | ActiveSlave => {
+            return None;
+        }
+    })
+}
+
+fn write_bridge(unit: &mut Ini, bridge: &Bridge) {
+    let time = |ms: u32| if ms.is_multiple_of(1000) { (ms / 1000).to_string() } else { format!("{ms}ms") };
+    unit.section("Bridge")
+        .flag("STP", bridge.stp)
+        .each("Priority", bridge.priority)
+        .each("ForwardDelaySec", bridge.forward_delay_ms.map(time))
+        .each("HelloTimeSec", bridge.hello_time_ms.map(time))
+        .each("MaxAgeSec", bridge.max_age_ms.map(time))
+        .each("AgeingTimeSec", bridge.ageing_time_ms.map(time));
+}

@@ -1,0 +1,101 @@
+//! `.network` files: which device is meant, and what is built on it.
+
+use std::collections::HashMap;
+
+use super::{NOT_VIRTUAL, ip};
+use crate::network::model::{Activation, Bond, BondOption, Id, Interface, Kind, Network, Port};
+use crate::network::render::ini::Ini;
+use crate::problem::Report;
+
+/// What is built on one interface. networkd wants this said in the lower device's file.
+#[derive(Default)]
+pub struct Uppers<'a> {
+    bond: Option<(&'a Id, &'a Bond)>,
+    bridge: Option<(&'a Id, &'a Port)>,
+    vlans: Vec<&'a Id>,
+}
+
+pub fn uppers(network: &Network) -> HashMap<&Id, Uppers<'_>> {
+    let mut uppers: HashMap<&Id, Uppers> = HashMap::new();
+    for Interface { id, kind, .. } in &network.interfaces {
+        match kind {
+            Kind::Bond(bond) => {
+                for member in &bond.members {
+                    uppers.entry(member).or_default().bond = Some((id, bond));
+                }
+            }
+            Kind::Bridge(bridge) => {
+                for port in &bridge.ports {
+                    uppers.entry(&port.id).or_default().bridge = Some((id, port));
+                }
+            }
+            Kind::Vlan(vlan) => uppers.entry(&vlan.parent).or_default().vlans.push(id),
+            Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback => {}
+        }
+    }
+    uppers
+}
+
+pub fn unit(network: &Network, interface: &Interface, uppers: Option<&Uppers>, report: &mut Report) -> Ini {
+    let nic = interface.kind.physical();
+    let mut unit = Ini::new();
+    write_match(&mut unit, interface);
+    write_link(&mut unit, interface);
+
+    unit.section("Network");
+    ip::write_network_keys(&mut unit, interface, &network.dns_for(interface));
+    // A bridge has no carrier until it has a port, and guests may add those much later.
+    let is_empty_bridge = matches!(&interface.kind, Kind::Bridge(bridge) if bridge.ports.is_empty());
+    unit.enable("ConfigureWithoutCarrier", interface.ignore_carrier || is_empty_bridge)
+        .enable("KeepConfiguration", interface.keep_configuration)
+        .enable("EmitLLDP", nic.is_some_and(|nic| nic.emit_lldp));
+    if let Some(uppers) = uppers {
+        write_uppers(&mut unit, &interface.id, uppers);
+    }
+
+    unit.section("IPoIB").each("Mode", nic.and_then(|nic| nic.infiniband_mode));
+    ip::write_sections(&mut unit, interface, report);
+    unit
+}
+
+fn write_match(unit: &mut Ini, interface: &Interface) {
+    unit.section("Match");
+    let Some(nic) = interface.kind.physical().filter(|nic| !nic.matches.is_empty()) else {
+        unit.set("Name", interface.label());
+        return;
+    };
+    // Either name will do, so that the NIC comes up even if its rename fails.
+    let new_name = nic.rename.then_some(interface.label());
+    let names = nic.matches.name.iter().flat_map(|glob| new_name.into_iter().chain([glob.as_str()]));
+    unit.each("PermanentMACAddress", nic.matches.mac)
+        .spaced("Name", names)
+        .spaced("Driver", &nic.matches.drivers)
+        .each("Type", nic.matches.may_select_several().then_some(NOT_VIRTUAL));
+}
+
+fn write_link(unit: &mut Ini, interface: &Interface) {
+    let policy = interface.activation.map(|activation| match activation {
+        Activation::Manual => "manual",
+        Activation::Off => "always-down",
+    });
+    // One dead bond member must not hold up the boot.
+    let is_awaited = !interface.optional && policy.is_none() && interface.reaches_a_network();
+    unit.section("Link")
+        .each("MACAddress", interface.mac)
+        .each("MTUBytes", interface.mtu)
+        .each("ActivationPolicy", policy)
+        .flag("RequiredForOnline", (!is_awaited).then_some(false));
+}
+
+fn write_uppers(unit: &mut Ini, id: &Id, uppers: &Uppers) {
+    unit.each("VLAN", &uppers.vlans);
+    if let Some((name, bond)) = uppers.bond {
+        unit.set("Bond", name)
+            .enable("PrimarySlave", bond.options.member(BondOption::Primary) == Some(id))
+            .enable("ActiveSlave", bond.options.member(BondOption::ActiveSlave) == Some(id));
+    }
+    if let Some((name, port)) = uppers.bridge {
+        unit.set("Bridge", name);
+        unit.section("Bridge").each("Cost", port.cost).each("Priority", port.priority);
+    }
+}

@@ -1,0 +1,35 @@
+//! The one pass that checks and repairs a network, so that no renderer has to.
+
+mod bond;
+mod ip;
+mod naming;
+mod stack;
+
+use super::model::Network;
+use super::{Nic, unless_errors};
+use crate::limits;
+use crate::problem::Report;
+
+/// Fits a network to a machine's NICs, checks it and repairs it. `None` means that an error was reported.
+///
+/// `nics` may be incomplete or empty: a NIC that is not among them keeps its match and may lack a name.
+pub fn prepare(mut network: Network, nics: &[Nic], report: &mut Report) -> Option<Network> {
+    check_interface_count(&network, report)?;
+    // Each step relies on what the one before it has established.
+    unless_errors(report, |report| stack::check_and_sort(&mut network.interfaces, report))?;
+    unless_errors(report, |report| naming::settle(&mut network.interfaces, nics, report))?;
+    unless_errors(report, |report| {
+        network.interfaces.iter_mut().for_each(|interface| bond::repair(interface, report));
+        stack::repair(&mut network.interfaces, report);
+        ip::repair(&mut network, report);
+    })?;
+    Some(network)
+}
+
+pub(super) fn check_interface_count(network: &Network, report: &mut Report) -> Option<()> {
+    let Some(excess) = network.interfaces.get(limits::INTERFACES) else {
+        return Some(());
+    };
+    report.error(excess.origin, format!("more than the limit of {} interfaces", limits::INTERFACES));
+    None
+}

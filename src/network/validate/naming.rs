@@ -1,0 +1,166 @@
+//! Finds out what each interface is called, and makes the ids say the same.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::network::Nic;
+use crate::network::model::{Id, Interface, InterfaceName, Kind, Match};
+use crate::problem::Report;
+
+/// The interfaces must be sorted, so that a VLAN's parent is named before it.
+pub fn settle(interfaces: &mut [Interface], nics: &[Nic], report: &mut Report) {
+    check_matches(interfaces, report);
+    let mut bound: Vec<(&mut Interface, &Nic)> = Vec::new();
+    for interface in interfaces.iter_mut().filter(|interface| interface.kind.physical().is_some()) {
+        bound.extend(bind(interface, nics, report).map(|nic| (interface, nic)));
+    }
+    check_bound_once(&bound, report);
+    cancel_blocked_renames(&mut bound, nics, report);
+    name_vlans(interfaces, report);
+    check_names(interfaces, report);
+    rewrite_ids(interfaces);
+}
+
+fn check_matches(interfaces: &[Interface], report: &mut Report) {
+    let mut seen: HashMap<&Match, &str> = HashMap::new();
+    for interface in interfaces {
+        let label = interface.label();
+        match interface.kind.physical().map(|nic| &nic.matches).filter(|matches| !matches.is_empty()) {
+            Some(matches) => {
+                if let Some(first) = seen.insert(matches, label) {
+                    let mac = matches.mac.map(|mac| format!(", `{mac}`")).unwrap_or_default();
+                    report
+                        .error(interface.origin, format!("`{first}` and `{label}` match the same NIC{mac}"));
+                }
+            }
+            None if interface.name.is_none() && !matches!(interface.kind, Kind::Vlan(_)) => {
+                report.error(interface.origin, format!("`{label}` has neither a name nor a match"));
+            }
+            None => {}
+        }
+    }
+}
+
+/// Records the NIC that an interface selects, if that is exactly one.
+fn bind<'a>(interface: &mut Interface, nics: &'a [Nic], report: &mut Report) -> Option<&'a Nic> {
+    let selected = interface.select(nics);
+    let label = interface.label().to_owned();
+    let physical = interface.kind.physical_mut()?;
+    match selected[..] {
+        [nic] => {
+            physical.found_mac = nic.mac;
+            if !physical.rename {
+                interface.name = nic.name.parse().ok();
+            }
+            return Some(nic);
+        }
+        [] if !nics.is_empty() => {
+            report.note(interface.origin, format!("no NIC matches `{label}` yet"));
+        }
+        [_, _, ..] if physical.rename => {
+            let message = format!("{} NICs match, so none was renamed to `{label}`", selected.len());
+            report.warn(interface.origin, message);
+            (physical.rename, interface.name) = (false, None);
+        }
+        _ => {}
+    }
+    None
+}
+
+/// A pattern may also cover a NIC that has an entry of its own, which then comes first.
+fn is_exact(interface: &Interface) -> bool {
+    interface.kind.physical().is_some_and(|nic| nic.rename || !nic.matches.may_select_several())
+}
+
+fn check_bound_once(bound: &[(&mut Interface, &Nic)], report: &mut Report) {
+    let mut owners: HashMap<&str, &Interface> = HashMap::new();
+    for (interface, nic) in bound.iter().filter(|(interface, _)| is_exact(interface)) {
+        if let Some(first) = owners.insert(&nic.name, interface) {
+            let message = format!("`{}` and `{}` are both the NIC `{}`", first.id, interface.id, nic.name);
+            report.error(interface.origin, message);
+        }
+    }
+}
+
+/// A NIC cannot take a name that another one keeps. It then keeps its own, which may block a third.
+fn cancel_blocked_renames(bound: &mut [(&mut Interface, &Nic)], nics: &[Nic], report: &mut Report) {
+    let moves = |interface: &Interface, nic: &Nic| {
+        interface.kind.physical().is_some_and(|physical| physical.rename) && interface.label() != nic.name
+    };
+    let mut kept: HashSet<&str> = nics.iter().map(|nic| nic.name.as_str()).collect();
+    for (_, nic) in bound.iter().filter(|(interface, nic)| moves(interface, nic)) {
+        kept.remove(nic.name.as_str());
+    }
+    while let Some((interface, nic)) =
+        bound.iter_mut().find(|(interface, nic)| moves(interface, nic) && kept.contains(interface.label()))
+    {
+        let message =
+            format!("`{}` was not renamed: another NIC is called `{}`", nic.name, interface.label());
+        report.warn(interface.origin, message);
+        kept.insert(&nic.name);
+        interface.name = nic.name.parse().ok();
+        if let Some(physical) = interface.kind.physical_mut() {
+            physical.rename = false;
+        }
+    }
+}
+
+/// Names a VLAN `<parent>.<id>` where that is possible, and else `vlan<id>`. Nothing is truncated.
+fn name_vlans(interfaces: &mut [Interface], report: &mut Report) {
+    let mut taken: HashSet<InterfaceName> =
+        interfaces.iter().filter_map(|other| other.name.clone()).collect();
+    let mut names: HashMap<Id, InterfaceName> = HashMap::new();
+    let mut repeats: HashMap<u16, usize> = HashMap::new();
+    for interface in interfaces {
+        if let (Kind::Vlan(vlan), None) = (&interface.kind, &interface.name) {
+            let tag = vlan.vlan_id;
+            let dotted = names.get(&vlan.parent).map(|parent| format!("{parent}.{tag}"));
+            let numbered = std::iter::repeat_with(|| {
+                let count = repeats.entry(tag).and_modify(|count| *count += 1).or_insert(1);
+                if *count == 1 { format!("vlan{tag}") } else { format!("vlan{tag}-{count}") }
+            });
+            let mut valid = dotted.into_iter().chain(numbered).filter_map(|name| name.parse().ok());
+            interface.name = valid.find(|name: &InterfaceName| taken.insert(name.clone()));
+            if !interface.label().contains('.') {
+                let message = format!("VLAN {tag} on `{}` is called `{}`", vlan.parent, interface.label());
+                report.note(interface.origin, message);
+            }
+        }
+        names.extend(interface.name.clone().map(|name| (interface.id.clone(), name)));
+    }
+}
+
+fn check_names(interfaces: &mut [Interface], report: &mut Report) {
+    let is_pattern = |interface: &Interface| interface.kind.physical().is_some() && !is_exact(interface);
+    let mut names = HashSet::new();
+    for interface in interfaces.iter().filter(|interface| !is_pattern(interface)) {
+        if let Some(name) = interface.name.as_ref().filter(|name| !names.insert((*name).clone())) {
+            report.error(interface.origin, format!("two interfaces are called `{name}`"));
+        }
+    }
+    for pattern in interfaces.iter_mut().filter(|interface| is_pattern(interface)) {
+        if pattern.name.take_if(|name| !names.insert(name.clone())).is_some()
+            && let Some(physical) = pattern.kind.physical_mut()
+        {
+            physical.found_mac = None;
+        }
+    }
+}
+
+/// Afterwards a reference is a device name wherever one is known.
+fn rewrite_ids(interfaces: &mut [Interface]) {
+    let mut taken: HashSet<Id> =
+        interfaces.iter().filter_map(|other| other.name.as_ref()).map(Id::from).collect();
+    let mut new_ids: HashMap<Id, Id> = HashMap::new();
+    for interface in interfaces.iter_mut() {
+        let mut id = interface.name.as_ref().map_or(interface.id.clone(), Id::from);
+        while interface.name.is_none() && !taken.insert(id.clone()) {
+            id = Id::from_label(&format!("{id}-nic"));
+        }
+        new_ids.insert(std::mem::replace(&mut interface.id, id.clone()), id);
+    }
+    for reference in interfaces.iter_mut().flat_map(|interface| interface.kind.references_mut()) {
+        if let Some(id) = new_ids.get(reference) {
+            *reference = id.clone();
+        }
+    }
+}

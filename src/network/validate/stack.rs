@@ -1,0 +1,216 @@
+//! How interfaces are built on each other: references, order, and what passes between layers.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::network::model::{BondOption, BondValue, Id, Interface, Ip, Kind, Mac};
+use crate::problem::Report;
+
+/// What the kernel gives an Ethernet device.
+const DEFAULT_MTU: u32 = 1500;
+
+/// Checks every reference, and puts each interface after those that it is built on.
+pub fn check_and_sort(interfaces: &mut Vec<Interface>, report: &mut Report) {
+    interfaces.iter_mut().for_each(|interface| remove_repeated_members(&mut interface.kind));
+    check_references(interfaces, report);
+    let heights = heights(&lower_indexes(interfaces));
+    let looped = interfaces.iter().zip(&heights).find(|(_, height)| height.is_none());
+    if let Some((interface, _)) = looped {
+        let message = format!("`{}` is part of a cycle of interfaces, or is built on one", interface.label());
+        report.error(interface.origin, message);
+    }
+    let mut ranked: Vec<_> = heights.into_iter().zip(interfaces.drain(..)).collect();
+    ranked.sort_by_key(|(height, _)| *height);
+    interfaces.extend(ranked.into_iter().map(|(_, interface)| interface));
+}
+
+fn remove_repeated_members(kind: &mut Kind) {
+    let mut seen = HashSet::new();
+    match kind {
+        Kind::Bond(bond) => bond.members.retain(|id| seen.insert(id.clone())),
+        Kind::Bridge(bridge) => bridge.ports.retain(|port| seen.insert(port.id.clone())),
+        _ => {}
+    }
+}
+
+fn check_references(interfaces: &[Interface], report: &mut Report) {
+    let mut kinds: HashMap<&Id, &Kind> = HashMap::new();
+    for interface in interfaces {
+        if kinds.insert(&interface.id, &interface.kind).is_some() {
+            report.error(interface.origin, format!("`{}` is defined twice", interface.id));
+        }
+    }
+    let (mut owners, mut tags) = (HashMap::new(), HashMap::new());
+    for upper in interfaces {
+        let label = upper.label();
+        let mut refuse = |message: String| {
+            report.error(upper.origin, message);
+        };
+        for id in upper.kind.lower() {
+            match (&upper.kind, kinds.get(id)) {
+                (_, None) => refuse(format!("`{label}` is built on `{id}`, which is not defined")),
+                (_, Some(Kind::Loopback)) => {
+                    refuse(format!("`{label}` cannot be built on the loopback `{id}`"))
+                }
+                (Kind::Bridge(_), Some(Kind::Bridge(_))) => {
+                    refuse(format!("the bridge `{id}` cannot be a port of the bridge `{label}`"));
+                }
+                _ => {}
+            }
+        }
+        for id in upper.kind.members() {
+            if let Some(first) = owners.insert(id, label) {
+                refuse(format!("`{id}` is a member of both `{first}` and `{label}`"));
+            }
+        }
+        if let Kind::Vlan(vlan) = &upper.kind
+            && let Some(first) = tags.insert((&vlan.parent, vlan.vlan_id), label)
+        {
+            refuse(format!("`{first}` and `{label}` are both VLAN {} on `{}`", vlan.vlan_id, vlan.parent));
+        }
+    }
+}
+
+/// For each interface, where in the list those that it is built on are.
+fn lower_indexes(interfaces: &[Interface]) -> Vec<Vec<usize>> {
+    let index: HashMap<&Id, usize> = interfaces.iter().map(|interface| &interface.id).zip(0..).collect();
+    let lower =
+        |upper: &Interface| upper.kind.lower().iter().filter_map(|id| index.get(id).copied()).collect();
+    interfaces.iter().map(lower).collect()
+}
+
+/// How many layers lie beneath each interface, or `None` in and above a cycle.
+fn heights(lower: &[Vec<usize>]) -> Vec<Option<usize>> {
+    let mut uppers = vec![Vec::new(); lower.len()];
+    for (upper, below) in lower.iter().enumerate() {
+        below.iter().for_each(|at| uppers[*at].push(upper));
+    }
+    let mut waiting: Vec<usize> = lower.iter().map(Vec::len).collect();
+    let mut ready: Vec<usize> = (0..lower.len()).filter(|at| waiting[*at] == 0).collect();
+    let mut heights = vec![None; lower.len()];
+    while let Some(at) = ready.pop() {
+        let tallest = lower[at].iter().filter_map(|below| heights[*below]).max();
+        heights[at] = Some(tallest.map_or(0, |height: usize| height + 1));
+        for upper in &uppers[at] {
+            waiting[*upper] -= 1;
+            if waiting[*upper] == 0 {
+                ready.push(*upper);
+            }
+        }
+    }
+    heights
+}
+
+/// Makes the layers of a sorted list agree.
+pub fn repair(interfaces: &mut [Interface], report: &mut Report) {
+    let lower = lower_indexes(interfaces);
+    silence_members(interfaces, &lower, report);
+    settle_macs(interfaces, &lower, report);
+    inherit_bond_mtus(interfaces, &lower, report);
+    raise_mtus(interfaces, &lower, report);
+}
+
+/// A member's traffic goes to its bond or bridge, so it gets no addresses by default.
+fn silence_members(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
+    for (upper, members) in lower.iter().enumerate() {
+        let is_bond = match interfaces[upper].kind {
+            Kind::Bond(_) => true,
+            Kind::Bridge(_) => false,
+            _ => continue,
+        };
+        let owner = interfaces[upper].id.clone();
+        for at in members {
+            let Interface { id, ip, origin, .. } = &mut interfaces[*at];
+            if !ip.has_addressing() {
+                ip.link_local = None;
+            }
+            if is_bond {
+                let lost = describe(&std::mem::take(ip)).join(", ");
+                if !lost.is_empty() {
+                    let message = format!("`{id}` is a member of `{owner}`, so these were ignored: {lost}");
+                    report.warn(*origin, message).hint(format!("move them to `{owner}`"));
+                }
+            }
+        }
+    }
+}
+
+fn describe(ip: &Ip) -> Vec<String> {
+    let mut parts: Vec<String> =
+        ip.addresses.iter().map(|given| format!("address {}", given.address)).collect();
+    parts.extend(ip.routes.iter().map(|route| format!("route to {}", route.to)));
+    let others = [
+        (ip.dhcp4.is_some(), "DHCPv4"),
+        (ip.dhcp6.is_some(), "DHCPv6"),
+        (ip.accept_ra == Some(true), "router advertisements"),
+        (ip.ipv6_mtu.is_some(), "IPv6 MTU"),
+        (!ip.rules.is_empty(), "routing policy"),
+        (!ip.dns.is_empty(), "DNS settings"),
+    ];
+    parts.extend(others.iter().filter(|(given, _)| *given).map(|(_, what)| what.to_string()));
+    parts
+}
+
+/// A bond or bridge with no MAC would get an invented one, which leases and port filters do not know.
+fn settle_macs(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
+    let mut in_use: Vec<Option<Mac>> = Vec::with_capacity(interfaces.len());
+    for (interface, lower) in interfaces.iter_mut().zip(lower) {
+        let beneath = lower.first().and_then(|at| *in_use.get(*at)?);
+        let takes_one = match &interface.kind {
+            // With this policy the bond follows whichever member is active.
+            Kind::Bond(bond) => bond.options.get(BondOption::FailOverMac) != Some(&BondValue::Word("active")),
+            kind => matches!(kind, Kind::Bridge(_)),
+        };
+        let id = &interface.id;
+        match (interface.mac, beneath.filter(Mac::is_assignable)) {
+            (Some(mac @ Mac::Ethernet(_)), _) if !mac.is_assignable() => {
+                let message = format!("`{id}` cannot be given the MAC `{mac}`");
+                report.error(interface.origin, message).hint("expected a unicast address other than zero");
+            }
+            (Some(mac @ Mac::Infiniband(_)), _) => {
+                interface.mac = None;
+                report
+                    .warn(interface.origin, format!("`{id}`: the InfiniBand address `{mac}` cannot be set"));
+            }
+            (None, Some(mac)) if takes_one => {
+                interface.mac = Some(mac);
+                report.note(interface.origin, format!("`{id}` takes its first member's MAC, {mac}"));
+            }
+            _ => {}
+        }
+        let permanent = interface.kind.physical().and_then(|nic| nic.permanent_mac());
+        in_use.push(interface.mac.or(permanent).or(beneath));
+    }
+}
+
+/// The kernel gives members their bond's MTU, which would undo one that only they state.
+fn inherit_bond_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
+    for (at, members) in lower.iter().enumerate() {
+        let smallest = members.iter().filter_map(|member| interfaces[*member].mtu).min();
+        let bond = &mut interfaces[at];
+        if let (Kind::Bond(_), None, Some(mtu)) = (&bond.kind, bond.mtu, smallest)
+            && mtu != DEFAULT_MTU
+        {
+            bond.mtu = Some(mtu);
+            report.note(bond.origin, format!("`{}` takes its members' MTU of {mtu}", bond.id));
+        }
+    }
+}
+
+fn raise_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
+    let mut needed: Vec<Option<(u32, usize)>> = vec![None; interfaces.len()];
+    for at in (0..interfaces.len()).rev() {
+        if let Some((mtu, upper)) = needed[at]
+            && mtu > interfaces[at].mtu.unwrap_or(DEFAULT_MTU)
+        {
+            interfaces[at].mtu = Some(mtu);
+            let (id, upper) = (&interfaces[at].id, &interfaces[upper].id);
+            report.note(
+                interfaces[at].origin,
+                format!("the MTU of `{id}` was raised to {mtu} to carry `{upper}`"),
+            );
+        }
+        for below in &lower[at] {
+            needed[*below] = needed[*below].max(interfaces[at].mtu.map(|mtu| (mtu, at)));
+        }
+    }
+}
