@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::section::Section;
-use super::value::{Mtu, VlanId};
+use super::value::{Mtu, Value, VlanId};
 use super::{Format, bond, bridge, declare_mentioned, subnet};
 use crate::network::model::*;
 use crate::problem::{Position, Severity};
@@ -102,7 +102,7 @@ enum Control {
     Manual,
 }
 
-impl super::value::Value for Control {
+impl Value for Control {
     fn read(text: &str) -> Result<Self, Expected> {
         match text.to_ascii_lowercase().as_str() {
             "auto" => Ok(Self::Auto),

@@ -5,7 +5,7 @@ use super::value::{Mtu, VlanId};
 use super::{Format, bond, bridge, v2_ip};
 use crate::network::model::*;
 use crate::problem::Severity;
-use crate::yaml::Entry;
+use crate::yaml::{Entry, Node};
 
 pub const FORMAT: Format =
     Format { version: Some(2), keys: &["ethernets", "bonds", "vlans", "bridges"], path: "network", read };
@@ -22,6 +22,7 @@ fn read(top: &mut Section) -> Network {
         for entry in top.entries(group) {
             // netplan allows this among the devices.
             if entry.key == "renderer" && entry.value.text().is_some() {
+                check_renderer(top, &entry.value);
                 continue;
             }
             let id = Id::from_label(entry.key.trim());
@@ -35,11 +36,16 @@ fn read(top: &mut Section) -> Network {
     network
 }
 
-/// The choice between netplan's own backends says nothing about the network itself.
 fn read_renderer(section: &mut Section) {
-    let is_backend =
-        |name: &str| ["networkd", "networkmanager"].contains(&name.to_ascii_lowercase().as_str());
-    if let Some(node) = section.node("renderer").filter(|node| !node.text().is_some_and(is_backend)) {
+    if let Some(node) = section.node("renderer") {
+        check_renderer(section, node);
+    }
+}
+
+/// The choice between netplan's own backends says nothing about the network itself.
+fn check_renderer(section: &mut Section, node: &Node) {
+    let name = node.text().unwrap_or_default();
+    if !["networkd", "NetworkManager"].iter().any(|backend| backend.eq_ignore_ascii_case(name)) {
         section.unsupported("renderer", node);
     }
 }

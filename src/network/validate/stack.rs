@@ -143,6 +143,8 @@ fn describe(ip: &Ip) -> Vec<String> {
         (ip.dhcp6.is_some(), "DHCPv6"),
         (ip.accept_ra == Some(true), "router advertisements"),
         (ip.ipv6_mtu.is_some(), "IPv6 MTU"),
+        (ip.ipv6_privacy == Some(true), "IPv6 privacy"),
+        (ip.ipv6_token.is_some() || ip.ipv6_address_generation.is_some(), "IPv6 address generation"),
         (!ip.rules.is_empty(), "routing policy"),
         (!ip.dns.is_empty(), "DNS settings"),
     ];
@@ -209,8 +211,9 @@ fn raise_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut R
                 format!("the MTU of `{id}` was raised to {mtu} to carry `{upper}`"),
             );
         }
+        let carried = interfaces[at].mtu.map(|mtu| (mtu, at)).or(needed[at]);
         for below in &lower[at] {
-            needed[*below] = needed[*below].max(interfaces[at].mtu.map(|mtu| (mtu, at)));
+            needed[*below] = needed[*below].max(carried);
         }
     }
 }

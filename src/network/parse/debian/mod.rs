@@ -83,9 +83,15 @@ impl Reader {
         for (member, bond, position) in self.masters.drain(..) {
             match self.index.get(&bond).map(|at| &mut self.network.interfaces[*at].kind) {
                 Some(Kind::Bond(bond)) => bond.members.push(member),
+                // Its stanza had no bond option to give it away.
+                Some(kind @ Kind::Ethernet(Physical { rename: false, .. })) => {
+                    *kind = Kind::Bond(Bond { members: vec![member], ..Bond::default() });
+                }
                 _ => {
-                    report
-                        .error(position, format!("the `bond-master` of `{member}`, `{bond}`, is not a bond"));
+                    report.error(
+                        position,
+                        format!("the `bond-master` of `{member}`, `{bond}`, is not defined as a bond"),
+                    );
                 }
             }
         }

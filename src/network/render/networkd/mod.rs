@@ -1,4 +1,4 @@
-//! systemd-networkd, with only the keys that systemd 252 knows.
+//! systemd-networkd, with only the keys that the manuals of systemd 252 list.
 
 mod ip;
 mod link;
@@ -32,7 +32,7 @@ fn file(interface: &Interface, extension: &str, unit: Ini) -> File {
     // The first file that matches wins, so a pattern has to sort after the exact matches.
     let is_pattern =
         interface.kind.physical().is_some_and(|nic| !nic.rename && nic.matches.may_select_several());
-    let rank = if is_pattern { "zz+" } else { "" };
+    let rank = if is_pattern { "~" } else { "" };
     File {
         path: format!("/etc/systemd/network/10-firstlight-{rank}{}.{extension}", interface.id),
         mode: 0o644,

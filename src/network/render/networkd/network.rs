@@ -53,7 +53,13 @@ pub fn unit(network: &Network, interface: &Interface, uppers: Option<&Uppers>, r
         write_uppers(&mut unit, &interface.id, uppers);
     }
 
-    unit.section("IPoIB").each("Mode", nic.and_then(|nic| nic.infiniband_mode));
+    if let Some(mode) = nic.and_then(|nic| nic.infiniband_mode) {
+        // The manual of systemd 252 has this section, but its parser skips it.
+        unit.section("IPoIB").set("Mode", mode);
+        let message =
+            format!("`{}`: `infiniband-mode: {mode}` has no effect under systemd 252", interface.id);
+        report.warn(interface.origin, message);
+    }
     ip::write_sections(&mut unit, interface, report);
     unit
 }
@@ -64,6 +70,10 @@ fn write_match(unit: &mut Ini, interface: &Interface) {
         unit.set("Name", interface.label());
         return;
     };
+    if let Some(mac) = nic.permanent_mac().filter(|_| nic.rename) {
+        unit.set("PermanentMACAddress", mac).spaced("Driver", &nic.matches.drivers);
+        return;
+    }
     // Either name will do, so that the NIC comes up even if its rename fails.
     let new_name = nic.rename.then_some(interface.label());
     let names = nic.matches.name.iter().flat_map(|glob| new_name.into_iter().chain([glob.as_str()]));
