@@ -1,0 +1,50 @@
+//! Seed discs, made with the tools that platforms and people use.
+
+use tempfile::TempDir;
+
+use super::host::{shell, write_beneath};
+
+pub struct Disc {
+    dir: TempDir,
+    drive: &'static str,
+}
+
+/// The guest's driver for this one is a module that udev loads late.
+const IDE_CD: &str = "if=ide,media=cdrom";
+const VIRTIO_DISK: &str = "if=virtio,readonly=on";
+
+/// Paths with their contents.
+type Files<'a, Content> = &'a [(&'a str, Content)];
+
+impl Disc {
+    pub fn iso(label: &str, files: Files<impl AsRef<[u8]>>) -> Self {
+        Self::make(IDE_CD, files, &format!("genisoimage -quiet -J -R -V '{label}' -o image files"))
+    }
+
+    pub fn udf(label: &str, files: Files<impl AsRef<[u8]>>) -> Self {
+        Self::make(IDE_CD, files, &format!("genisoimage -quiet -udf -V '{label}' -o image files"))
+    }
+
+    pub fn vfat(label: &str, files: Files<impl AsRef<[u8]>>) -> Self {
+        let script = format!("mkfs.vfat -C -n '{label}' image 65536; mcopy -s -i image files/* ::");
+        Self::make(VIRTIO_DISK, files, &script)
+    }
+
+    pub fn ext4(label: &str, files: Files<impl AsRef<[u8]>>) -> Self {
+        Self::make(VIRTIO_DISK, files, &format!("mke2fs -q -t ext4 -L '{label}' -d files image 16M"))
+    }
+
+    fn make(drive: &'static str, files: Files<impl AsRef<[u8]>>, script: &str) -> Self {
+        let dir = TempDir::with_prefix("firstlight-disc-").unwrap();
+        for (path, content) in files {
+            write_beneath(&dir.path().join("files"), path, content.as_ref());
+        }
+        shell(dir.path(), script);
+        Self { dir, drive }
+    }
+
+    /// The value of QEMU's `-drive` option.
+    pub(super) fn drive_option(&self) -> String {
+        format!("file={},format=raw,{}", self.dir.path().join("image").display(), self.drive)
+    }
+}

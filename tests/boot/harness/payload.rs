@@ -1,0 +1,67 @@
+//! What goes onto a fresh disk before systemd first starts: this checkout's `make install`, and the
+//! scenario's own files and commands. It rides in the initrd, so the image is never rebuilt for it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::host::{run, shell, write_beneath};
+use super::image::Image;
+
+#[derive(Clone, Copy)]
+pub enum NetworkManager {
+    Networkd,
+    Nm,
+    Ifupdown,
+}
+
+impl NetworkManager {
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Networkd => "systemd-networkd.service",
+            Self::Nm => "NetworkManager.service",
+            Self::Ifupdown => "networking.service",
+        }
+    }
+}
+
+pub struct Payload {
+    dir: PathBuf,
+    pub network_manager: NetworkManager,
+    pub commands: Vec<String>,
+}
+
+impl Payload {
+    pub fn new(dir: &Path) -> Self {
+        let files = dir.join("payload/files");
+        run(Command::new("make")
+            .args(["-C", env!("CARGO_MANIFEST_DIR"), "install", "PREFIX=/usr"])
+            .arg(concat!("BINARY=", env!("CARGO_BIN_EXE_firstlight")))
+            .arg(format!("DESTDIR={}", files.display())));
+        // The guest copies the binary under emulation.
+        shell(&files, "strip usr/bin/firstlight");
+        Self { dir: dir.to_owned(), network_manager: NetworkManager::Networkd, commands: Vec::new() }
+    }
+
+    pub fn add_file(&self, path: &str, content: &[u8]) {
+        write_beneath(&self.dir.join("payload/files"), path, content);
+    }
+
+    /// Returns the image's initrd with the payload appended.
+    pub fn into_initrd(self) -> PathBuf {
+        let script = format!(
+            "cd /usr/lib/systemd/system
+             systemctl --quiet preset firstlight-*.service
+             systemctl --quiet enable {}
+             cd /
+             {}",
+            self.network_manager.unit(),
+            self.commands.join("\n")
+        );
+        write_beneath(&self.dir, "payload/prepare", script.as_bytes());
+        let initrd = self.dir.join("initrd");
+        fs::copy(&Image::get().initrd, &initrd).unwrap();
+        shell(&self.dir, "find payload | cpio --quiet -o -H newc >>initrd");
+        initrd
+    }
+}

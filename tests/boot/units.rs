@@ -1,0 +1,92 @@
+//! The systemd units, on guests that have a key and an address of their own and no platform.
+
+use crate::harness::{Disc, Guest, Lab, NetworkManager};
+
+const ADDRESS: &str = "192.0.2.30";
+const EARLY_DROP_IN: &str = "/etc/systemd/system/firstlight-early.service.d/test.conf";
+
+fn configured_guest(lab: &Lab, manager: NetworkManager) -> Guest<'_> {
+    let mut guest = Guest::new(lab);
+    guest.nic("52:54:00:00:00:01").kernel_argument("net.ifnames=0").network_manager(manager);
+    guest.file("/root/.ssh/authorized_keys", lab.public_key());
+    match manager {
+        NetworkManager::Networkd => guest.file(
+            "/etc/systemd/network/own.network",
+            format!("[Match]\nName=eth0\n[Network]\nAddress={ADDRESS}/24\n"),
+        ),
+        NetworkManager::Nm => guest
+            .file(
+                "/etc/NetworkManager/system-connections/own.nmconnection",
+                format!(
+                    "[connection]\nid=own\ntype=ethernet\n\
+                     [ipv4]\nmethod=manual\naddress1={ADDRESS}/24\n[ipv6]\nmethod=disabled\n"
+                ),
+            )
+            .prepare("chmod 600 /etc/NetworkManager/system-connections/*"),
+        NetworkManager::Ifupdown => guest.file(
+            "/etc/network/interfaces.d/own",
+            format!("auto eth0\niface eth0 inet static\n  address {ADDRESS}/24\n"),
+        ),
+    };
+    guest
+}
+
+/// When a unit's state last changed in the named way, in microseconds since boot.
+fn timestamp(guest: &Guest, unit: &str, change: &str) -> u64 {
+    let property = format!("{change}TimestampMonotonic");
+    let microseconds = guest.ssh(&format!("systemctl show --value -p {property} {unit}")).parse().unwrap();
+    assert_ne!(microseconds, 0, "{unit} has no {property}");
+    microseconds
+}
+
+fn all_stages_run_in_order(manager: NetworkManager) {
+    let lab = Lab::enter();
+    let mut guest = configured_guest(&lab, manager);
+    guest.dmi("sys_vendor", "Example, Inc.").disc(Disc::udf("HOLIDAY", &[("notes.txt", "no seed")]));
+    guest.file(
+        EARLY_DROP_IN,
+        "[Service]\nExecStartPost=mkdir -p /run/firstlight\n\
+         ExecStartPost=touch /run/firstlight/online-pending /run/firstlight/final-pending\n",
+    );
+    guest.boot("root", ADDRESS);
+
+    assert_eq!(guest.ssh("systemctl show --value -p ExecMainStatus firstlight-early"), "3");
+    for (earlier, later) in [
+        ("firstlight-early", manager.unit()),
+        (manager.unit(), "firstlight-online"),
+        ("firstlight-online", "ssh"),
+        ("firstlight-online", "systemd-user-sessions"),
+        ("multi-user.target", "firstlight-final"),
+    ] {
+        let (done, begun) =
+            (timestamp(&guest, earlier, "ActiveEnter"), timestamp(&guest, later, "InactiveExit"));
+        assert!(done <= begun, "{later} did not wait for {earlier}");
+    }
+    let online = timestamp(&guest, "network-online.target", "ActiveEnter");
+    assert!(online <= timestamp(&guest, "firstlight-final", "ExecMainStart"));
+}
+
+#[test]
+fn stages_run_in_order_with_networkd() {
+    all_stages_run_in_order(NetworkManager::Networkd);
+}
+
+#[test]
+fn stages_run_in_order_with_network_manager() {
+    all_stages_run_in_order(NetworkManager::Nm);
+}
+
+#[test]
+fn stages_run_in_order_with_ifupdown() {
+    all_stages_run_in_order(NetworkManager::Ifupdown);
+}
+
+#[test]
+fn failed_early_stage_stops_neither_network_nor_sshd() {
+    let lab = Lab::enter();
+    let mut guest = configured_guest(&lab, NetworkManager::Networkd);
+    guest.file(EARLY_DROP_IN, "[Service]\nExecStart=\nExecStart=false\n");
+    guest.expect_failure_of("firstlight-early.service").boot("root", ADDRESS);
+
+    assert_eq!(guest.ssh("systemctl is-active multi-user.target"), "active");
+}
