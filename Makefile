@@ -34,7 +34,8 @@ test-boot:
 lint:
 	@packaging/deps build lint
 	$(CARGO) fmt --check
-	$(CARGO) clippy --locked --all-targets --test boot -- -D warnings
+	$(CARGO) clippy --locked --all-targets -- -D warnings
+	$(CARGO) clippy --locked --test boot -- -D warnings
 	shellcheck $(SCRIPTS)
 
 # Builds nothing, so that cargo never runs under sudo: run `make` first.
