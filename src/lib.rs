@@ -1,10 +1,24 @@
 //! The inside of the `firstlight` binary. No Rust API is promised: the public
 //! interface is the command line, its JSON, the configuration and the state.
 
+mod apply;
+pub mod cli;
+mod config;
+mod context;
+mod deadline;
+mod instance;
 pub mod limits;
+mod log;
+mod machine;
 pub mod media;
 pub mod network;
+mod plan;
 pub mod problem;
+mod provider;
 pub mod ssh;
+mod state;
+mod status;
+pub mod system;
 pub mod text;
+mod transport;
 pub mod yaml;

@@ -4,6 +4,7 @@
 //! scalar stays text until the code that knows its field asks for a type.
 
 mod fields;
+mod json;
 mod read;
 
 pub use fields::Fields;
@@ -156,7 +157,8 @@ fn find<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
     set().find(|entry| entry.key == key).or_else(|| set().find(|entry| same_key(&entry.key, key)))
 }
 
-fn same_key(left: &str, right: &str) -> bool {
+/// Whether two keys differ only in letter case or in `-` against `_`.
+pub fn same_key(left: &str, right: &str) -> bool {
     let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
     left.trim().bytes().map(fold).eq(right.bytes().map(fold))
 }

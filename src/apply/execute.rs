@@ -1,0 +1,141 @@
+//! Carries out a plan's actions.
+
+use anyhow::{Context as _, Result, anyhow};
+use slog::debug;
+
+use super::diff;
+use crate::context::Context;
+use crate::instance::Instance;
+use crate::plan::{Action, Owner};
+use crate::state::{State, Store};
+use crate::status::Status;
+use crate::system::files::{Ids, Writer};
+use crate::system::tool::Tool;
+use crate::system::{host_keys, selinux, useradd};
+use crate::transport::netlink::Netlink;
+
+/// What became of a step's tasks.
+#[derive(Default)]
+pub struct Effects {
+    pub changed: bool,
+    pub warnings: Vec<String>,
+    pub errors: Vec<String>,
+}
+
+impl Effects {
+    pub fn note(&mut self, result: Result<()>) {
+        if let Some(error) =
+            result.err().map(|error| format!("{error:#}")).filter(|error| !self.errors.contains(error))
+        {
+            self.errors.push(error);
+        }
+    }
+}
+
+/// The only thing in a run that changes the system. In a dry run it describes instead.
+pub struct Executor<'a> {
+    context: &'a Context,
+    writer: Writer<'a>,
+    pub state: State,
+    /// The diff so far, in a dry run.
+    pub preview: Option<String>,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(context: &'a Context, state: State, dry_run: bool) -> Self {
+        Self { context, writer: Writer::new(&context.root), state, preview: dry_run.then(String::new) }
+    }
+
+    pub fn task(&mut self, actions: &[Action], effects: &mut Effects) {
+        for (index, action) in actions.iter().enumerate() {
+            if let Action::Record(change) = action {
+                self.state.record(change);
+                if !matches!(actions.get(index + 1), Some(Action::Record(_))) {
+                    // The work goes on: a full `/var` is no reason to lock the owner out.
+                    effects.note(self.relabel());
+                    effects.note(self.save_state());
+                }
+            } else if let Some(preview) = &mut self.preview {
+                let description = diff::describe(action, &self.context.root);
+                effects.changed |= !description.is_empty();
+                preview.push_str(&description);
+            } else if let Err(error) = self.perform(action, effects) {
+                effects.note(Err(error));
+                break;
+            }
+        }
+        effects.note(self.relabel());
+    }
+
+    pub fn save_instance(&mut self, instance: &Instance) -> Result<()> {
+        self.store(|store, writer, _| store.save_instance(writer, instance))
+    }
+
+    pub fn save_state(&mut self) -> Result<()> {
+        self.store(|store, writer, state| store.save_state(writer, state))
+    }
+
+    pub fn save_spare(&mut self) -> Result<()> {
+        self.store(|store, writer, state| store.save_spare(writer, state))
+    }
+
+    pub fn save_status(&mut self, status: &mut Status) -> Result<()> {
+        self.store(|_, writer, _| status.save(writer))
+    }
+
+    /// Firstlight's own files inherit a label from their folder, and no other program reads them.
+    fn store(&mut self, save: impl FnOnce(Store<'_>, &mut Writer<'_>, &State) -> Result<()>) -> Result<()> {
+        if self.preview.is_some() {
+            return Ok(());
+        }
+        save(Store(&self.context.root), &mut Writer::new(&self.context.root), &self.state)
+    }
+
+    fn relabel(&mut self) -> Result<()> {
+        selinux::relabel(&self.context.root, &self.writer.take_touched())
+    }
+
+    fn perform(&mut self, action: &Action, effects: &mut Effects) -> Result<()> {
+        let Context { root, log, .. } = self.context;
+        let ids = |owner: &Option<Owner>| -> Result<Option<Ids>> {
+            owner.as_ref().map(|owner| owner.ids(root)).transpose()
+        };
+        let mut changed = true;
+        match action {
+            Action::Write(file) => {
+                let written =
+                    self.writer.write(&file.place, file.contents.expose(), file.mode, ids(&file.owner)?);
+                changed = written.with_context(|| format!("writing {}", file.place.path))?;
+            }
+            Action::Directory(dir) => {
+                let made = self.writer.directory(&dir.place, dir.mode, ids(&dir.owner)?);
+                changed = made.with_context(|| format!("making {}", dir.place.path))?;
+            }
+            Action::Remove(place) => {
+                changed = self.writer.remove(place).with_context(|| format!("removing {}", place.path))?;
+            }
+            Action::CreateUser(user) => {
+                useradd::create(root, &mut self.writer, user)
+                    .with_context(|| format!("creating the user {}", user.name))?;
+            }
+            Action::GenerateHostKeys(types) => {
+                let failures = host_keys::generate(root, &mut self.writer, types)?;
+                effects.warnings.extend(failures.iter().map(|failure| format!("{failure:#}")));
+            }
+            Action::SetHostname(name) => nix::unistd::sethostname(name).context("setting the host name")?,
+            Action::RenameLinks(renames) => {
+                self.context.runtime.block_on(async { Netlink::connect()?.rename(renames).await })?;
+            }
+            Action::Run(words) => {
+                let (program, args) = words.split_first().ok_or_else(|| anyhow!("an empty command"))?;
+                Tool::new(program)?.args(args).run()?;
+            }
+            Action::Record(_) => changed = false,
+        }
+        if changed {
+            debug!(log, "{}", diff::headline(action));
+        }
+        effects.changed |= changed;
+        Ok(())
+    }
+}

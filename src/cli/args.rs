@@ -1,0 +1,108 @@
+//! The command line's definition.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, Args, Parser, Subcommand};
+
+use crate::deadline::parse_duration;
+use crate::network::render::{self, Renderer};
+use crate::provider;
+use crate::status::Stage;
+use crate::system::accounts::AccountName;
+
+const EXIT_CODES: &str = "Exit codes: 0 done (warnings allowed), 1 something failed, 2 usage, \
+    3 no platform and no earlier instance.\n`status` differs: 0 done, 1 error, 2 degraded.";
+
+/// Turns a blank Linux image into a named, networked, reachable machine on its first boot
+#[derive(Debug, Parser)]
+#[command(name = "firstlight", version, after_help = EXIT_CODES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Print the platform, without using the network; -v gives the evidence
+    Detect,
+    /// Print what the platform says, and change nothing
+    Fetch {
+        /// Print only this value: platform, instance_id, hostname, ssh_keys, network or an attribute
+        key: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Provision the system
+    Apply {
+        /// Run one stage instead of all three
+        #[arg(long)]
+        stage: Option<Stage>,
+        /// Print a diff; write nothing and do not check in
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Show the last run, step by step
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Wait until every stage has finished
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Forget the instance, so that the next boot is a first boot
+    Clean {
+        /// Also remove the network files that Firstlight wrote
+        #[arg(long)]
+        network: bool,
+    },
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Options {
+    /// Use this platform instead of detecting one
+    #[arg(long, global = true, value_name = "NAME", value_parser = providers(), ignore_case = true)]
+    pub provider: Option<String>,
+    /// A NoCloud seed or config drive: a folder, image, device or URL
+    #[arg(long, global = true, value_name = "PATH|URL")]
+    pub seed: Option<String>,
+    /// The system to configure; with any but /, the running system is left alone
+    #[arg(long, global = true, value_name = "DIR", env = "FIRSTLIGHT_ROOT", default_value = "/")]
+    pub root: PathBuf,
+    /// Where facts about the machine are read: proc/cmdline, sys/class, dev
+    #[arg(long, global = true, value_name = "DIR", env = "FIRSTLIGHT_MACHINE", default_value = "/")]
+    pub machine: PathBuf,
+    /// Who gets the platform's keys [default: the platform's admin, else the distribution's usual user]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub user: Option<AccountName>,
+    /// The network backend to write for [default: the one that the system has enabled]
+    #[arg(long, global = true, value_name = "NAME", value_parser = renderers(), ignore_case = true)]
+    pub renderer: Option<&'static Renderer>,
+    /// The deadline for all waiting in this run [default: 120s]
+    #[arg(long, global = true, value_name = "TIME", value_parser = parse_duration)]
+    pub timeout: Option<Duration>,
+    /// Log more; twice for everything
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    pub verbose: u8,
+    /// Log only errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+}
+
+fn providers() -> PossibleValuesParser {
+    let all = provider::all();
+    PossibleValuesParser::new(
+        all.iter().map(|provider| PossibleValue::new(provider.name()).aliases(provider.aliases())),
+    )
+}
+
+fn renderers() -> impl TypedValueParser<Value = &'static Renderer> {
+    PossibleValuesParser::new(render::ALL.iter().map(|renderer| renderer.name))
+        .try_map(|name| Renderer::by_name(&name).ok_or("not a renderer"))
+}

@@ -1,0 +1,157 @@
+//! `detect` and `fetch`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, anyhow, bail};
+use serde::Serialize;
+use serde_json::Value;
+use slog::{debug, error, warn};
+
+use super::{Exit, output};
+use crate::context::Context;
+use crate::instance::{Hostname, Instance};
+use crate::network::Network;
+use crate::problem::{self, Severity, closest};
+use crate::provider::{self, Fetched, Request};
+use crate::ssh::PublicKey;
+use crate::state::Store;
+use crate::text::quote;
+use crate::{log, yaml};
+
+pub fn detect(context: &Context) -> Result<Exit> {
+    let platform = match provider::detect(context)? {
+        Some(found) => found.provider.name().to_owned(),
+        None => {
+            let Some(current) = Store(&context.root).load()?.state.instance else {
+                return Ok(no_platform(context));
+            };
+            debug!(context.log, "platform {}: remembered from an earlier boot", current.platform);
+            current.platform
+        }
+    };
+    output::print(&format!("{platform}\n"))?;
+    Ok(Exit::Done)
+}
+
+pub fn no_platform(context: &Context) -> Exit {
+    error!(
+        context.log,
+        "no platform or seed was found; name one with --provider or --seed, or see the evidence with -v"
+    );
+    Exit::NoPlatform
+}
+
+/// The JSON that `fetch --json` promises. It has no field for a secret.
+#[derive(Serialize)]
+struct Facts<'a> {
+    schema: u32,
+    platform: &'a str,
+    source: &'a str,
+    instance_id: Option<&'a str>,
+    hostname: Option<&'a str>,
+    ssh_keys: &'a [PublicKey],
+    network: Option<&'a Network>,
+    attributes: &'a BTreeMap<String, String>,
+    warnings: Vec<String>,
+}
+
+pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
+    let Some(instance) = read(context)? else { return Ok(no_platform(context)) };
+    log::problems(&context.log, &instance.problems);
+    let warnings = instance.problems.iter().filter(|problem| problem.severity > Severity::Note);
+    let facts = Facts {
+        schema: 1,
+        platform: &instance.platform,
+        source: &instance.source,
+        instance_id: instance.id.as_deref(),
+        hostname: instance.hostname.as_ref().map(Hostname::fitted),
+        ssh_keys: &instance.ssh_keys,
+        network: instance.network.as_ref().and_then(|data| data.network.as_ref()),
+        attributes: &instance.attributes,
+        warnings: warnings.map(ToString::to_string).collect(),
+    };
+    match key {
+        None if json => output::print_json(&facts)?,
+        None => output::print(&table(&facts, &instance))?,
+        Some(key) => match select(serde_json::to_value(&facts)?, key) {
+            Ok(Value::Null) => bail!("the platform gives no {key}"),
+            Ok(value) if json => output::print_json(&value)?,
+            Ok(value) => output::print(&bare(&value))?,
+            Err(error) => {
+                error!(context.log, "{error}");
+                return Ok(Exit::Usage);
+            }
+        },
+    }
+    Ok(if problem::has_errors(&instance.problems) { Exit::Failed } else { Exit::Done })
+}
+
+fn read(context: &Context) -> Result<Option<Instance>> {
+    // With `--seed` the question is what that seed says, whatever this machine has seen before.
+    let earlier = if context.choices.seed.is_some() { None } else { Store(&context.root).load()?.instance };
+    let request = Request { context, network_is_up: true, earlier: earlier.as_ref() };
+    let fetched = provider::detect(context)?
+        .map(|mut found| provider::fetch(&mut *found.provider, request))
+        .transpose()?;
+    let why = match fetched {
+        Some(Fetched::Instance(instance)) => return Ok(Some(*instance)),
+        Some(Fetched::Absent(why)) => why,
+        Some(Fetched::NeedsNetwork) => bail!("the source needs a network"),
+        None if earlier.is_none() => return Ok(None),
+        None => "no platform was detected".to_owned(),
+    };
+    let Some(earlier) = earlier else { bail!(why) };
+    warn!(context.log, "{why}; showing what an earlier boot stored");
+    Ok(Some(earlier))
+}
+
+fn select(facts: Value, key: &str) -> Result<Value> {
+    let members = |value: &'_ Value| value.as_object().cloned().unwrap_or_default();
+    let known: Vec<(String, Value)> =
+        members(&facts).into_iter().chain(members(&facts["attributes"])).collect();
+    let name = key.strip_prefix("attributes.").or(key.strip_prefix("AFTERBURN_")).unwrap_or(key);
+    let found = known.iter().find(|(known, _)| yaml::same_key(known, name));
+    found.map(|(_, value)| value.clone()).ok_or_else(|| {
+        let names = known.iter().map(|(name, _)| name.as_str());
+        match closest(name, names.clone()) {
+            Some(meant) => anyhow!("there is no key {}; did you mean `{meant}`?", quote(key)),
+            None => anyhow!(
+                "there is no key {}; the keys are {}",
+                quote(key),
+                names.collect::<Vec<_>>().join(", ")
+            ),
+        }
+    })
+}
+
+fn bare(value: &Value) -> String {
+    match value {
+        Value::String(text) => {
+            format!("{}\n", text.split('\t').map(crate::text::one_line).collect::<Vec<_>>().join("\t"))
+        }
+        Value::Array(items) => items.iter().map(bare).collect(),
+        other => format!("{other:#}\n"),
+    }
+}
+
+fn table(facts: &Facts<'_>, instance: &Instance) -> String {
+    let mut rows = vec![("platform", facts.platform.to_owned()), ("source", facts.source.to_owned())];
+    let mut add = |label, values: Vec<String>| match values.is_empty() {
+        true => rows.push((label, "-".to_owned())),
+        false => rows.extend(values.into_iter().map(|value| (label, value))),
+    };
+    add("instance_id", facts.instance_id.iter().map(ToString::to_string).collect());
+    add("hostname", facts.hostname.iter().map(ToString::to_string).collect());
+    let key = |key: &PublicKey| {
+        format!("{} {} {}", key.kind(), key.fingerprint(), key.comment()).trim_end().to_owned()
+    };
+    add("ssh_keys", facts.ssh_keys.iter().map(key).collect());
+    add("network", facts.network.map(Network::summary).unwrap_or_default());
+    add(
+        "user_data",
+        instance.user_data.iter().map(|data| format!("{} bytes", data.bytes.expose().len())).collect(),
+    );
+    rows.extend(instance.files.iter().map(|file| ("files", file.name.clone())));
+    rows.extend(facts.attributes.iter().map(|(name, value)| ("attributes", format!("{name}={value}"))));
+    output::table(&rows)
+}

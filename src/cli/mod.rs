@@ -1,0 +1,108 @@
+//! Arguments, output and exit codes.
+
+mod args;
+mod fetch;
+mod output;
+mod status;
+
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::Parser;
+use nix::sys::stat::{Mode, umask};
+use slog::{Level, Logger, error, info};
+
+use crate::config::Config;
+use crate::context::{Choices, Context, LazyRuntime};
+use crate::deadline::Deadline;
+use crate::machine::Machine;
+use crate::status::Stage;
+use crate::system::files::Root;
+use crate::{apply, log};
+use args::{Cli, Command, Options};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done,
+    Failed,
+    Usage,
+    Degraded,
+    NoPlatform,
+}
+
+pub fn main() -> ExitCode {
+    // For the tools that we start: the caller's habits must not decide who can read `/etc`.
+    umask(Mode::from_bits_truncate(0o022));
+    let cli = Cli::parse();
+    let log = log::to_stderr(match (cli.options.quiet, cli.options.verbose) {
+        (true, _) => Level::Error,
+        (_, 0) => Level::Info,
+        (_, 1) => Level::Debug,
+        _ => Level::Trace,
+    });
+    let exit = run(cli, &log).unwrap_or_else(|error| {
+        error!(log, "{error:#}");
+        Exit::Failed
+    });
+    ExitCode::from(match exit {
+        Exit::Done => 0,
+        Exit::Failed => 1,
+        Exit::Usage | Exit::Degraded => 2,
+        Exit::NoPlatform => 3,
+    })
+}
+
+fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
+    let timeout_given = options.timeout.is_some();
+    let context = &context(options, log)?;
+    if matches!(command, Command::Detect | Command::Fetch { .. }) {
+        log::problems(log, &context.config.problems);
+    }
+    match command {
+        Command::Detect => fetch::detect(context),
+        Command::Fetch { key, json } => fetch::fetch(context, key.as_deref(), json),
+        Command::Apply { stage, dry_run } => provision(context, stage, dry_run),
+        Command::Status { json, wait } => status::status(context, json, wait, timeout_given),
+        Command::Clean { network } => apply::clean(context, network).map(|()| Exit::Done),
+    }
+}
+
+fn context(options: Options, log: &Logger) -> Result<Context> {
+    let Options { provider, seed, root, machine, user, renderer, timeout, .. } = options;
+    let root = Root::open(&root).with_context(|| format!("cannot open the root {}", root.display()))?;
+    let config = Config::load(&root);
+    Ok(Context {
+        root,
+        machine: Machine::new(&machine),
+        deadline: Deadline::after(timeout.unwrap_or(config.timeout)),
+        config,
+        choices: Choices { provider, seed, user, renderer },
+        log: log.clone(),
+        runtime: LazyRuntime::default(),
+    })
+}
+
+fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<Exit> {
+    let finished = apply::apply(context, stage, dry_run)?;
+    match finished.preview.as_deref() {
+        Some("") if !finished.failed && !finished.no_platform => info!(context.log, "nothing would change"),
+        Some(preview) => output::print(&preview.lines().map(paint_diff_line).collect::<String>())?,
+        None => {}
+    }
+    Ok(match finished {
+        apply::Finished { failed: true, .. } => Exit::Failed,
+        apply::Finished { no_platform: true, .. } => fetch::no_platform(context),
+        _ => Exit::Done,
+    })
+}
+
+fn paint_diff_line(line: &str) -> String {
+    let style = match line.as_bytes() {
+        [b'#', ..] => output::BOLD,
+        [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'@', ..] => output::DIM,
+        [b'+', ..] => output::GREEN,
+        [b'-', ..] => output::RED,
+        _ => anstyle::Style::new(),
+    };
+    output::paint(style, line) + "\n"
+}

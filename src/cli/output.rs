@@ -1,0 +1,52 @@
+//! Standard output: styled in a terminal, plain in a pipe.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::text::one_line;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+
+pub fn is_terminal() -> bool {
+    io::stdout().is_terminal()
+}
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    let variable = |name: &str| std::env::var_os(name).unwrap_or_default();
+    let colour = is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb";
+    if colour { format!("{style}{text}{style:#}") } else { text.to_string() }
+}
+
+/// A reader that has gone away, as `head` does, is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("writing to standard output"),
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// Two aligned columns. A terminal shows a repeated label once; a pipe has it on every line, for grep.
+pub fn table(rows: &[(&str, String)]) -> String {
+    let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or_default();
+    let mut previous = "";
+    let mut text = String::new();
+    for (label, value) in rows {
+        let shown = if *label == previous && is_terminal() { "" } else { label };
+        text += &format!("{}  {}\n", paint(BOLD, format_args!("{shown:width$}")), one_line(value));
+        previous = label;
+    }
+    text
+}

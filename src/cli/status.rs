@@ -1,0 +1,85 @@
+//! `status`.
+
+use std::thread;
+use std::time::Duration;
+
+use anstyle::Style;
+use anyhow::Result;
+use slog::error;
+
+use super::Exit;
+use super::output::{self, BOLD, DIM, GREEN, RED, YELLOW, paint};
+use crate::context::Context;
+use crate::status::{Outcome, Overall, Status};
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// With `wait`, a run that has begun is awaited to its end unless `--timeout` was given:
+/// a user's script can take far longer than the deadline for sources.
+pub fn status(context: &Context, json: bool, wait: bool, timeout_given: bool) -> Result<Exit> {
+    let mut status = Status::load(&context.root)?;
+    let mut gave_up = false;
+    while wait && matches!(status.status, Overall::NotStarted | Overall::Running) {
+        gave_up = context.deadline.has_passed() && (timeout_given || status.status == Overall::NotStarted);
+        if gave_up {
+            error!(context.log, "gave up waiting: the status is still {}", status.status);
+            break;
+        }
+        thread::sleep(POLL);
+        status = Status::load(&context.root)?;
+    }
+    if json { output::print_json(&status) } else { output::print(&describe(&status)) }?;
+    Ok(match status.status {
+        _ if gave_up => Exit::Failed,
+        Overall::Error => Exit::Failed,
+        Overall::Degraded => Exit::Degraded,
+        _ => Exit::Done,
+    })
+}
+
+fn describe(status: &Status) -> String {
+    let style = match status.status {
+        Overall::Done => GREEN,
+        Overall::Degraded => YELLOW,
+        Overall::Error => RED,
+        Overall::NotStarted | Overall::Running => Style::new(),
+    };
+    let mut text = format!("{} {}\n", paint(BOLD, "status:"), paint(style, status.status));
+    let boot = if status.first_boot { "first boot" } else { "later boot" };
+    let pending: Vec<&str> = status.pending.iter().map(|stage| stage.name()).collect();
+    let facts = [
+        ("platform:", status.platform.clone()),
+        ("instance:", status.instance_id.as_ref().map(|id| format!("{id} ({boot})"))),
+        ("waiting for:", (!pending.is_empty()).then(|| pending.join(", "))),
+    ];
+    for (label, value) in facts {
+        text.extend(value.map(|value| format!("{} {value}\n", paint(BOLD, label))));
+    }
+    if status.steps.is_empty() {
+        return text;
+    }
+
+    let width = status.steps.iter().map(|step| step.name.len()).max().unwrap_or_default();
+    let heading = format!("{:6}  {:width$}  {:9}  {:>9}  DETAIL", "STAGE", "STEP", "RESULT", "TIME");
+    text += &format!("\n{}\n", paint(BOLD, heading));
+    for step in &status.steps {
+        let style = match step.status {
+            Outcome::Done => GREEN,
+            Outcome::Unchanged => DIM,
+            Outcome::Degraded => YELLOW,
+            Outcome::Error => RED,
+        };
+        let result = paint(style, format_args!("{:9}", step.status));
+        let time = match step.duration_ms {
+            ms if ms < 1000.0 => format!("{ms:.1} ms"),
+            ms => format!("{:.2} s", ms / 1000.0),
+        };
+        let row =
+            format!("{:6}  {:width$}  {result}  {time:>9}  {}", step.stage.name(), step.name, step.summary);
+        text += &format!("{}\n", row.trim_end());
+        for (label, style, causes) in [("error:", RED, &step.errors), ("warning:", YELLOW, &step.warnings)] {
+            text.extend(causes.iter().map(|cause| format!("        {} {cause}\n", paint(style, label))));
+        }
+    }
+    text
+}

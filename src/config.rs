@@ -1,0 +1,146 @@
+//! Configuration drop-ins. A mistake in one costs that key, never the boot.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::deadline::parse_duration;
+use crate::network::render::Renderer;
+use crate::problem::{Problem, Report, Severity};
+use crate::provider;
+use crate::system::accounts::AccountName;
+use crate::system::files::Root;
+use crate::system::host_keys::KeyType;
+use crate::text::quote;
+use crate::yaml::{self, Fields, Node};
+
+const FOLDERS: [&str; 2] = ["/usr/lib/firstlight/config.d", "/etc/firstlight/config.d"];
+
+pub struct Config {
+    pub provider: Option<String>,
+    /// If set, detection considers only these.
+    pub platforms: Option<Vec<&'static str>>,
+    pub seed: Option<String>,
+    pub fs_label: String,
+    pub user: Option<AccountName>,
+    pub sudo: Option<String>,
+    pub host_key_types: Vec<KeyType>,
+    pub manage_network: bool,
+    pub renderer: Option<&'static Renderer>,
+    pub timeout: Duration,
+    pub problems: Vec<Problem>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            provider: None,
+            platforms: None,
+            seed: None,
+            fs_label: "cidata".to_owned(),
+            user: None,
+            sudo: Some("ALL=(ALL) NOPASSWD:ALL".to_owned()),
+            host_key_types: vec![KeyType::Ed25519, KeyType::Ecdsa],
+            manage_network: true,
+            renderer: None,
+            timeout: Duration::from_secs(120),
+            problems: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    pub fn load(root: &Root) -> Self {
+        let mut config = Self::default();
+        for path in drop_ins(root) {
+            let mut report = Report::new(&path);
+            match root.read(&path) {
+                Ok(bytes) => config.merge(&bytes.unwrap_or_default(), &mut report),
+                Err(error) => _ = report.warn(None, error.to_string()),
+            }
+            let problems = report.into_problems().into_iter();
+            config
+                .problems
+                .extend(problems.map(|problem| Problem { severity: Severity::Warning, ..problem }));
+        }
+        config
+    }
+
+    fn merge(&mut self, bytes: &[u8], report: &mut Report) {
+        let Some(node) = yaml::parse(bytes, report) else { return };
+        let Some(fields) = Fields::of(&node) else {
+            report.warn(node.position, format!("expected a mapping, found {}", node.kind()));
+            return;
+        };
+        let mut keys = Keys { fields, report };
+        keys.set("provider", &mut self.provider, |node| {
+            platform(node)?;
+            line(node).map(Some)
+        });
+        keys.set("platforms", &mut self.platforms, |node| each(node, platform).map(Some));
+        keys.set("seed", &mut self.seed, |node| line(node).map(Some));
+        keys.set("fs_label", &mut self.fs_label, line);
+        keys.set("user", &mut self.user, |node| line(node)?.parse().map(Some));
+        keys.set("sudo", &mut self.sudo, |node| match node.boolean() {
+            Some(wanted) => Ok(Self::default().sudo.filter(|_| wanted)),
+            None => line(node).map(Some),
+        });
+        keys.set("host_key_types", &mut self.host_key_types, |node| {
+            each(node, |item| named(item, "key type", KeyType::by_name))
+        });
+        keys.set("manage_network", &mut self.manage_network, boolean);
+        keys.set("renderer", &mut self.renderer, |node| named(node, "renderer", Renderer::by_name).map(Some));
+        keys.set("timeout", &mut self.timeout, |node| parse_duration(&line(node)?));
+        keys.fields.finish("", report);
+    }
+}
+
+/// The vendor's files, then the administrator's. A name in `/etc` hides the same name in `/usr`.
+fn drop_ins(root: &Root) -> Vec<String> {
+    let mut folder_of = BTreeMap::new();
+    for (rank, folder) in FOLDERS.into_iter().enumerate() {
+        let is_config = |name: &String| {
+            !name.starts_with('.') && [".yaml", ".yml", ".conf", ".cfg"].iter().any(|end| name.ends_with(end))
+        };
+        folder_of.extend(root.list(folder).into_iter().filter(is_config).map(|name| (name, rank)));
+    }
+    let mut files: Vec<(usize, String)> = folder_of.into_iter().map(|(name, rank)| (rank, name)).collect();
+    files.sort();
+    files.into_iter().map(|(rank, name)| format!("{}/{name}", FOLDERS[rank])).collect()
+}
+
+struct Keys<'a, 'r> {
+    fields: Fields<'a>,
+    report: &'r mut Report,
+}
+
+impl Keys<'_, '_> {
+    fn set<T>(&mut self, key: &'static str, slot: &mut T, read: impl FnOnce(&Node) -> Result<T, String>) {
+        let Some(node) = self.fields.take(key) else { return };
+        match read(node) {
+            Ok(value) => *slot = value,
+            Err(cause) => _ = self.report.warn(node.position, format!("`{key}` was ignored: {cause}")),
+        }
+    }
+}
+
+fn line(node: &Node) -> Result<String, String> {
+    let text = node.text().map(str::trim).filter(|text| !text.is_empty() && !text.contains(char::is_control));
+    text.map(str::to_owned).ok_or_else(|| "expected one line of text".to_owned())
+}
+
+fn boolean(node: &Node) -> Result<bool, String> {
+    node.boolean().ok_or_else(|| "expected true or false".to_owned())
+}
+
+fn each<T>(node: &Node, read: impl Fn(&Node) -> Result<T, String>) -> Result<Vec<T>, String> {
+    node.items().map(read).collect()
+}
+
+fn named<T>(node: &Node, what: &str, find: impl FnOnce(&str) -> Option<T>) -> Result<T, String> {
+    let name = line(node)?;
+    find(&name).ok_or_else(|| format!("{} is not a known {what}", quote(&name)))
+}
+
+fn platform(node: &Node) -> Result<&'static str, String> {
+    named(node, "platform", |name| Some(provider::by_name(name)?.name()))
+}

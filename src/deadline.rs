@@ -1,0 +1,28 @@
+//! The one monotonic deadline that bounds all waiting in a run.
+
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Deadline(Instant);
+
+impl Deadline {
+    pub fn after(wait: Duration) -> Self {
+        // Capped so that an absurd `--timeout` cannot overflow the clock.
+        Self(Instant::now() + wait.min(Duration::from_secs(365 * 24 * 3600)))
+    }
+
+    pub fn remaining(self) -> Duration {
+        self.0.saturating_duration_since(Instant::now())
+    }
+
+    pub fn has_passed(self) -> bool {
+        self.remaining().is_zero()
+    }
+}
+
+/// `120s`, `2m`, `500ms`, or a bare number of seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
+    duration.ok_or_else(|| "expected a time such as `120s`, `2m` or `500ms`".to_owned())
+}

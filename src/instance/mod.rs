@@ -1,0 +1,104 @@
+//! What every provider returns.
+
+mod hostname;
+mod read;
+mod secret;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+pub use hostname::Hostname;
+pub use secret::Secret;
+
+use crate::network::Network;
+use crate::problem::Problem;
+use crate::ssh::PublicKey;
+use crate::system::accounts::AccountName;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Instance {
+    pub platform: String,
+    /// Where the data came from, for people.
+    pub source: String,
+    /// `None` if the source could not say. That is never a new instance.
+    pub id: Option<String>,
+    pub hostname: Option<Hostname>,
+    pub admin_user: Option<AccountName>,
+    pub ssh_keys: Vec<PublicKey>,
+    pub network: Option<NetworkData>,
+    pub user_data: Option<Document>,
+    /// Lowest priority first.
+    pub vendor_data: Vec<Document>,
+    /// Files to put into the guest; each `name` is an absolute path.
+    pub files: Vec<Document>,
+    pub attributes: BTreeMap<String, String>,
+    /// The platform's own metadata, less its secrets, for templates.
+    pub metadata: serde_json::Map<String, serde_json::Value>,
+    /// What could not be read this time, as opposed to what the platform left empty.
+    #[serde(skip)]
+    pub unknown: BTreeSet<Field>,
+    #[serde(skip)]
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Field {
+    SshKeys,
+    Network,
+    UserData,
+    VendorData,
+    Metadata,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NetworkData {
+    pub file: String,
+    /// `None` if the data switches network configuration off.
+    pub network: Option<Network>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Document {
+    pub name: String,
+    pub bytes: Secret,
+}
+
+impl Document {
+    /// `None` if there is nothing but white space.
+    pub fn unless_blank(name: impl Into<String>, bytes: Vec<u8>) -> Option<Self> {
+        (!bytes.trim_ascii().is_empty()).then(|| Self { name: name.into(), bytes: Secret::new(bytes) })
+    }
+}
+
+impl Instance {
+    /// Fills the gaps from an earlier reading of the same instance: missing data changes nothing.
+    pub fn inherit(&mut self, earlier: &Self) {
+        if self.id.is_some() && self.id != earlier.id {
+            return;
+        }
+        self.id.clone_from(&earlier.id);
+        self.hostname = self.hostname.take().or_else(|| earlier.hostname.clone());
+        self.admin_user = self.admin_user.take().or_else(|| earlier.admin_user.clone());
+        for field in &self.unknown {
+            match field {
+                Field::SshKeys if self.ssh_keys.is_empty() => self.ssh_keys.clone_from(&earlier.ssh_keys),
+                Field::Network if self.network.is_none() => self.network.clone_from(&earlier.network),
+                Field::UserData if self.user_data.is_none() => self.user_data.clone_from(&earlier.user_data),
+                Field::VendorData if self.vendor_data.is_empty() => {
+                    self.vendor_data.clone_from(&earlier.vendor_data)
+                }
+                Field::Metadata => {
+                    for (key, value) in &earlier.metadata {
+                        self.metadata.entry(key).or_insert_with(|| value.clone());
+                    }
+                    for (key, value) in &earlier.attributes {
+                        self.attributes.entry(key.clone()).or_insert_with(|| value.clone());
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Readers for the fields that every platform's metadata has. A field that is already set stays,
+//! so providers offer their sources in order of priority.
+
+use super::{Field, Hostname, Instance, NetworkData};
+use crate::network::{self, Config};
+use crate::problem::{Position, Report, closest};
+use crate::ssh::{self, KeyError};
+use crate::text::quote;
+use crate::yaml::{self, Node, Value};
+
+impl Instance {
+    /// Runs `read` with a report for `file`, and keeps what it reports.
+    pub fn reading<T>(
+        &mut self,
+        file: impl Into<String>,
+        read: impl FnOnce(&mut Self, &mut Report) -> T,
+    ) -> T {
+        let mut report = Report::new(file);
+        let result = read(self, &mut report);
+        self.problems.extend(report.into_problems());
+        result
+    }
+
+    /// Parses a metadata document. If it is broken, what it might have held counts as unknown.
+    pub fn parse_metadata(&mut self, bytes: &[u8], report: &mut Report) -> Option<Node> {
+        match yaml::parse(bytes, report) {
+            Some(node) if node.is_null() || node.entries().is_some() => return Some(node),
+            Some(node) => {
+                let cause = format!("expected a mapping of keys to values, found {}", node.kind());
+                report.error(node.position, cause).hint("write each line as `key: value`");
+            }
+            None => {}
+        }
+        self.unknown.extend([Field::SshKeys, Field::Metadata]);
+        None
+    }
+
+    /// Keeps a document's members for templates, and warns about likely slips for a `known` key.
+    pub fn keep_metadata(&mut self, document: &Node, known: &[&str], secret: &[&str], report: &mut Report) {
+        for entry in document.entries().unwrap_or_default() {
+            let is = |key: &&str| yaml::same_key(&entry.key, key);
+            if secret.iter().any(is) {
+                continue;
+            }
+            if let Some(meant) = closest(&entry.key, known.iter().copied()).filter(|_| !known.iter().any(is))
+            {
+                report
+                    .warn(entry.position, format!("{} has no effect", quote(&entry.key)))
+                    .hint(format!("did you mean `{meant}`?"));
+            }
+            self.metadata.entry(&entry.key).or_insert_with(|| entry.value.to_json());
+        }
+    }
+
+    pub fn read_id(&mut self, node: Option<&Node>, report: &mut Report) {
+        let Some(node) = node.filter(|_| self.id.is_none()) else { return };
+        match node.text().map(str::trim) {
+            Some("") => {}
+            Some(id) if !id.contains(char::is_control) => self.id = Some(id.to_owned()),
+            _ => {
+                report.error(node.position, "the instance id must be one line of text");
+                self.unknown.insert(Field::Metadata);
+            }
+        }
+    }
+
+    pub fn read_hostname(&mut self, node: Option<&Node>, report: &mut Report) {
+        let Some(node) = node.filter(|_| self.hostname.is_none()) else { return };
+        match node.text() {
+            Some(text) => self.offer_hostname(text, Some(node.position), report),
+            None => {
+                _ = report.error(node.position, format!("the host name must be text, not {}", node.kind()))
+            }
+        }
+    }
+
+    pub fn offer_hostname(&mut self, text: &str, at: Option<Position>, report: &mut Report) {
+        if self.hostname.is_none() && !text.trim().is_empty() {
+            self.hostname = Hostname::parse(text).map_err(|cause| report.error(at, cause)).ok();
+        }
+    }
+
+    /// Adds keys from text, or from lists and mappings of it at any depth.
+    pub fn read_keys(&mut self, node: Option<&Node>, report: &mut Report) {
+        let Some(node) = node else { return };
+        match &node.value {
+            Value::Null => {}
+            Value::Scalar(text, _) => self.offer_keys(text, Some(node.position), report),
+            Value::List(items) => items.iter().for_each(|item| self.read_keys(Some(item), report)),
+            Value::Map(entries) => {
+                entries.iter().for_each(|entry| self.read_keys(Some(&entry.value), report))
+            }
+        }
+    }
+
+    pub fn offer_keys(&mut self, text: &str, at: Option<Position>, report: &mut Report) {
+        for key in ssh::parse_keys(text) {
+            match key {
+                Ok(key) if self.ssh_keys.contains(&key) => {}
+                Ok(key) => self.ssh_keys.push(key),
+                // OpenStack lists a key pair meant for WinRM among the SSH keys.
+                Err(error @ KeyError::X509) => _ = report.note(at, format!("SSH key skipped: {error}")),
+                Err(error) => {
+                    report.warn(at, format!("SSH key skipped: {error}"));
+                    self.unknown.insert(Field::SshKeys);
+                }
+            }
+        }
+    }
+
+    /// Reads network data in any format. Broken data also rules out any later offer.
+    pub fn read_network(&mut self, bytes: &[u8], report: &mut Report) {
+        self.offer_network(report, |report| network::parse(bytes, report));
+    }
+
+    pub fn offer_network(&mut self, report: &mut Report, parse: impl FnOnce(&mut Report) -> Option<Config>) {
+        if self.network.is_some() || self.unknown.contains(&Field::Network) {
+            return;
+        }
+        let mut own = Report::new(report.file());
+        let file = report.file().to_owned();
+        match parse(&mut own) {
+            Some(Config::Given(network)) => self.network = Some(NetworkData { file, network: Some(network) }),
+            Some(Config::Disabled) => self.network = Some(NetworkData { file, network: None }),
+            None if own.has_errors() => _ = self.unknown.insert(Field::Network),
+            None => {}
+        }
+        self.problems.extend(own.into_problems());
+    }
+}

@@ -1,0 +1,92 @@
+//! Decides which platform this is. The first match wins.
+
+use anyhow::{Context as _, Result};
+use slog::debug;
+
+use super::seed::{Kind, Location};
+use super::{Clue, Provider, all, by_name};
+use crate::context::Context;
+use crate::text::quote;
+
+pub struct Detected {
+    pub provider: Box<dyn Provider>,
+    pub evidence: String,
+}
+
+/// An error means a `--seed` that cannot be read.
+pub fn detect(context: &Context) -> Result<Option<Detected>> {
+    let found = match chosen(context)? {
+        Some(found) => Some(found),
+        None => announced(context).or_else(|| observed(context)),
+    };
+    match &found {
+        Some(found) => debug!(context.log, "platform {}: {}", found.provider.name(), found.evidence),
+        None => debug!(
+            context.log,
+            "no platform is named in the configuration, kernel command line, DMI or a volume label"
+        ),
+    }
+    Ok(found)
+}
+
+fn named(name: &str, evidence: String) -> Option<Detected> {
+    Some(Detected { provider: by_name(name)?, evidence })
+}
+
+/// By option or configuration.
+fn chosen(context: &Context) -> Result<Option<Detected>> {
+    if let Some(name) = &context.choices.provider {
+        return Ok(named(name, "the --provider option".into()));
+    }
+    if let (Some(name), None) = (&context.config.provider, &context.choices.seed) {
+        return Ok(named(name, "`provider` in the configuration".into()));
+    }
+    let Some(location) = Location::chosen(context)? else { return Ok(None) };
+    let kind = match location.open(context)? {
+        Some(mut seed) => seed.kind().with_context(|| location.to_string())?,
+        None if location.is_remote() => Kind::NoCloud,
+        None => return Ok(None),
+    };
+    let name = if kind == Kind::ConfigDrive { "openstack" } else { "nocloud" };
+    Ok(named(name, format!("the seed at {location}")))
+}
+
+/// By whoever booted the machine.
+fn announced(context: &Context) -> Option<Detected> {
+    let cmdline = context.machine.cmdline();
+    let argument =
+        |key: &str, name: &str| (name.to_owned(), format!("`{key}={name}` on the kernel command line"));
+    let keys = ["firstlight.platform", "ignition.platform.id"];
+    keys.into_iter()
+        .filter_map(|key| Some(argument(key, cmdline.value(key)?)))
+        .chain(cmdline.data_source().map(|source| argument("ds", &source.name)))
+        .chain(context.machine.serial_data_source().map(|source| {
+            let evidence = format!("`ds={}` in the SMBIOS serial number", source.name);
+            (source.name, evidence)
+        }))
+        .filter_map(|(name, evidence)| {
+            // `qemu` and `metal` say nothing about where the data is, so the search goes on.
+            named(&name, evidence).or_else(|| {
+                debug!(context.log, "{} is not a platform of ours", quote(&name));
+                None
+            })
+        })
+        .find(|found| is_allowed(context, &*found.provider))
+}
+
+fn observed(context: &Context) -> Option<Detected> {
+    let mut providers = all();
+    providers.retain(|provider| is_allowed(context, &**provider));
+    let clues = [Clue::AssetTag, Clue::SeedFolder, Clue::Volume, Clue::Hypervisor, Clue::Dmi];
+    let (index, evidence) = clues.into_iter().find_map(|clue| {
+        providers
+            .iter()
+            .enumerate()
+            .find_map(|(index, provider)| Some((index, provider.detect(clue, context)?)))
+    })?;
+    Some(Detected { provider: providers.swap_remove(index), evidence })
+}
+
+fn is_allowed(context: &Context, provider: &dyn Provider) -> bool {
+    context.config.platforms.as_ref().is_none_or(|allowed| allowed.contains(&provider.name()))
+}

@@ -1,0 +1,93 @@
+//! Platforms. A provider detects, fetches and reports; it returns data and writes no files.
+
+mod azure;
+mod detect;
+mod nocloud;
+mod openstack;
+mod seed;
+mod vmware;
+
+use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
+
+pub use detect::detect;
+
+use crate::context::Context;
+use crate::instance::Instance;
+
+/// Every platform. Where two show the same kind of evidence, the first wins.
+pub fn all() -> Vec<Box<dyn Provider>> {
+    vec![
+        Box::new(azure::Azure::public()),
+        Box::new(azure::Azure::stack()),
+        Box::new(vmware::Vmware),
+        Box::new(nocloud::NoCloud),
+        Box::new(openstack::OpenStack),
+    ]
+}
+
+pub fn by_name(name: &str) -> Option<Box<dyn Provider>> {
+    let is = |known: &&str| known.eq_ignore_ascii_case(name);
+    all().into_iter().find(|provider| is(&provider.name()) || provider.aliases().iter().any(is))
+}
+
+pub trait Provider {
+    fn name(&self) -> &'static str;
+
+    /// Other names for the platform, as cloud-init and Afterburn spell them.
+    fn aliases(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Describes evidence of this kind for the platform, if there is any. Uses no network.
+    fn detect(&self, clue: Clue, context: &Context) -> Option<String>;
+
+    /// An error means a source that is there but broken or unreachable.
+    fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>>;
+}
+
+/// The kinds of evidence that a machine can show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clue {
+    AssetTag,
+    SeedFolder,
+    Volume,
+    Hypervisor,
+    Dmi,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub context: &'a Context,
+    /// False in the early stage, before the system has started its network.
+    pub network_is_up: bool,
+    /// What an earlier boot read.
+    pub earlier: Option<&'a Instance>,
+}
+
+pub enum Fetched {
+    Instance(Box<Instance>),
+    /// There is no source, for this reason. That changes nothing.
+    Absent(String),
+    /// The source is on a network that is not up yet.
+    NeedsNetwork,
+}
+
+impl From<Instance> for Fetched {
+    fn from(instance: Instance) -> Self {
+        Self::Instance(Box::new(instance))
+    }
+}
+
+/// Fetches from a provider, and fills what it could not read from the earlier reading.
+pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetched> {
+    let platform = provider.name();
+    let mut fetched = request.context.runtime.block_on(provider.fetch(request))?;
+    if let Fetched::Instance(instance) = &mut fetched {
+        instance.platform = platform.to_owned();
+        if let Some(earlier) = request.earlier {
+            instance.inherit(earlier);
+        }
+    }
+    Ok(fetched)
+}

@@ -1,0 +1,108 @@
+//! The layout of a config drive.
+
+use anyhow::{Result, ensure};
+
+use super::documents;
+use crate::instance::{Document, Field, Instance, Secret};
+use crate::provider::Fetched;
+use crate::provider::seed::Seed;
+use crate::text::quote;
+use crate::yaml::Node;
+
+pub fn read(seed: &mut Seed<'_>, mut instance: Instance) -> Result<Fetched> {
+    instance.source.clone_from(&seed.name);
+    // Dated names sort before `latest`. Producers differ in which folders get which file.
+    let mut versions = seed.list("openstack");
+    versions
+        .retain(|name| name.eq_ignore_ascii_case("latest") || name.starts_with(|c: char| c.is_ascii_digit()));
+    versions.reverse();
+    let mut drive = Drive { seed, versions, instance };
+
+    let meta_data = drive.newest("meta_data.json", &[Field::Metadata, Field::SshKeys]);
+    ensure!(
+        meta_data.is_some() || drive.instance.unknown.contains(&Field::Metadata),
+        "{}: the file is missing",
+        drive.seed.describe("openstack/latest/meta_data.json")
+    );
+    let (meta_file, meta_bytes) = meta_data.unwrap_or_default();
+    let meta = documents::meta_data(&mut drive.instance, &meta_file, &meta_bytes);
+    if meta.get("meta").and_then(|meta| meta.get("dsmode")?.text()) == Some("disabled") {
+        return Ok(Fetched::Absent("the drive says `dsmode: disabled`".into()));
+    }
+
+    if let Some((file, bytes)) = drive.newest("network_data.json", &[Field::Network]) {
+        drive.instance.reading(file, |instance, report| instance.read_network(&bytes, report));
+    }
+    if let Some(pointer) = meta.get("network_config").filter(|_| drive.instance.network.is_none()) {
+        match drive.content(pointer, &meta_file) {
+            Some((file, bytes)) => {
+                drive.instance.reading(file, |instance, report| instance.read_network(&bytes, report))
+            }
+            None => _ = drive.instance.unknown.insert(Field::Network),
+        }
+    }
+    if let Some((file, bytes)) = drive.newest("user_data", &[Field::UserData]) {
+        drive.instance.user_data = Document::unless_blank(file, bytes);
+    }
+    for name in ["vendor_data.json", "vendor_data2.json"] {
+        if let Some((file, bytes)) = drive.newest(name, &[Field::VendorData]) {
+            documents::vendor_data(&mut drive.instance, &file, &bytes);
+        }
+    }
+    for entry in meta.get("files").into_iter().flat_map(Node::items) {
+        drive.injected_file(entry, &meta_file);
+    }
+    let ec2 = "ec2/latest/meta-data.json";
+    if let Some(bytes) = drive.seed.read(ec2, &[], &mut drive.instance) {
+        documents::ec2_attributes(&mut drive.instance, &drive.seed.describe(ec2), &bytes);
+    }
+    Ok(drive.instance.into())
+}
+
+struct Drive<'d, 's> {
+    seed: &'d mut Seed<'s>,
+    versions: Vec<String>,
+    instance: Instance,
+}
+
+impl Drive<'_, '_> {
+    /// The newest readable copy of a file, with its name for messages.
+    fn newest(&mut self, file: &str, fields: &[Field]) -> Option<(String, Vec<u8>)> {
+        self.versions.iter().find_map(|version| {
+            let path = format!("openstack/{version}/{file}");
+            Some((self.seed.describe(&path), self.seed.read(&path, fields, &mut self.instance)?))
+        })
+    }
+
+    /// The file that an entry's `content_path` names, which is relative to `openstack/`.
+    fn content(&mut self, entry: &Node, meta_file: &str) -> Option<(String, Vec<u8>)> {
+        let given = entry.get("content_path").and_then(Node::text).unwrap_or_default();
+        let path = format!("openstack/{}", given.trim_start_matches('/'));
+        let cause = if given.is_empty() {
+            "`content_path` is missing".to_owned()
+        } else if given.split('/').any(|name| name == "..") {
+            format!("`content_path` {} leaves the drive", quote(given))
+        } else if self.seed.has(&path) {
+            return Some((self.seed.describe(&path), self.seed.read(&path, &[], &mut self.instance)?));
+        } else {
+            format!("`content_path` {} is not on the drive", quote(given))
+        };
+        self.instance.reading(meta_file, |_, report| _ = report.error(entry.position, cause));
+        None
+    }
+
+    fn injected_file(&mut self, entry: &Node, meta_file: &str) {
+        let path = entry.get("path").and_then(Node::text).unwrap_or_default().trim_start_matches('/');
+        if path.is_empty()
+            || path.ends_with('/')
+            || path.contains(char::is_control)
+            || path.split('/').any(|name| name == "..")
+        {
+            self.instance.reading(meta_file, |_, report| {
+                report.error(entry.position, format!("{} is not a path for an injected file", quote(path)));
+            });
+        } else if let Some((_, bytes)) = self.content(entry, meta_file) {
+            self.instance.files.push(Document { name: format!("/{path}"), bytes: Secret::new(bytes) });
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! OpenStack, and everything else that makes config drives.
+
+mod documents;
+mod drive;
+
+use anyhow::{Result, ensure};
+use futures_util::future::LocalBoxFuture;
+
+use super::seed::{self, Kind, Location, Seed};
+use super::{Clue, Fetched, Provider, Request};
+use crate::context::Context;
+use crate::instance::Instance;
+
+const LABEL: &str = "config-2";
+const FOLDERS: [&str; 2] = ["/var/lib/cloud/seed/config_drive", "/config-drive"];
+const PRODUCTS: [&str; 2] = ["OpenStack Nova", "OpenStack Compute"];
+const ASSET_TAGS: [&str; 6] =
+    [PRODUCTS[0], PRODUCTS[1], "OpenTelekomCloud", "SAP CCloud VM", "HUAWEICLOUD", "Samsung Cloud Platform"];
+
+pub struct OpenStack;
+
+impl Provider for OpenStack {
+    fn name(&self) -> &'static str {
+        "openstack"
+    }
+
+    fn aliases(&self) -> &'static [&'static str] {
+        &["configdrive"]
+    }
+
+    fn detect(&self, clue: Clue, context: &Context) -> Option<String> {
+        match clue {
+            Clue::SeedFolder => seed_folder(context).map(|seed| format!("the seed folder {}", seed.name)),
+            Clue::Volume => seed::label_evidence(context, LABEL),
+            Clue::Dmi => {
+                let dmi = |field: &str, known: &[&str]| {
+                    let value = context.machine.dmi(field).filter(|value| known.contains(&value.as_str()))?;
+                    Some(format!("DMI {field} is {value}"))
+                };
+                dmi("product_name", &PRODUCTS).or_else(|| dmi("chassis_asset_tag", &ASSET_TAGS))
+            }
+            _ => None,
+        }
+    }
+
+    fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>> {
+        Box::pin(async move {
+            let mut instance = Instance::default();
+            match find_drive(request.context, &mut instance)? {
+                Some(mut seed) => drive::read(&mut seed, instance),
+                None => Ok(Fetched::Absent("there is no config drive".into())),
+            }
+        })
+    }
+}
+
+fn find_drive<'a>(context: &'a Context, instance: &mut Instance) -> Result<Option<Seed<'a>>> {
+    if let Some(seed) =
+        Location::chosen(context)?.map(|location| location.open(context)).transpose()?.flatten()
+    {
+        return Ok(Some(seed));
+    }
+    if let Some(folder) = seed_folder(context) {
+        return Ok(Some(folder));
+    }
+    seed::labelled_volume(context, LABEL, instance, |seed| {
+        ensure!(seed.kind()? == Kind::ConfigDrive, "it has no `openstack` folder");
+        Ok(())
+    })
+}
+
+fn seed_folder(context: &Context) -> Option<Seed<'_>> {
+    let mut folders = FOLDERS.into_iter().filter_map(|path| Seed::folder(&context.root, path));
+    folders.find_map(|mut seed| seed.is(Kind::ConfigDrive).then_some(seed))
+}

@@ -1,0 +1,210 @@
+//! Local seeds: where one is, and reading its files whatever holds them.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use percent_encoding::percent_decode_str;
+
+use crate::context::Context;
+use crate::instance::{Field, Instance};
+use crate::media::{self, Device, Volume};
+use crate::system::files::Root;
+use crate::text::quote;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    NoCloud,
+    ConfigDrive,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// Typed on the command line, so it must exist.
+    Typed(PathBuf),
+    /// Named by the system or its data: beneath the root, or else on the running system.
+    Named(PathBuf),
+    Remote(String),
+}
+
+impl Location {
+    /// From `--seed`, or else the configuration.
+    pub fn chosen(context: &Context) -> Result<Option<Self>> {
+        match (&context.choices.seed, &context.config.seed) {
+            (Some(text), _) => Self::parse(text, Self::Typed).map(Some),
+            (None, Some(text)) => Self::parse(text, Self::Named).map(Some),
+            (None, None) => Ok(None),
+        }
+    }
+
+    pub fn parse(text: &str, local: fn(PathBuf) -> Self) -> Result<Self> {
+        let Some((scheme, rest)) = text.split_once("://") else { return Ok(local(text.into())) };
+        match scheme.to_ascii_lowercase().as_str() {
+            "file" => {
+                let path =
+                    rest.strip_prefix("localhost").filter(|path| path.starts_with('/')).unwrap_or(rest);
+                Ok(local(percent_decode_str(path).decode_utf8_lossy().as_ref().into()))
+            }
+            "http" | "https" => Ok(Self::Remote(text.to_owned())),
+            _ => bail!(
+                "a seed cannot be read over {}: use a path, or a file, http or https URL",
+                quote(scheme)
+            ),
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Remote(_))
+    }
+
+    /// `None` if the seed is remote, or was named by the system and is gone.
+    pub fn open<'a>(&self, context: &'a Context) -> Result<Option<Seed<'a>>> {
+        let (Self::Typed(path) | Self::Named(path)) = self else { return Ok(None) };
+        let text = path.to_string_lossy();
+        let (base, pattern) = match text.rsplit_once('/') {
+            Some((base, pattern)) if pattern.contains("%s") => (base, Some(pattern.to_owned())),
+            _ => (text.as_ref(), None),
+        };
+        let seed = match self {
+            Self::Named(_) if context.root.exists(base) => match Seed::folder(&context.root, base) {
+                Some(folder) => folder,
+                None => match context.root.outside_path(base).with_context(|| base.to_owned())? {
+                    Some(image) => Seed::open(&image, context)?,
+                    None => return Ok(None),
+                },
+            },
+            Self::Named(_) if !Path::new(base).exists() => return Ok(None),
+            _ => Seed::open(Path::new(base), context)?,
+        };
+        Ok(Some(Seed { pattern, ..seed }))
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Typed(path) | Self::Named(path) => path.display().fmt(f),
+            // A URL can carry a password or a signed query.
+            Self::Remote(url) => {
+                let url = url.split(['?', '#']).next().unwrap_or_default();
+                let (scheme, rest) = url.split_once("://").unwrap_or_default();
+                write!(f, "{scheme}://{}", rest.rsplit('@').next().unwrap_or_default())
+            }
+        }
+    }
+}
+
+pub struct Seed<'a> {
+    pub name: String,
+    volume: Box<dyn Volume + 'a>,
+    /// A file name in which `%s` stands for `meta-data` and the others.
+    pattern: Option<String>,
+}
+
+impl<'a> Seed<'a> {
+    fn open(path: &Path, context: &Context) -> Result<Self> {
+        let name = path.display().to_string().trim_end_matches('/').to_owned();
+        let volume = media::open(path, context.machine.mounting()).with_context(|| name.clone())?;
+        Ok(Self { name, volume, pattern: None })
+    }
+
+    pub fn device(device: &Device, context: &Context) -> Result<Self> {
+        Self::open(&device.path, context)
+    }
+
+    /// A folder beneath the root, if there is one.
+    pub fn folder(root: &'a Root, path: &str) -> Option<Self> {
+        root.metadata(path).ok()?.filter(|found| found.is_dir)?;
+        let name = path.trim_end_matches('/').to_owned();
+        Some(Self { volume: Box::new(RootFolder { root, path: name.clone() }), name, pattern: None })
+    }
+
+    pub fn kind(&mut self) -> Result<Kind> {
+        if !self.volume.list("openstack")?.is_empty() {
+            return Ok(Kind::ConfigDrive);
+        }
+        ensure!(
+            self.has("meta-data") || self.has("user-data"),
+            "not a seed: it has no `meta-data`, `user-data` or `openstack` folder"
+        );
+        Ok(Kind::NoCloud)
+    }
+
+    pub fn is(&mut self, kind: Kind) -> bool {
+        self.kind().is_ok_and(|found| found == kind)
+    }
+
+    /// A file's name for messages.
+    pub fn describe(&self, file: &str) -> String {
+        format!("{}/{}", self.name, self.real_name(file))
+    }
+
+    /// Whether the file is there, readable or not.
+    pub fn has(&mut self, file: &str) -> bool {
+        !matches!(self.volume.read(&self.real_name(file)), Ok(None))
+    }
+
+    pub fn list(&mut self, dir: &str) -> Vec<String> {
+        self.volume.list(dir).unwrap_or_default()
+    }
+
+    /// A file's content. If it cannot be read, that is reported and the `fields` it holds count as unknown.
+    pub fn read(&mut self, file: &str, fields: &[Field], instance: &mut Instance) -> Option<Vec<u8>> {
+        self.volume.read(&self.real_name(file)).unwrap_or_else(|error| {
+            instance.unknown.extend(fields);
+            instance.reading(self.describe(file), |_, report| _ = report.error(None, error.to_string()));
+            None
+        })
+    }
+
+    fn real_name(&self, file: &str) -> String {
+        self.pattern.as_ref().map_or_else(|| file.to_owned(), |pattern| pattern.replace("%s", file))
+    }
+}
+
+/// A folder whose links resolve inside the root.
+struct RootFolder<'a> {
+    root: &'a Root,
+    path: String,
+}
+
+impl Volume for RootFolder<'_> {
+    fn read(&mut self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        self.root.read(format!("{}/{path}", self.path))
+    }
+
+    fn list(&mut self, dir: &str) -> io::Result<Vec<String>> {
+        Ok(self.root.list(format!("{}/{dir}", self.path)))
+    }
+}
+
+/// The first of the labelled volumes that `accept` takes. Those passed over are reported.
+/// An error means that there are such volumes, and that none will do.
+pub fn labelled_volume<'a>(
+    context: &Context,
+    label: &str,
+    instance: &mut Instance,
+    accept: impl Fn(&mut Seed<'a>) -> Result<()>,
+) -> Result<Option<Seed<'a>>> {
+    let mut refused = Vec::new();
+    for device in context.machine.devices().iter().filter(|device| device.has_label(label)) {
+        let seed = Seed::device(device, context)
+            .and_then(|mut seed| accept(&mut seed).with_context(|| seed.name.clone()).map(|()| seed));
+        match seed {
+            Ok(seed) => {
+                instance.reading(format!("volumes labelled {label}"), |_, report| {
+                    refused.iter().for_each(|error| _ = report.warn(None, format!("skipped {error:#}")));
+                });
+                return Ok(Some(seed));
+            }
+            Err(error) => refused.push(error),
+        }
+    }
+    refused.into_iter().next().map_or(Ok(None), Err)
+}
+
+/// Evidence for detection: a volume with this label.
+pub fn label_evidence(context: &Context, label: &str) -> Option<String> {
+    let device = context.machine.devices().iter().find(|device| device.has_label(label))?;
+    Some(format!("{} has the label {label}", device.path.display()))
+}

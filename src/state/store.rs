@@ -1,0 +1,138 @@
+//! The files under `/var/lib/firstlight`.
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::State;
+use crate::instance::Instance;
+use crate::system::files::{Root, Writer};
+
+const FORMAT: u32 = 1;
+const STATE: &str = "/var/lib/firstlight/state.json";
+/// Written at the end of a run, and read only if the state is damaged.
+const SPARE: &str = "/var/lib/firstlight/state.spare.json";
+/// The last reading of the platform, secrets included, for when the source is gone.
+const INSTANCE: &str = "/var/lib/firstlight/instance.json";
+/// A copy for people; Firstlight reads it from the instance.
+const USER_DATA: &str = "/var/lib/firstlight/user-data";
+
+#[derive(Serialize)]
+struct Versioned<'a, T> {
+    format: u32,
+    #[serde(flatten)]
+    content: &'a T,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    format: u32,
+}
+
+enum Loaded<T> {
+    Absent,
+    Whole(T),
+    Damaged(anyhow::Error),
+}
+
+/// What an earlier run left.
+#[derive(Default)]
+pub struct Stored {
+    pub state: State,
+    pub instance: Option<Instance>,
+    /// There was a state, and no copy of it can be read.
+    pub lost: bool,
+    pub warnings: Vec<String>,
+}
+
+pub struct Store<'a>(pub &'a Root);
+
+impl Store<'_> {
+    /// Fails only on a newer format, which must not be overwritten.
+    pub fn load(&self) -> Result<Stored> {
+        let mut stored = Stored::default();
+        match self.read(STATE)? {
+            Loaded::Absent => {}
+            Loaded::Whole(state) => stored.state = state,
+            Loaded::Damaged(error) => match self.read(SPARE)? {
+                Loaded::Whole(state) => {
+                    stored.state = state;
+                    stored.warnings.push(format!("{error:#}; using its spare copy"));
+                }
+                _ => {
+                    stored.lost = true;
+                    stored.warnings.push(format!(
+                        "{error:#}; applying the platform's data again, with the same host keys"
+                    ));
+                }
+            },
+        }
+        match self.read(INSTANCE)? {
+            // Removing the state by hand forgets the instance, as `clean` does.
+            _ if stored.state.instance.is_none() && !stored.lost => {}
+            Loaded::Absent => {}
+            Loaded::Whole(instance) => stored.instance = Some(instance),
+            Loaded::Damaged(error) => stored.warnings.push(format!("{error:#}")),
+        }
+        Ok(stored)
+    }
+
+    pub fn save_state(&self, writer: &mut Writer<'_>, state: &State) -> Result<()> {
+        write(writer, STATE, state, 0o644)
+    }
+
+    pub fn save_spare(&self, writer: &mut Writer<'_>, state: &State) -> Result<()> {
+        write(writer, SPARE, state, 0o644)
+    }
+
+    pub fn save_instance(&self, writer: &mut Writer<'_>, instance: &Instance) -> Result<()> {
+        write(writer, INSTANCE, instance, 0o600)?;
+        match &instance.user_data {
+            Some(data) => writer.write(USER_DATA, data.bytes.expose(), 0o600, None),
+            None => writer.remove(USER_DATA),
+        }
+        .with_context(|| format!("writing {USER_DATA}"))?;
+        Ok(())
+    }
+
+    /// Forgets the instance, and keeps only the list of what Firstlight wrote.
+    pub fn forget(&self, writer: &mut Writer<'_>, mut state: State) -> Result<()> {
+        state.instance = None;
+        let mut obsolete = vec![SPARE, INSTANCE, USER_DATA];
+        if state == State::default() {
+            obsolete.insert(0, STATE);
+        } else {
+            self.save_state(writer, &state)?;
+        }
+        obsolete
+            .into_iter()
+            .try_for_each(|path| writer.remove(path).map(drop).with_context(|| format!("removing {path}")))
+    }
+
+    fn read<T: DeserializeOwned>(&self, path: &str) -> Result<Loaded<T>> {
+        let bytes = match self.0.read_unbounded(path) {
+            Ok(Some(bytes)) => bytes,
+            Ok(None) => return Ok(Loaded::Absent),
+            Err(error) => return Ok(Loaded::Damaged(anyhow!("{path} cannot be read: {error}"))),
+        };
+        let parsed = match serde_json::from_slice(&bytes) {
+            Ok(Header { format }) if format > FORMAT => {
+                bail!(
+                    "{path} has format {format}, and this release reads up to {FORMAT}; install a newer Firstlight"
+                )
+            }
+            Ok(_) => serde_json::from_slice(&bytes),
+            Err(error) => Err(error),
+        };
+        // The parser's own message can quote the content.
+        let damaged = |error: serde_json::Error| anyhow!("{path} is damaged at line {}", error.line());
+        Ok(parsed.map_or_else(|error| Loaded::Damaged(damaged(error)), Loaded::Whole))
+    }
+}
+
+fn write<T: Serialize>(writer: &mut Writer<'_>, path: &str, content: &T, mode: u32) -> Result<()> {
+    let mut json = serde_json::to_vec_pretty(&Versioned { format: FORMAT, content })?;
+    json.push(b'\n');
+    writer.write(path, &json, mode, None).with_context(|| format!("writing {path}"))?;
+    Ok(())
+}

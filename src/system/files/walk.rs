@@ -1,0 +1,117 @@
+//! Resolves a path one directory handle at a time, so that no link or `..` leaves the root.
+//!
+//! `openat2` could do part of this, but needs Linux 5.6 and can neither make
+//! parents nor tell whose link it is about to follow.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Component, Path, PathBuf};
+
+use nix::errno::Errno;
+use nix::fcntl::{AtFlags, OFlag, openat, readlinkat};
+use nix::sys::stat::{Mode, SFlag, fstat, fstatat};
+use nix::unistd::geteuid;
+
+use super::write::{Ids, make_dir};
+use super::{Place, Root, kind};
+
+const MOST_LINKS: usize = 40;
+
+/// What to do when the last name is a link.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Last {
+    Follow,
+    Keep,
+}
+
+pub(super) enum Parents<'a> {
+    MustExist,
+    /// Makes missing ones, and lists them here.
+    Create(&'a mut Vec<PathBuf>),
+}
+
+/// A name in an open directory. The name need not exist.
+pub(super) struct Located {
+    pub dir: OwnedFd,
+    pub name: OsString,
+    /// The resolved path, relative to the root.
+    pub path: PathBuf,
+}
+
+struct Name {
+    text: OsString,
+    in_home: bool,
+}
+
+pub(super) fn locate(
+    root: &Root,
+    place: &Place,
+    last: Last,
+    mut parents: Parents<'_>,
+) -> io::Result<Located> {
+    let home_depth = place.home.as_ref().map_or(usize::MAX, |home| names(Path::new(home)).count());
+    let mut ahead: Vec<Name> = names(Path::new(&place.path))
+        .enumerate()
+        .map(|(depth, text)| Name { text, in_home: depth >= home_depth })
+        .collect();
+    ahead.reverse();
+    let mut dirs: Vec<OwnedFd> = Vec::new();
+    let mut path = PathBuf::new();
+    let mut links = 0;
+
+    while let Some(name) = ahead.pop() {
+        if name.text == ".." {
+            dirs.pop();
+            path.pop();
+            continue;
+        }
+        let dir = dirs.last().unwrap_or(&root.dir);
+        let found = match fstatat(dir, name.text.as_os_str(), AtFlags::AT_SYMLINK_NOFOLLOW) {
+            Err(Errno::ENOENT) => None,
+            other => Some(other?),
+        };
+        let link = found.filter(|found| kind(found) == SFlag::S_IFLNK);
+        if let Some(link) = link.filter(|_| !ahead.is_empty() || last == Last::Follow) {
+            let trusted = [0, geteuid().as_raw(), root.owner].contains(&link.st_uid);
+            if name.in_home || !trusted {
+                let link = Path::new("/").join(path).join(name.text);
+                return Err(io::Error::other(format!(
+                    "{} is a link that a user could have planted, so it is not followed",
+                    link.display()
+                )));
+            }
+            links += 1;
+            if links > MOST_LINKS {
+                return Err(Errno::ELOOP.into());
+            }
+            let target = PathBuf::from(readlinkat(dir, name.text.as_os_str())?);
+            if target.is_absolute() {
+                dirs.clear();
+                path.clear();
+            }
+            ahead.extend(names(&target).rev().map(|text| Name { text, in_home: false }));
+            continue;
+        }
+        path.push(&name.text);
+        if ahead.is_empty() {
+            return Ok(Located { dir: dir.try_clone()?, name: name.text, path });
+        }
+        if let (None, Parents::Create(created)) = (found, &mut parents) {
+            let above = fstat(dir)?;
+            let owner = name.in_home.then_some(Ids { uid: above.st_uid, gid: above.st_gid });
+            make_dir(dir, &name.text, 0o755, owner)?;
+            created.push(path.clone());
+        }
+        let flags = OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
+        dirs.push(openat(dir, name.text.as_os_str(), flags, Mode::empty())?);
+    }
+    let dir = dirs.last().unwrap_or(&root.dir).try_clone()?;
+    Ok(Located { dir, name: ".".into(), path })
+}
+
+fn names(path: &Path) -> impl DoubleEndedIterator<Item = OsString> {
+    path.components()
+        .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir))
+        .map(|part| OsStr::to_owned(part.as_os_str()))
+}

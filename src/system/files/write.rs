@@ -1,0 +1,249 @@
+//! Changes beneath a root. Each is whole or not at all, and synced when it returns.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
+
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, openat, renameat};
+use nix::sys::stat::{Mode, SFlag, fchmod, mkdirat};
+use nix::unistd::{UnlinkatFlags, fchown, fsync, geteuid, unlinkat};
+
+use super::walk::{Last, Located, Parents, locate};
+use super::{Place, Root, kind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ids {
+    pub uid: u32,
+    pub gid: u32,
+}
+
+pub struct Writer<'a> {
+    root: &'a Root,
+    touched: Vec<PathBuf>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(root: &'a Root) -> Self {
+        Self { root, touched: Vec::new() }
+    }
+
+    /// What was made since the last call, relative to the root.
+    pub fn take_touched(&mut self) -> Vec<PathBuf> {
+        std::mem::take(&mut self.touched)
+    }
+
+    /// Replaces a file, making its parents. Returns false, and writes nothing, if it is already so.
+    pub fn write(
+        &mut self,
+        place: impl Into<Place>,
+        contents: &[u8],
+        mode: u32,
+        owner: Option<Ids>,
+    ) -> io::Result<bool> {
+        let place = place.into();
+        if self.root.holds(&place, contents, mode, owner)? {
+            return Ok(false);
+        }
+        let at = self.locate(&place, Last::Follow)?;
+        let temporary = temporary_name(&at.name);
+        let discard = || unlinkat(&at.dir, temporary.as_os_str(), UnlinkatFlags::NoRemoveDir);
+        let _ = discard();
+        let replace = || -> io::Result<()> {
+            let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
+            let mut file = File::from(openat(&at.dir, temporary.as_os_str(), flags, Mode::S_IRUSR)?);
+            file.write_all(contents)?;
+            set_access(&file, mode, owner)?;
+            file.sync_all()?;
+            renameat(&at.dir, temporary.as_os_str(), &at.dir, at.name.as_os_str())?;
+            sync_dir(&at.dir)
+        };
+        replace().inspect_err(|_| _ = discard())?;
+        self.touched.push(at.path);
+        Ok(true)
+    }
+
+    /// Makes a folder, or gives an existing one this mode and owner. Returns whether anything changed.
+    pub fn directory(&mut self, place: impl Into<Place>, mode: u32, owner: Option<Ids>) -> io::Result<bool> {
+        let place = place.into();
+        let existing = self.root.metadata(&place)?;
+        if existing.is_some_and(|found| found.is_dir && found.has_access(mode, owner)) {
+            return Ok(false);
+        }
+        let at = self.locate(&place, Last::Follow)?;
+        if existing.is_some() {
+            let dir = open_dir(&at.dir, &at.name)?;
+            set_access(&dir, mode, owner)?;
+            fsync(dir)?;
+        } else {
+            make_dir(&at.dir, &at.name, mode, owner)?;
+        }
+        self.touched.push(at.path);
+        Ok(true)
+    }
+
+    /// Removes a file, a link or an empty folder. Returns whether there was one.
+    pub fn remove(&mut self, place: impl Into<Place>) -> io::Result<bool> {
+        let Some((at, found)) = self.root.find(&place.into(), Last::Keep)? else { return Ok(false) };
+        let how = if kind(&found) == SFlag::S_IFDIR {
+            UnlinkatFlags::RemoveDir
+        } else {
+            UnlinkatFlags::NoRemoveDir
+        };
+        unlinkat(&at.dir, at.name.as_os_str(), how)?;
+        sync_dir(&at.dir)?;
+        Ok(true)
+    }
+
+    /// Opens a root-only file in place, making it if need be. For locks and logs, which cannot be replaced.
+    pub fn open_in_place(&mut self, path: &str) -> io::Result<File> {
+        let at = self.locate(&path.into(), Last::Follow)?;
+        let flags = OFlag::O_RDWR | OFlag::O_CREAT | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
+        Ok(openat(&at.dir, at.name.as_os_str(), flags, Mode::S_IRUSR | Mode::S_IWUSR)?.into())
+    }
+
+    /// Takes over what another program wrote: syncs it, and counts it as touched.
+    pub fn adopt(&mut self, place: impl Into<Place>) -> io::Result<()> {
+        let Some((at, _)) = self.root.find(&place.into(), Last::Follow)? else { return Ok(()) };
+        let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
+        fsync(openat(&at.dir, at.name.as_os_str(), flags, Mode::empty())?)?;
+        sync_dir(&at.dir)?;
+        self.touched.push(at.path);
+        Ok(())
+    }
+
+    fn locate(&mut self, place: &Place, last: Last) -> io::Result<Located> {
+        locate(self.root, place, last, Parents::Create(&mut self.touched))
+    }
+}
+
+impl Root {
+    /// Whether a file already has this content, mode and owner.
+    pub fn holds(&self, place: &Place, contents: &[u8], mode: u32, owner: Option<Ids>) -> io::Result<bool> {
+        let Some(found) = self.metadata(place)? else { return Ok(false) };
+        if found.is_dir {
+            return Err(Errno::EISDIR.into());
+        }
+        Ok(found.has_access(mode, owner)
+            && found.size == contents.len() as u64
+            && self.read_unbounded(place).ok().flatten().is_some_and(|old| old == contents))
+    }
+}
+
+impl super::Metadata {
+    pub fn has_access(&self, mode: u32, owner: Option<Ids>) -> bool {
+        self.mode == mode && settable(owner).is_none_or(|owner| owner == self.owner)
+    }
+}
+
+pub(super) fn make_dir(parent: &OwnedFd, name: &OsStr, mode: u32, owner: Option<Ids>) -> io::Result<()> {
+    let create = |name: &OsStr| -> io::Result<()> {
+        match mkdirat(parent, name, Mode::from_bits_truncate(mode)) {
+            Ok(()) | Err(Errno::EEXIST) => set_access(open_dir(parent, name)?, mode, owner),
+            Err(error) => Err(error.into()),
+        }
+    };
+    if owner.is_some() {
+        // Under another name first, so that a power cut cannot leave it with the wrong owner.
+        let temporary = temporary_name(name);
+        create(&temporary)?;
+        renameat(parent, temporary.as_os_str(), parent, name)?;
+    } else {
+        create(name)?;
+    }
+    sync_dir(parent)
+}
+
+/// Only root can give a file away; an ordinary user's scratch root stays that user's.
+fn settable(owner: Option<Ids>) -> Option<Ids> {
+    owner.filter(|_| geteuid().is_root())
+}
+
+fn set_access(file: impl AsFd, mode: u32, owner: Option<Ids>) -> io::Result<()> {
+    if let Some(Ids { uid, gid }) = settable(owner) {
+        fchown(&file, Some(uid.into()), Some(gid.into()))?;
+    }
+    Ok(fchmod(&file, Mode::from_bits_truncate(mode))?)
+}
+
+fn open_dir(parent: &OwnedFd, name: &OsStr) -> io::Result<OwnedFd> {
+    Ok(openat(parent, name, OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC, Mode::empty())?)
+}
+
+fn sync_dir(dir: &OwnedFd) -> io::Result<()> {
+    Ok(fsync(open_dir(dir, ".".as_ref())?)?)
+}
+
+/// The same on every run, so that the next one clears what a crash left.
+/// Programs that read whole folders skip names with a leading dot or a trailing `~`.
+fn temporary_name(name: &OsStr) -> OsString {
+    let name = name.as_bytes();
+    OsString::from_vec([b".", &name[..name.len().min(200)], b".firstlight~"].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    fn scratch() -> (tempfile::TempDir, Root) {
+        let dir = tempfile::tempdir().unwrap();
+        fs::create_dir_all(dir.path().join("root/var/home/u")).unwrap();
+        symlink("/var/home", dir.path().join("root/home")).unwrap();
+        let root = Root::open(&dir.path().join("root")).unwrap();
+        (dir, root)
+    }
+
+    #[test]
+    fn links_and_dots_stay_beneath_the_root() {
+        let (dir, root) = scratch();
+        symlink("../../..", root.path().join("up")).unwrap();
+        symlink("/etc/target", root.path().join("link")).unwrap();
+        let mut writer = Writer::new(&root);
+        for (path, lands) in
+            [("/up/a", "a"), ("/../b", "b"), ("/link", "etc/target"), ("/home/u/c", "var/home/u/c")]
+        {
+            writer.write(path, b"x", 0o644, None).unwrap();
+            assert_eq!(fs::read(root.path().join(lands)).unwrap(), b"x", "{path}");
+        }
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn no_link_of_either_kind_is_followed_in_a_home() {
+        let (_dir, root) = scratch();
+        let mut writer = Writer::new(&root);
+        writer.write("/etc/shadow", b"secret", 0o600, None).unwrap();
+        symlink("/etc", root.path().join("var/home/u/dir")).unwrap();
+        symlink("/etc/shadow", root.path().join("var/home/u/file")).unwrap();
+        fs::hard_link(root.path().join("etc/shadow"), root.path().join("var/home/u/hard")).unwrap();
+        for path in ["/home/u/dir/shadow", "/home/u/file"] {
+            assert!(writer.write(Place::guarded(path, "/home/u"), b"x", 0o600, None).is_err());
+        }
+        for path in ["/home/u/dir/shadow", "/home/u/file", "/home/u/hard"] {
+            assert!(root.read(Place::guarded(path, "/home/u")).is_err());
+        }
+        assert_eq!(root.text("/etc/shadow"), "secret");
+    }
+
+    #[test]
+    fn an_equal_file_is_left_alone() {
+        let (_dir, root) = scratch();
+        let mut writer = Writer::new(&root);
+        assert!(writer.write("/a", b"x", 0o644, None).unwrap());
+        assert!(!writer.write("/a", b"x", 0o644, None).unwrap());
+        assert!(writer.write("/a", b"x", 0o600, None).unwrap());
+    }
+
+    #[test]
+    fn a_link_loop_is_an_error() {
+        let (_dir, root) = scratch();
+        symlink("loop", root.path().join("loop")).unwrap();
+        assert_eq!(root.read("/loop").unwrap_err().raw_os_error(), Some(Errno::ELOOP as i32));
+    }
+}

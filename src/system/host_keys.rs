@@ -1,0 +1,83 @@
+//! Replaces the SSH host keys.
+
+use std::thread;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::files::{Root, Writer};
+use super::tool::Tool;
+
+/// On a tmpfs in a booted system, so that a crash leaves no spare private key on the disk.
+const WORKSHOP: &str = "/run/firstlight/host-keys";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KeyType {
+    Ed25519,
+    Ecdsa,
+    Rsa,
+}
+
+impl KeyType {
+    pub const ALL: [Self; 3] = [Self::Ed25519, Self::Ecdsa, Self::Rsa];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ed25519 => "ed25519",
+            Self::Ecdsa => "ecdsa",
+            Self::Rsa => "rsa",
+        }
+    }
+
+    pub fn by_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn path(self) -> String {
+        format!("/etc/ssh/ssh_host_{}_key", self.name())
+    }
+}
+
+/// Makes a key of each type, and removes the old key of any type that fails, as Ed25519 does
+/// in FIPS mode. Returns those failures. With no new key at all, the old ones stay.
+pub fn generate(root: &Root, writer: &mut Writer<'_>, types: &[KeyType]) -> Result<Vec<anyhow::Error>> {
+    let mut scratch = Writer::new(root);
+    scratch.directory(WORKSHOP, 0o700, None).with_context(|| format!("making {WORKSHOP}"))?;
+    let made: Vec<Result<[Vec<u8>; 2]>> = thread::scope(|scope| {
+        let jobs: Vec<_> = types.iter().map(|kind| scope.spawn(|| key_pair(root, *kind))).collect();
+        jobs.into_iter()
+            .map(|job| job.join().unwrap_or_else(|_| Err(anyhow!("key generation died"))))
+            .collect()
+    });
+    let _ = scratch.remove(WORKSHOP);
+
+    let any_made = made.iter().any(Result::is_ok);
+    let mut failures = Vec::new();
+    for (kind, pair) in types.iter().zip(made) {
+        let (private_path, public_path) = (kind.path(), format!("{}.pub", kind.path()));
+        let replaced = match pair {
+            Ok([private, public]) => writer
+                .write(&private_path, &private, 0o600, None)
+                .and_then(|_| writer.write(&public_path, &public, 0o644, None)),
+            Err(error) if any_made => {
+                failures.push(error.context(format!("no {} host key", kind.name())));
+                writer.remove(&private_path).and_then(|_| writer.remove(&public_path))
+            }
+            Err(error) => return Err(error),
+        };
+        replaced.with_context(|| format!("replacing {private_path}"))?;
+    }
+    Ok(failures)
+}
+
+fn key_pair(root: &Root, kind: KeyType) -> Result<[Vec<u8>; 2]> {
+    let paths = ["", ".pub"].map(|suffix| format!("{WORKSHOP}/{}{suffix}", kind.name()));
+    let clear = || paths.iter().for_each(|path| _ = Writer::new(root).remove(path));
+    clear();
+    let file = root.outside_path(WORKSHOP)?.context("the key folder is gone")?.join(kind.name());
+    let keygen =
+        Tool::new("ssh-keygen")?.args(["-q", "-N", "", "-C", "", "-t", kind.name(), "-f"]).args([file]);
+    let read = |path: &String| root.read(path)?.context("`ssh-keygen` wrote no key");
+    let pair = keygen.run().and_then(|_| Ok([read(&paths[0])?, read(&paths[1])?]));
+    clear();
+    pair
+}

@@ -1,0 +1,33 @@
+//! Makes two runs on one root take turns.
+
+use std::fs::File;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use slog::{Logger, info};
+
+use super::files::{Root, Writer};
+
+const PATH: &str = "/run/firstlight/lock";
+
+/// Held until dropped, or until the process dies.
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    pub fn take(root: &Root, patience: Duration, log: &Logger) -> Result<Self> {
+        let file = Writer::new(root).open_in_place(PATH).with_context(|| format!("cannot open {PATH}"))?;
+        if file.try_lock().is_ok() {
+            return Ok(Self { _file: file });
+        }
+        info!(log, "waiting for another run of firstlight to finish");
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || sender.send(file.lock().map(|()| file)));
+        let locked =
+            receiver.recv_timeout(patience).ok().context("another run of firstlight is still at work")?;
+        Ok(Self { _file: locked.with_context(|| format!("cannot lock {PATH}"))? })
+    }
+}

@@ -1,0 +1,36 @@
+//! Gives new files their SELinux labels. Without them sshd may not read its keys.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::files::Root;
+use super::os_release::shell_variable;
+use super::tool::Tool;
+
+/// Relabels `paths`, which are relative to the root. Does nothing where SELinux is off.
+pub fn relabel(root: &Root, paths: &[PathBuf]) -> Result<()> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let Some(tool) = labeller(root).context("restoring SELinux labels")? else { return Ok(()) };
+    tool.args(paths.iter().map(|path| root.path().join(path))).run().context("restoring SELinux labels")?;
+    Ok(())
+}
+
+fn labeller(root: &Root) -> Result<Option<Tool>> {
+    if root.is_live() {
+        let on = Path::new("/sys/fs/selinux/enforce").exists();
+        return on.then(|| Ok(Tool::new("restorecon")?.args(["-F", "-i"]))).transpose();
+    }
+    let config = root.text("/etc/selinux/config");
+    if !matches!(shell_variable(&config, "SELINUX"), Some("enforcing" | "permissive")) {
+        return Ok(None);
+    }
+    let policy = shell_variable(&config, "SELINUXTYPE").unwrap_or("targeted");
+    let Some(contexts) = root.outside_path(format!("/etc/selinux/{policy}/contexts/files/file_contexts"))?
+    else {
+        return Ok(None);
+    };
+    Ok(Some(Tool::new("setfiles")?.args(["-F", "-i", "-r"]).args([root.path(), &contexts])))
+}

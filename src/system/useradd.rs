@@ -1,0 +1,63 @@
+//! Makes accounts with the distribution's own tools.
+
+use anyhow::{Context, Result};
+use nix::unistd::geteuid;
+
+use super::accounts::{self, AccountName};
+use super::files::{Place, Root, Writer};
+use super::tool::Tool;
+
+const DATABASES: [(&str, u32); 3] = [("/etc/shadow", 0o600), ("/etc/group", 0o644), ("/etc/passwd", 0o644)];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewUser {
+    pub name: AccountName,
+    pub home: String,
+    pub shell: String,
+    pub groups: Vec<String>,
+}
+
+pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()> {
+    if !root.exists("/etc/passwd") {
+        for (path, mode) in DATABASES.into_iter().filter(|(path, _)| !root.exists(path)) {
+            writer.write(path, b"", mode, None).with_context(|| format!("writing {path}"))?;
+        }
+    }
+    // `*` matches no password. Unlike `!`, it does not make an sshd without PAM refuse keys too.
+    let mut args = vec!["--password", "*", "--no-log-init", "--home-dir", &user.home, "--shell", &user.shell];
+    args.push(if geteuid().is_root() { "--create-home" } else { "--no-create-home" });
+    match accounts::group_id(root, user.name.as_str()) {
+        Some(_) => args.extend(["--gid", user.name.as_str()]),
+        None => args.push("--user-group"),
+    }
+    let groups = user.groups.join(",");
+    if !groups.is_empty() {
+        args.extend(["--groups", &groups]);
+    }
+    shadow_tool(root, "useradd")?.args(args).args(["--", user.name.as_str()]).run()?;
+
+    adopt_databases(writer)?;
+    writer.adopt(&user.home).with_context(|| format!("syncing {}", user.home))?;
+    for name in root.list(&user.home) {
+        // A link from the skeleton is refused, and has nothing to sync.
+        let _ = writer.adopt(Place::guarded(format!("{}/{name}", user.home), &user.home));
+    }
+    Ok(())
+}
+
+/// One of the shadow suite's programs, aimed at the root.
+pub fn shadow_tool(root: &Root, name: &str) -> Result<Tool> {
+    let tool = Tool::new(name)?;
+    if root.is_live() {
+        return Ok(tool);
+    }
+    // `--root` enters a chroot, which no link can leave, but only root may do that.
+    let option = if geteuid().is_root() { "--root" } else { "--prefix" };
+    Ok(tool.args([option.as_ref(), root.path().as_os_str()]))
+}
+
+pub fn adopt_databases(writer: &mut Writer<'_>) -> Result<()> {
+    let paths =
+        DATABASES.map(|(path, _)| path).into_iter().chain(["/etc/gshadow", "/etc/subuid", "/etc/subgid"]);
+    paths.into_iter().try_for_each(|path| writer.adopt(path).with_context(|| format!("syncing {path}")))
+}

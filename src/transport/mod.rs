@@ -1,0 +1,3 @@
+//! Ways of talking to the kernel and to platforms.
+
+pub mod netlink;
