@@ -80,7 +80,8 @@ pub fn open_without_waiting(
     if !accept(path.metadata()?.file_type()) {
         return Ok(None);
     }
-    let file = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY).open(path)?;
+    let file =
+        File::options().read(true).custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY).open(path)?;
     let kind = file.metadata()?.file_type();
     Ok(accept(kind).then_some((file, kind)))
 }

@@ -1,0 +1,146 @@
+use std::fs;
+use std::os::unix::fs::{MetadataExt, symlink};
+
+use crate::meta_data;
+use crate::scratch::{AUTHORIZED_KEYS, KEY_A, KEY_B, Scratch};
+use crate::tools::{self, command, run};
+
+fn with_existing_user() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.put("etc/passwd", "root:x:0:0::/root:/bin/sh\ndebian:x:1000:1000::/home/debian:/bin/sh\n");
+    scratch.put("home/debian/.profile", "");
+    scratch
+}
+
+#[test]
+fn the_default_account_is_made_with_its_groups_sudo_rule_and_private_key_file() {
+    let scratch = Scratch::new();
+    scratch.apply(&scratch.usual_seed()).clean();
+    assert!(scratch.read("etc/passwd").contains("debian:x:1000:1000::/home/debian:/bin/sh\n"));
+    assert!(scratch.read("etc/shadow").contains("debian:*:"));
+    assert!(scratch.read("etc/group").contains("sudo:x:27:debian\n"));
+    let sudoers = "etc/sudoers.d/90-firstlight-debian";
+    assert!(scratch.read(sudoers).ends_with("\ndebian ALL=(ALL) NOPASSWD:ALL\n"));
+    assert_eq!(
+        [sudoers, "home/debian/.ssh", AUTHORIZED_KEYS].map(|path| scratch.mode(path)),
+        [0o440, 0o700, 0o600]
+    );
+    let owner = Some(nix::unistd::geteuid().as_raw()).filter(|uid| *uid != 0).unwrap_or(1000);
+    for path in ["home/debian", "home/debian/.ssh", AUTHORIZED_KEYS] {
+        assert_eq!(scratch.root.join(path).metadata().unwrap().uid(), owner, "{path}");
+    }
+}
+
+#[test]
+fn sudo_accepts_the_rule_whatever_the_name() {
+    if !tools::available(&["visudo"]) {
+        return;
+    }
+    for name in ["first.last", "ADMIN", "ALL"] {
+        let scratch = Scratch::new();
+        scratch.run(&["apply", "--user", name, "--seed", &scratch.usual_seed()]).clean();
+        let (path, _) = scratch.texts("etc/sudoers.d").pop_first().unwrap();
+        assert!(!path["etc/sudoers.d/".len()..].contains('.'), "sudo would skip {path}");
+        run(command("visudo").args(["-c", "-s", "-f"]).arg(scratch.root.join(path)));
+    }
+}
+
+#[test]
+fn an_empty_root_is_enough() {
+    let scratch = Scratch::new();
+    fs::remove_dir_all(scratch.root.join("etc")).unwrap();
+    scratch.apply(&scratch.usual_seed()).clean();
+    assert_eq!(scratch.read("home/cloud-user/.ssh/authorized_keys"), format!("{KEY_A}\n"));
+}
+
+#[test]
+fn a_user_chosen_by_hand_keeps_the_keys_on_later_boots() {
+    let scratch = Scratch::new();
+    scratch.run(&["apply", "--user", "ops", "--seed", &scratch.usual_seed()]).clean();
+    scratch.reboot().apply(&scratch.nocloud(&meta_data("one", "web1", &[KEY_B]), "")).clean();
+    assert_eq!(scratch.read("home/ops/.ssh/authorized_keys"), format!("{KEY_B}\n"));
+    assert!(!scratch.has("home/debian"));
+}
+
+#[test]
+fn key_options_stay_intact() {
+    let scratch = Scratch::new();
+    let line = format!(r#"command="echo \"a  b\"",no-pty {KEY_A} ops laptop"#);
+    scratch.apply(&scratch.nocloud(&meta_data("one", "web1", &[&line]), "")).clean();
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{line}\n"));
+}
+
+#[test]
+fn keys_go_where_sshd_looks() {
+    let scratch = Scratch::new();
+    scratch.put(
+        "etc/ssh/sshd_config",
+        "Include sshd_config.d/*.conf\nAuthorizedKeysFile .ssh/authorized_keys\n",
+    );
+    scratch.put("etc/ssh/sshd_config.d/10.conf", "AuthorizedKeysFile /etc/ssh/shared /etc/ssh/keys/%u\n");
+    scratch.apply(&scratch.usual_seed()).clean();
+    assert_eq!(scratch.read("etc/ssh/keys/debian"), format!("{KEY_A}\n"));
+}
+
+#[test]
+fn a_link_planted_in_a_home_is_never_followed() {
+    for (link, target) in [(".ssh", "/etc"), (".ssh", "../../etc"), (".ssh/authorized_keys", "/etc/shadow")] {
+        let scratch = with_existing_user();
+        let link = scratch.root.join("home/debian").join(link);
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        symlink(target, link).unwrap();
+        let before = (scratch.stamps(&["etc/shadow"]), scratch.mode("etc"));
+        scratch.apply(&scratch.usual_seed()).exits(1).says("is not followed");
+        assert_eq!((scratch.stamps(&["etc/shadow"]), scratch.mode("etc")), before);
+        assert!(!scratch.has("etc/authorized_keys"));
+        assert_eq!(scratch.read("etc/hostname"), "web1\n");
+    }
+}
+
+#[test]
+fn home_may_itself_be_a_link_as_on_ostree() {
+    let scratch = with_existing_user();
+    fs::create_dir(scratch.root.join("var")).unwrap();
+    fs::rename(scratch.root.join("home"), scratch.root.join("var/home")).unwrap();
+    symlink("/var/home", scratch.root.join("home")).unwrap();
+    scratch.apply(&scratch.usual_seed()).clean();
+    assert_eq!(scratch.read(&format!("var/{AUTHORIZED_KEYS}")), format!("{KEY_A}\n"));
+}
+
+#[test]
+fn host_keys_are_pairs_of_the_configured_types() {
+    let scratch = Scratch::new();
+    scratch.apply(&scratch.usual_seed()).clean();
+    assert_eq!(scratch.texts("etc/ssh").len(), 4);
+    for kind in ["ed25519", "ecdsa"] {
+        let path = format!("etc/ssh/ssh_host_{kind}_key");
+        let derived = run(command("ssh-keygen").arg("-yf").arg(scratch.root.join(&path)));
+        assert_eq!(derived.trim(), scratch.read(&format!("{path}.pub")).trim());
+    }
+    scratch.assert_private("PRIVATE KEY");
+}
+
+#[test]
+fn an_sshd_that_uses_only_rsa_gets_an_rsa_key() {
+    let scratch = Scratch::new();
+    scratch
+        .put("etc/ssh/sshd_config", "HostKey /etc/ssh/ssh_host_rsa_key\n")
+        .apply(&scratch.usual_seed())
+        .clean();
+    assert!(scratch.read("etc/ssh/ssh_host_rsa_key.pub").starts_with("ssh-rsa "));
+}
+
+#[test]
+fn labels_are_restored_where_selinux_is_on() {
+    let scratch = Scratch::new();
+    scratch.put("etc/selinux/config", "SELINUX=enforcing\nSELINUXTYPE=targeted\n");
+    scratch.put("etc/selinux/targeted/contexts/files/file_contexts", "");
+    scratch.stand_in("setfiles", &format!("printf '%s\\n' \"$@\" >>{}", scratch.path("labelled").display()));
+    scratch.apply(&scratch.usual_seed()).clean();
+    let labelled = fs::read_to_string(scratch.path("labelled")).unwrap();
+    for path in
+        ["etc/hostname", "etc/shadow", "home/debian/.ssh", AUTHORIZED_KEYS, "etc/ssh/ssh_host_ecdsa_key"]
+    {
+        assert!(labelled.contains(&format!("/root/{path}\n")), "{path} in {labelled}");
+    }
+}

@@ -1,0 +1,48 @@
+//! The shipped binary, against scratch roots and machines.
+
+#[path = "../support/images.rs"]
+mod images;
+#[path = "../support/scratch.rs"]
+mod scratch;
+#[path = "../support/tools.rs"]
+mod tools;
+
+mod accounts;
+mod bad_input;
+mod commands;
+mod config_drive;
+mod detection;
+mod lifecycle;
+mod nocloud;
+
+use scratch::{KEY_A, Scratch};
+
+const NETWORK_DIR: &str = "etc/systemd/network";
+
+fn meta_data(id: &str, hostname: &str, keys: &[&str]) -> String {
+    format!("instance-id: {id}\nlocal-hostname: {hostname}\npublic-keys: {keys:?}\n")
+}
+
+fn network_config(nic: &str, address: &str) -> String {
+    format!("version: 2\nethernets:\n  {nic}: {{addresses: [{address}]}}\n")
+}
+
+impl Scratch {
+    /// A NoCloud seed folder with these two files and empty user-data.
+    fn nocloud(&self, meta_data: &str, network_config: &str) -> String {
+        self.seed(&[("meta-data", meta_data), ("user-data", ""), ("network-config", network_config)])
+    }
+
+    /// A seed for the instance `one`, named `web1`, with one key and 192.0.2.10 on eth0.
+    fn usual_seed(&self) -> String {
+        self.nocloud(&meta_data("one", "web1", &[KEY_A]), &network_config("eth0", "192.0.2.10/24"))
+    }
+
+    fn apply(&self, seed: &str) -> scratch::Ran {
+        self.run(&["apply", "--seed", seed])
+    }
+
+    fn network_text(&self) -> String {
+        self.texts(NETWORK_DIR).into_values().collect()
+    }
+}
