@@ -70,3 +70,9 @@ fn slaac_is_not_dhcpv6() {
     clean("version: 1\nconfig:\n- {type: physical, name: eth0, subnets: [{type: ipv6_slaac}]}")
         .has("eth0.network", &["DHCP=no", "IPv6AcceptRA=yes", "DHCPv6Client=no"]);
 }
+
+#[test]
+fn route_keywords_are_read_in_either_letter_case() {
+    clean("version: 2\nethernets:\n  eth0: {addresses: [192.0.2.30/24], routes: [{to: DEFAULT, via: 192.0.2.1, table: Main}]}")
+        .has("eth0.network", &["Destination=0.0.0.0/0\nGateway=192.0.2.1"]);
+}

@@ -49,11 +49,11 @@ read_as! {
     Prefixed: "an IP address, with or without a prefix length", Prefixed::parse;
     Mask: "a netmask or a prefix length", Mask::parse;
     Seconds: "a time in seconds", |text| parse_milliseconds(text, 1000).map(|ms| Seconds { ms });
-    Destination: "a network such as 192.0.2.0/24, or `default`", |text| match text {
+    Destination: "a network such as 192.0.2.0/24, or `default`", |text| match text.to_ascii_lowercase().as_str() {
         "default" => Some(Destination::Default),
         _ => Prefixed::parse(text).map(Destination::Network),
     };
-    Table: "a table number from 1 to 4294967295", |text| match text {
+    Table: "a table number from 1 to 4294967295", |text| match text.to_ascii_lowercase().as_str() {
         "default" => Some(Table(253)),
         "main" => Some(Table(254)),
         "local" => Some(Table(255)),
