@@ -27,8 +27,9 @@ pub struct Step {
 }
 
 /// The steps that make the machine reachable, in order. Each succeeds or fails on its own.
+/// The account is first: a file injected into its home would otherwise leave that home to root.
 pub const PROVISIONING: &[Step] =
-    &[injected_files::STEP, hostname::STEP, network::STEP, account::STEP, keys::STEP, host_keys::STEP];
+    &[account::STEP, injected_files::STEP, hostname::STEP, network::STEP, keys::STEP, host_keys::STEP];
 
 pub struct Inputs<'a> {
     pub context: &'a Context,

@@ -98,6 +98,14 @@ pub fn home(root: &Root, name: &AccountName) -> String {
 
 /// A path from outside, guarded against links if it lies in somebody's home.
 pub fn guard_homes(root: &Root, path: &str) -> Place {
+    match resident(root, path) {
+        Some(user) => Place::guarded(path, &user.home),
+        None => path.into(),
+    }
+}
+
+/// The user in whose home a path lies.
+pub fn resident(root: &Root, path: &str) -> Option<User> {
     // Service accounts have homes such as `/` and `/bin` that root owns and fills with links.
     let is_own_home = |user: &User| {
         let found = root.metadata(&user.home).ok().flatten();
@@ -106,10 +114,7 @@ pub fn guard_homes(root: &Root, path: &str) -> Place {
     };
     let homes =
         users(root).into_iter().filter(|user| Path::new(path).starts_with(&user.home) && is_own_home(user));
-    match homes.map(|user| user.home).min_by_key(String::len) {
-        Some(home) => Place::guarded(path, &home),
-        None => path.into(),
-    }
+    homes.min_by_key(|user| user.home.len())
 }
 
 /// Image-based systems keep their own accounts under `/usr/lib`.
