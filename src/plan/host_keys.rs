@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{Action, Inputs, Plan, Step};
+use crate::problem::Report;
 use crate::system::host_keys::KeyType;
 use crate::system::sshd_config::SshdConfig;
 use crate::system::tool;
@@ -29,6 +30,17 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     if types.is_empty() {
         plan.summary = "left to the system".into();
+        return Ok(());
+    }
+    if !listed.is_empty() && !types.iter().any(|kind| listed.contains(&&kind.path())) {
+        // sshd would read none of the new keys, and would not start without the old ones.
+        let mut report = Report::new("/etc/ssh/sshd_config");
+        report
+            .warn(None, "the host keys were not replaced: `HostKey` names none of the usual files")
+            .hint("list one of them, or set `host_key_types: []` in Firstlight's configuration");
+        plan.problems.extend(report.into_problems());
+        plan.summary = "left to the system".into();
+        plan.once(STEP.name, []);
         return Ok(());
     }
     plan.summary = types.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
