@@ -3,9 +3,12 @@
 #[path = "../support/scratch.rs"]
 mod scratch;
 
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use scratch::{AUTHORIZED_KEYS, KEY_A, Scratch};
+
+const USER_DATA: &str = "#cloud-config\n{}\n";
 
 fn meta_data() -> String {
     format!("instance-id: one\npublic-keys: {KEY_A}\n")
@@ -34,4 +37,36 @@ fn the_only_host_key_that_sshd_reads_is_never_removed() {
     let seed = scratch.seed(&[("meta-data", &meta_data())]);
     scratch.run(&["apply", "--seed", &seed]).exits(0).says("the host keys were not replaced");
     assert_eq!(scratch.read("etc/ssh/ssh_host_site_key"), "site");
+}
+
+#[test]
+fn a_network_stays_switched_off_when_only_the_kernel_argument_is_left() {
+    for cmdline in ["ds=nocloud", "ds=nocloud;i=one"] {
+        let scratch = Scratch::new();
+        scratch.nic("eth0", "52:54:00:00:00:01").fact("proc/cmdline", cmdline);
+        scratch.put("var/lib/cloud/seed/nocloud/meta-data", meta_data());
+        scratch.put("var/lib/cloud/seed/nocloud/network-config", "config: disabled");
+        scratch.run(&["apply"]).clean();
+        let before = scratch.stamps(&["etc", "home"]);
+        fs::remove_dir_all(scratch.root.join("var/lib/cloud")).unwrap();
+        scratch.reboot().run(&["apply"]).clean();
+        assert_eq!(scratch.stamps(&["etc", "home"]), before, "{cmdline}");
+    }
+}
+
+#[test]
+fn emptied_metadata_is_a_new_instance_only_with_other_user_data() {
+    let scratch = Scratch::new();
+    let apply = |meta: &str, user: &str| {
+        scratch.reboot().run(&["apply", "--seed", &scratch.seed(&[("meta-data", meta), ("user-data", user)])])
+    };
+    apply(&meta_data(), USER_DATA).clean();
+    let before = scratch.stamps(&["etc", "home"]);
+    for user_data in ["", USER_DATA] {
+        apply("", user_data).exits(0).says("the file is empty");
+        assert_eq!(scratch.stamps(&["etc", "home"]), before);
+        assert_eq!(scratch.status()["instance_id"], "one");
+    }
+    apply("", "#cloud-config\n# another\n").exits(0);
+    assert_eq!(scratch.status()["instance_id"], "nocloud");
 }

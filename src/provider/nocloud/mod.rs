@@ -92,6 +92,7 @@ fn fetch(request: Request<'_>) -> Result<Fetched> {
         return Ok(Fetched::Absent("the seed says `dsmode: disabled`".into()));
     }
     let has_meta_data = seeds.iter().any(SeedFiles::has_meta_data);
+    let has_files = !seeds.is_empty();
     match seeds.pop() {
         Some(files) => files.apply(&mut instance),
         None => match metadata.first() {
@@ -109,13 +110,39 @@ fn fetch(request: Request<'_>) -> Result<Fetched> {
     for document in &metadata {
         document.apply(&mut instance);
     }
+    if has_meta_data && metadata.iter().all(|document| document.node.entries().is_none_or(<[_]>::is_empty)) {
+        keep_if_only_emptied(&mut instance, request.earlier);
+    }
     // A seed that is partly gone or broken must not look like the instance called `nocloud`.
     let id_is_really_unset =
         !instance.unknown.contains(&Field::Metadata) && (has_meta_data || request.earlier.is_none());
     if instance.id.is_none() && id_is_really_unset {
         instance.id = Some(DEFAULT_ID.to_owned());
     }
+    // Arguments outlast a disc. What the disc said about this instance still holds, `config: disabled` included.
+    let is_same = |earlier: &&Instance| instance.id.is_none() || instance.id == earlier.id;
+    if let Some(earlier) = request.earlier.filter(|_| !has_files).filter(is_same) {
+        instance.unknown.insert(Field::Metadata);
+        instance.unknown.extend(earlier.network.as_ref().map(|_| Field::Network));
+    }
     Ok(instance.into())
+}
+
+/// virt-install leaves `meta-data` empty, and so does a write that failed. Only other user-data tells them apart.
+fn keep_if_only_emptied(instance: &mut Instance, earlier: Option<&Instance>) {
+    let Some(earlier) = earlier.filter(|earlier| earlier.id.as_deref().is_some_and(|id| id != DEFAULT_ID))
+    else {
+        return;
+    };
+    let [now, before] = [&*instance, earlier].map(|one| one.user_data.as_ref().map(|data| &data.bytes));
+    if now.is_none() || now == before {
+        instance.unknown.extend([Field::Metadata, Field::SshKeys, Field::UserData]);
+        instance.reading(format!("{}/meta-data", instance.source), |_, report| {
+            report
+                .warn(None, "the file is empty, so this is taken for the earlier instance")
+                .hint("give an `instance-id` to start a new one");
+        });
+    }
 }
 
 fn arguments(origin: &str, source: Option<DataSource>) -> Option<MetaData> {
