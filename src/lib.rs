@@ -21,4 +21,5 @@ mod status;
 pub mod system;
 pub mod text;
 mod transport;
+mod xml;
 pub mod yaml;

@@ -1,5 +1,9 @@
 //! Azure and Azure Stack Hub.
 
+mod certificates;
+mod kvp;
+mod ovf;
+
 use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
 
