@@ -1,3 +1,4 @@
 //! Ways of talking to the kernel and to platforms.
 
+pub mod dhcp;
 pub mod netlink;

@@ -1,5 +1,7 @@
 //! Azure and Azure Stack Hub.
 
+mod leases;
+
 mod certificates;
 mod kvp;
 mod ovf;
