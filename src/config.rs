@@ -1,6 +1,7 @@
 //! Configuration drop-ins. A mistake in one costs that key, never the boot.
 
 use std::collections::BTreeMap;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use crate::deadline::parse_duration;
@@ -27,6 +28,9 @@ pub struct Config {
     pub manage_network: bool,
     pub renderer: Option<&'static Renderer>,
     pub timeout: Duration,
+    /// Tried when no lease names the WireServer.
+    pub azure_wireserver: SocketAddr,
+    pub azure_imds: SocketAddr,
     pub problems: Vec<Problem>,
 }
 
@@ -43,6 +47,8 @@ impl Default for Config {
             manage_network: true,
             renderer: None,
             timeout: Duration::from_secs(120),
+            azure_wireserver: ([168, 63, 129, 16], 80).into(),
+            azure_imds: ([169, 254, 169, 254], 80).into(),
             problems: Vec::new(),
         }
     }
@@ -90,6 +96,8 @@ impl Config {
         keys.set("manage_network", &mut self.manage_network, boolean);
         keys.set("renderer", &mut self.renderer, |node| named(node, "renderer", Renderer::by_name).map(Some));
         keys.set("timeout", &mut self.timeout, |node| parse_duration(&line(node)?));
+        keys.set("azure_wireserver", &mut self.azure_wireserver, endpoint);
+        keys.set("azure_imds", &mut self.azure_imds, endpoint);
         keys.fields.finish("", report);
     }
 }
@@ -130,6 +138,12 @@ fn line(node: &Node) -> Result<String, String> {
 
 fn boolean(node: &Node) -> Result<bool, String> {
     node.boolean().ok_or_else(|| "expected true or false".to_owned())
+}
+
+fn endpoint(node: &Node) -> Result<SocketAddr, String> {
+    let text = line(node)?;
+    let address = text.parse().or_else(|_| text.parse::<IpAddr>().map(|address| (address, 80).into()));
+    address.map_err(|_| "expected an IP address, with or without a port".to_owned())
 }
 
 fn each<T>(node: &Node, read: impl Fn(&Node) -> Result<T, String>) -> Result<Vec<T>, String> {

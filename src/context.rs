@@ -22,6 +22,13 @@ pub struct Choices {
     pub renderer: Option<&'static Renderer>,
 }
 
+impl Choices {
+    /// Whether these could make provisioning come out otherwise than it did in an earlier stage.
+    pub fn change_the_outcome(&self) -> bool {
+        self.seed.is_some() || self.user.is_some() || self.renderer.is_some()
+    }
+}
+
 pub struct Context {
     pub root: Root,
     pub machine: Machine,

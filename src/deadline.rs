@@ -18,6 +18,16 @@ impl Deadline {
     pub fn has_passed(self) -> bool {
         self.remaining().is_zero()
     }
+
+    /// This deadline, or `wait` from now if that is sooner.
+    pub fn within(self, wait: Duration) -> Self {
+        self.min(Self::after(wait))
+    }
+
+    /// The future's output, or `None` if the deadline comes first.
+    pub async fn bound<T>(self, future: impl Future<Output = T>) -> Option<T> {
+        tokio::time::timeout_at(self.0.into(), future).await.ok()
+    }
 }
 
 /// `120s`, `2m`, `500ms`, or a bare number of seconds.

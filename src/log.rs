@@ -1,6 +1,9 @@
 //! Logs to standard error, one line a record, with priorities when that is the journal.
 
 use std::io::{self, Write};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
 
 use slog::{Drain, Level, Logger, Never, OwnedKVList, Record};
 
@@ -42,6 +45,20 @@ fn stderr_is_journal() -> bool {
     let Ok(stream) = std::env::var("JOURNAL_STREAM") else { return false };
     nix::sys::stat::fstat(io::stderr())
         .is_ok_and(|stderr| stream == format!("{}:{}", stderr.st_dev, stderr.st_ino))
+}
+
+/// Shows what the run is doing in `systemctl status`, when systemd started it.
+pub fn tell_systemd(status: &str) {
+    let Some(socket) = std::env::var_os("NOTIFY_SOCKET") else { return };
+    let address = match socket.as_bytes().strip_prefix(b"@") {
+        Some(name) => SocketAddr::from_abstract_name(name),
+        None => SocketAddr::from_pathname(&socket),
+    };
+    let _ = address.and_then(|address| {
+        let sender = UnixDatagram::unbound()?;
+        sender.set_nonblocking(true)?;
+        sender.send_to_addr(format!("STATUS={}", text::one_line(status)).as_bytes(), &address)
+    });
 }
 
 pub fn problems(log: &Logger, problems: &[Problem]) {

@@ -28,6 +28,7 @@ pub fn headline(action: &Action) -> String {
             };
             format!("create the user {} (home {}, shell {}{groups})", user.name, user.home, user.shell)
         }
+        Action::SetPassword(user, _) => format!("set the password of {user}"),
         Action::GenerateHostKeys(types) => {
             format!("generate {}", types.iter().map(|kind| kind.path()).collect::<Vec<_>>().join(", "))
         }

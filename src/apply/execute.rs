@@ -11,7 +11,7 @@ use crate::state::{State, Store};
 use crate::status::Status;
 use crate::system::files::{Ids, Writer};
 use crate::system::tool::Tool;
-use crate::system::{host_keys, selinux, useradd};
+use crate::system::{host_keys, password, selinux, useradd};
 use crate::transport::netlink::Netlink;
 
 /// What became of a step's tasks.
@@ -117,6 +117,10 @@ impl<'a> Executor<'a> {
             Action::CreateUser(user) => {
                 useradd::create(root, &mut self.writer, user)
                     .with_context(|| format!("creating the user {}", user.name))?;
+            }
+            Action::SetPassword(user, clear) => {
+                let set = password::hash(clear.expose()).and_then(|hash| password::set(root, &mut self.writer, user, &hash));
+                set.with_context(|| format!("setting the password of {user}"))?;
             }
             Action::GenerateHostKeys(types) => {
                 let failures = host_keys::generate(root, &mut self.writer, types)?;

@@ -46,6 +46,8 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Only report to the platform that the machine is ready
+    CheckIn,
     /// Show the last run, step by step
     Status {
         /// Print JSON

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::instance::{Hostname, Instance};
 use crate::network::Network;
 use crate::problem::{self, Severity, closest};
-use crate::provider::{self, Fetched, Request};
+use crate::provider::{self, Fetched, Request, Wants};
 use crate::ssh::PublicKey;
 use crate::state::Store;
 use crate::text::quote;
@@ -56,7 +56,8 @@ struct Facts<'a> {
 }
 
 pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
-    let Some(instance) = read(context)? else { return Ok(no_platform(context)) };
+    let attributes = key.is_none_or(|key| !["platform", "instance_id", "hostname", "ssh_keys", "network"].contains(&key));
+    let Some(instance) = read(context, Wants { attributes, check_in: false, ..Wants::ALL })? else { return Ok(no_platform(context)) };
     log::problems(&context.log, &instance.problems);
     let warnings = instance.problems.iter().filter(|problem| problem.severity > Severity::Note);
     let facts = Facts {
@@ -86,10 +87,10 @@ pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
     Ok(if problem::has_errors(&instance.problems) { Exit::Failed } else { Exit::Done })
 }
 
-fn read(context: &Context) -> Result<Option<Instance>> {
+fn read(context: &Context, wants: Wants) -> Result<Option<Instance>> {
     // With `--seed` the question is what that seed says, whatever this machine has seen before.
     let earlier = if context.choices.seed.is_some() { None } else { Store(&context.root).load()?.instance };
-    let request = Request { context, network_is_up: true, earlier: earlier.as_ref() };
+    let request = Request { context, network_is_up: true, wants, earlier: earlier.as_ref() };
     let fetched = provider::detect(context)?
         .map(|mut found| provider::fetch(&mut *found.provider, request))
         .transpose()?;

@@ -7,7 +7,7 @@ mod status;
 
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use clap::Parser;
 use nix::sys::stat::{Mode, umask};
 use slog::{Level, Logger, error, info};
@@ -16,6 +16,8 @@ use crate::config::Config;
 use crate::context::{Choices, Context, LazyRuntime};
 use crate::deadline::Deadline;
 use crate::machine::Machine;
+use crate::provider::{self, Readiness};
+use crate::state::Store;
 use crate::status::Stage;
 use crate::system::files::Root;
 use crate::{apply, log};
@@ -55,13 +57,14 @@ pub fn main() -> ExitCode {
 fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
     let timeout_given = options.timeout.is_some();
     let context = &context(options, log)?;
-    if matches!(command, Command::Detect | Command::Fetch { .. }) {
+    if matches!(command, Command::Detect | Command::Fetch { .. } | Command::CheckIn) {
         log::problems(log, &context.config.problems);
     }
     match command {
         Command::Detect => fetch::detect(context),
         Command::Fetch { key, json } => fetch::fetch(context, key.as_deref(), json),
         Command::Apply { stage, dry_run } => provision(context, stage, dry_run),
+        Command::CheckIn => check_in(context),
         Command::Status { json, wait } => status::status(context, json, wait, timeout_given),
         Command::Clean { network } => apply::clean(context, network).map(|()| Exit::Done),
     }
@@ -70,6 +73,7 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
 fn context(options: Options, log: &Logger) -> Result<Context> {
     let Options { provider, seed, root, machine, user, renderer, timeout, .. } = options;
     let root = Root::open(&root).with_context(|| format!("cannot open the root {}", root.display()))?;
+    ensure!(machine.is_dir(), "the machine {} is not a folder", machine.display());
     let config = Config::load(&root);
     Ok(Context {
         root,
@@ -94,6 +98,20 @@ fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<E
         apply::Finished { no_platform: true, .. } => fetch::no_platform(context),
         _ => Exit::Done,
     })
+}
+
+fn check_in(context: &Context) -> Result<Exit> {
+    let stored = Store(&context.root).load()?;
+    let Some(mut found) = provider::detect(context)? else {
+        if stored.state.instance.is_none() {
+            return Ok(fetch::no_platform(context));
+        }
+        info!(context.log, "no platform was detected, so there is nobody to report to");
+        return Ok(Exit::Done);
+    };
+    let report = Readiness { instance: stored.instance.as_ref(), failure: None };
+    info!(context.log, "check-in: {}", provider::check_in(&mut *found.provider, context, report)?);
+    Ok(Exit::Done)
 }
 
 fn paint_diff_line(line: &str) -> String {

@@ -26,6 +26,11 @@ pub struct Instance {
     pub id: Option<String>,
     pub hostname: Option<Hostname>,
     pub admin_user: Option<AccountName>,
+    /// The admin user's, in clear text. It is never stored.
+    #[serde(skip)]
+    pub password: Option<Secret>,
+    /// Whether sshd is to accept passwords, if the platform says.
+    pub ssh_password_auth: Option<bool>,
     pub ssh_keys: Vec<PublicKey>,
     pub network: Option<NetworkData>,
     pub user_data: Option<Document>,
@@ -39,6 +44,9 @@ pub struct Instance {
     /// What could not be read this time, as opposed to what the platform left empty.
     #[serde(skip)]
     pub unknown: BTreeSet<Field>,
+    /// More can be read once the network is up.
+    #[serde(skip)]
+    pub provisional: bool,
     #[serde(skip)]
     pub problems: Vec<Problem>,
 }
@@ -81,6 +89,7 @@ impl Instance {
         self.id.clone_from(&earlier.id);
         self.hostname = self.hostname.take().or_else(|| earlier.hostname.clone());
         self.admin_user = self.admin_user.take().or_else(|| earlier.admin_user.clone());
+        self.ssh_password_auth = self.ssh_password_auth.or(earlier.ssh_password_auth);
         for field in &self.unknown {
             match field {
                 Field::SshKeys if self.ssh_keys.is_empty() => self.ssh_keys.clone_from(&earlier.ssh_keys),

@@ -10,7 +10,9 @@ pub use cmdline::{Cmdline, DataSource};
 
 use crate::limits;
 use crate::media::{self, Device, Mounting};
-use crate::network::Nic;
+use crate::network::{Mac, Nic};
+
+pub const SYNTHETIC_DRIVER: &str = "hv_netvsc";
 
 pub struct Machine {
     dir: PathBuf,
@@ -79,6 +81,9 @@ impl Machine {
     pub fn nics(&self) -> Vec<Nic> {
         let mut nics: Vec<Nic> =
             self.list("sys/class/net").into_iter().filter_map(|name| self.nic(name)).collect();
+        // Azure's accelerated twin has the MAC of its synthetic NIC, and must never be configured.
+        let synthetic: Vec<Mac> = nics.iter().filter(|nic| is_synthetic(nic)).filter_map(|nic| nic.mac).collect();
+        nics.retain(|nic| is_synthetic(nic) || nic.mac.is_none_or(|mac| !synthetic.contains(&mac)));
         nics.sort_by_cached_key(|nic| natural_order(&nic.name));
         nics
     }
@@ -100,6 +105,11 @@ impl Machine {
         let driver = driver.and_then(|link| Some(link.file_name()?.to_str()?.to_owned()));
         Some(Nic { mac: mac.and_then(|mac| mac.parse().ok()), driver, name })
     }
+}
+
+/// Whether this is one of Hyper-V's paravirtual NICs.
+pub fn is_synthetic(nic: &Nic) -> bool {
+    nic.driver.as_deref() == Some(SYNTHETIC_DRIVER)
 }
 
 fn natural_order(name: &str) -> Vec<(usize, Vec<u8>)> {

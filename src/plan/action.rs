@@ -15,6 +15,8 @@ pub enum Action {
     Directory(Directory),
     Remove(Place),
     CreateUser(NewUser),
+    /// The password is in clear text.
+    SetPassword(AccountName, Secret),
     GenerateHostKeys(Vec<KeyType>),
     /// These three act on the running system, and are planned only when that is the root.
     SetHostname(String),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Action, Inputs, Plan, Step};
+use super::{Action, Inputs, Plan, Step, sshd};
 use crate::problem::Report;
 use crate::system::host_keys::KeyType;
 use crate::system::sshd_config::SshdConfig;
@@ -23,8 +23,8 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     let mut types: BTreeSet<KeyType> = inputs.context.config.host_key_types.iter().copied().collect();
     // An sshd that is told to use only RSA would not start without that key.
-    let sshd = SshdConfig::of(root);
-    let listed: Vec<&String> = sshd.values("hostkey").flatten().collect();
+    let config = SshdConfig::of(root);
+    let listed: Vec<&String> = config.values("hostkey").flatten().collect();
     if !types.iter().any(|kind| listed.contains(&&kind.path())) {
         types.extend(KeyType::ALL.into_iter().find(|kind| listed.contains(&&kind.path())));
     }
@@ -56,8 +56,6 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let mut actions = vec![Action::GenerateHostKeys(types.into_iter().collect())];
     actions.extend(stale.map(|path| Action::Remove(path.into())));
     plan.once(STEP.name, actions);
-    if root.is_live() && root.exists("/run/sshd.pid") {
-        plan.task([Action::run(&["systemctl", "--no-block", "try-reload-or-restart", "sshd.service"])]);
-    }
+    plan.task(sshd::reload(root));
     Ok(())
 }

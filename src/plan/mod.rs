@@ -9,6 +9,8 @@ mod hostname;
 mod injected_files;
 mod keys;
 pub mod network;
+pub mod password;
+mod sshd;
 
 use anyhow::Result;
 
@@ -29,7 +31,7 @@ pub struct Step {
 /// The steps that make the machine reachable, in order. Each succeeds or fails on its own.
 /// The account is first: a file injected into its home would otherwise leave that home to root.
 pub const PROVISIONING: &[Step] =
-    &[account::STEP, injected_files::STEP, hostname::STEP, network::STEP, keys::STEP, host_keys::STEP];
+    &[account::STEP, injected_files::STEP, hostname::STEP, network::STEP, keys::STEP, password::STEP, host_keys::STEP];
 
 pub struct Inputs<'a> {
     pub context: &'a Context,

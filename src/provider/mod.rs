@@ -14,6 +14,7 @@ pub use detect::detect;
 
 use crate::context::Context;
 use crate::instance::Instance;
+use crate::status::Stage;
 
 /// Every platform. Where two show the same kind of evidence, the first wins.
 pub fn all() -> Vec<Box<dyn Provider>> {
@@ -44,6 +45,39 @@ pub trait Provider {
 
     /// An error means a source that is there but broken or unreachable.
     fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>>;
+
+    /// The stage at whose end the platform wants to hear from the machine, if it does.
+    fn check_in_stage(&self, _instance: Option<&Instance>) -> Option<Stage> {
+        None
+    }
+
+    /// Reports to the platform, and says in a few words what was reported.
+    fn check_in<'a>(&'a mut self, _context: &'a Context, _report: Readiness<'a>) -> LocalBoxFuture<'a, Result<String>> {
+        Box::pin(async { Ok(format!("{} takes no report", self.name())) })
+    }
+}
+
+/// What the caller will use, so that a provider asks no source for nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wants {
+    pub hostname: bool,
+    pub keys: bool,
+    pub network: bool,
+    pub user_data: bool,
+    pub attributes: bool,
+    /// A check-in follows, for which time must be left.
+    pub check_in: bool,
+}
+
+impl Wants {
+    pub const ALL: Self = Self { hostname: true, keys: true, network: true, user_data: true, attributes: true, check_in: true };
+}
+
+#[derive(Clone, Copy)]
+pub struct Readiness<'a> {
+    pub instance: Option<&'a Instance>,
+    /// Why nobody can log in, if that is so. It holds no secret.
+    pub failure: Option<&'a str>,
 }
 
 /// The kinds of evidence that a machine can show.
@@ -61,6 +95,7 @@ pub struct Request<'a> {
     pub context: &'a Context,
     /// False in the early stage, before the system has started its network.
     pub network_is_up: bool,
+    pub wants: Wants,
     /// What an earlier boot read.
     pub earlier: Option<&'a Instance>,
 }
@@ -90,4 +125,8 @@ pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetche
         }
     }
     Ok(fetched)
+}
+
+pub fn check_in(provider: &mut dyn Provider, context: &Context, report: Readiness<'_>) -> Result<String> {
+    context.runtime.block_on(provider.check_in(context, report))
 }

@@ -6,7 +6,17 @@ pub mod host_keys;
 pub mod lock;
 pub mod network_backend;
 pub mod os_release;
+pub mod password;
 pub mod selinux;
 pub mod sshd_config;
 pub mod tool;
 pub mod useradd;
+
+/// Whether this process can give files to other users. Root in a one-user namespace cannot.
+pub fn is_privileged() -> bool {
+    static PRIVILEGED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        let one_user = |map: String| map.lines().count() == 1 && map.split_whitespace().nth(2) == Some("1");
+        nix::unistd::geteuid().is_root() && !std::fs::read_to_string("/proc/self/uid_map").is_ok_and(one_user)
+    });
+    *PRIVILEGED
+}

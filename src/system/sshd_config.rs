@@ -24,6 +24,15 @@ impl SshdConfig {
         self.settings.iter().filter(move |(key, _)| key == keyword).map(|(_, values)| values.as_slice())
     }
 
+    /// Whether `sshd_config.d` is included before the main file sets this lower-case keyword.
+    pub fn reads_drop_ins_before(&self, keyword: &str) -> bool {
+        let includes = |key: &str, values: &[String]| {
+            key == "include" && values.iter().any(|value| value.trim_start_matches("/etc/ssh/") == "sshd_config.d/*.conf")
+        };
+        let first = self.settings.iter().find(|(key, values)| key == keyword || includes(key, values));
+        first.is_some_and(|(key, _)| key != keyword)
+    }
+
     /// A file of this user's own that sshd reads keys from, preferring the usual one.
     pub fn authorized_keys(&self, user: &str, home: &str) -> Option<String> {
         let home = home.trim_end_matches('/');
@@ -55,12 +64,12 @@ impl SshdConfig {
             if keyword == "match" {
                 break;
             }
+            self.settings.push((keyword.clone(), values.clone()));
             if keyword == "include" && depth < DEEPEST_INCLUDE {
                 for file in values.iter().flat_map(|pattern| expand(root, pattern)) {
                     self.read(root, &file, depth + 1);
                 }
             }
-            self.settings.push((keyword, values));
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Makes accounts with the distribution's own tools.
 
 use anyhow::{Context, Result};
-use nix::unistd::geteuid;
 
 use super::accounts::{self, AccountName};
 use super::files::{Place, Root, Writer};
 use super::tool::Tool;
+use super::is_privileged;
 
 const DATABASES: [(&str, u32); 3] = [("/etc/shadow", 0o600), ("/etc/group", 0o644), ("/etc/passwd", 0o644)];
 
@@ -25,7 +25,7 @@ pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()
     }
     // `*` matches no password. Unlike `!`, it does not make an sshd without PAM refuse keys too.
     let mut args = vec!["--password", "*", "--no-log-init", "--home-dir", &user.home, "--shell", &user.shell];
-    args.push(if geteuid().is_root() { "--create-home" } else { "--no-create-home" });
+    args.push(if is_privileged() { "--create-home" } else { "--no-create-home" });
     match accounts::group_id(root, user.name.as_str()) {
         Some(_) => args.extend(["--gid", user.name.as_str()]),
         None => args.push("--user-group"),
@@ -52,7 +52,7 @@ pub fn shadow_tool(root: &Root, name: &str) -> Result<Tool> {
         return Ok(tool);
     }
     // `--root` enters a chroot, which no link can leave, but only root may do that.
-    let option = if geteuid().is_root() { "--root" } else { "--prefix" };
+    let option = if is_privileged() { "--root" } else { "--prefix" };
     Ok(tool.args([option.as_ref(), root.path().as_os_str()]))
 }
 

@@ -1,4 +1,6 @@
 //! Ways of talking to the kernel and to platforms.
 
 pub mod dhcp;
+pub mod http;
 pub mod netlink;
+pub mod retry;

@@ -123,3 +123,18 @@ fn network_interfaces_in_meta_data_is_read() {
     scratch.apply(&scratch.nocloud(meta, "")).clean();
     assert!(scratch.network_text().contains("Address=192.0.2.5/24\n"));
 }
+
+#[test]
+fn a_seedfrom_that_leads_nowhere_still_lets_the_owner_in() {
+    let scratch = Scratch::new();
+    let seed = scratch.nocloud(&format!("seedfrom: /nowhere/\npublic-keys: {KEY_A}"), "");
+    scratch.apply(&seed).exits(1).says("names a place with no seed");
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
+}
+
+#[test]
+fn a_config_drive_is_not_taken_for_an_empty_seed() {
+    let scratch = Scratch::new();
+    let seed = scratch.seed(&[("openstack/latest/meta_data.json", "{}")]);
+    scratch.run(&["apply", "--provider", "nocloud", "--seed", &seed]).exits(1).says("this is a config drive");
+}

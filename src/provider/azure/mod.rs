@@ -1,4 +1,20 @@
-//! Azure and Azure Stack Hub.
+//! Azure and Azure Stack Hub, as one implementation that uses whichever sources answer.
+
+mod certificates;
+mod combine;
+mod disc;
+mod discovery;
+mod identity;
+mod imds;
+mod kvp;
+mod leases;
+mod network;
+mod ovf;
+mod sources;
+mod wireserver;
+
+use std::net::SocketAddr;
+use std::time::Duration;
 
 mod leases;
 
@@ -8,30 +24,49 @@ mod ovf;
 
 use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
+use slog::{debug, info};
 
-use super::{Clue, Fetched, Provider, Request};
+use super::{Clue, Fetched, Provider, Readiness, Request};
 use crate::context::Context;
+use crate::instance::Instance;
+use crate::status::Stage;
+use crate::transport::dhcp::TemporaryLease;
+use crate::transport::http;
+use crate::transport::retry::Patience;
+use disc::Disc;
+use identity::Identity;
+use sources::{Answers, Round, answer};
+use wireserver::WireServer;
 
 /// Set on Azure and on Azure Stack, but not by plain Hyper-V.
 const ASSET_TAG: &str = "7783-7084-3265-9085-8269-3286-77";
+/// The early stage holds up the whole network, so it soon leaves the work to the online stage.
+const EARLY_LEASE_WAIT: Duration = Duration::from_secs(3);
+const EARLY_FETCH_WAIT: Duration = Duration::from_secs(5);
+/// The most that is kept back from the deadline, so that a failure can still be reported.
+const REPORT_RESERVE: Duration = Duration::from_secs(5);
 
 pub struct Azure {
-    name: &'static str,
+    is_stack: bool,
+    /// From the fetch, so that the report needs no round trip but its own.
+    wire: Option<WireServer>,
+    /// Why this machine must not be reported as Ready.
+    refusal: Option<String>,
 }
 
 impl Azure {
     pub fn public() -> Self {
-        Self { name: "azure" }
+        Self { is_stack: false, wire: None, refusal: None }
     }
 
     pub fn stack() -> Self {
-        Self { name: "azurestack" }
+        Self { is_stack: true, ..Self::public() }
     }
 }
 
 impl Provider for Azure {
     fn name(&self) -> &'static str {
-        self.name
+        if self.is_stack { "azurestack" } else { "azure" }
     }
 
     fn detect(&self, clue: Clue, context: &Context) -> Option<String> {
@@ -39,7 +74,150 @@ impl Provider for Azure {
             .then(|| "DMI chassis_asset_tag is Azure's".to_owned())
     }
 
-    fn fetch<'a>(&'a mut self, _: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>> {
-        Box::pin(async { bail!("{} is detected, but reading its data is not supported", self.name) })
+    fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>> {
+        Box::pin(self.read(request))
     }
+
+    fn check_in_stage(&self, _: Option<&Instance>) -> Option<Stage> {
+        Some(Stage::Online)
+    }
+
+    fn check_in<'a>(&'a mut self, context: &'a Context, report: Readiness<'a>) -> LocalBoxFuture<'a, Result<String>> {
+        Box::pin(async move {
+            let failure = self.refusal.as_deref().or(report.failure);
+            let identity = Identity::of(&context.machine);
+            let vm_id = report.instance.and_then(|instance| instance.id.as_deref()).or(identity.vm_id());
+            // First, because the host collects it when the health report arrives.
+            if let Err(error) = kvp::report(&context.root, vm_id, failure) {
+                info!(context.log, "no KVP report was written: {error:#}");
+            }
+            let patience = Patience::until(context.deadline, &context.log);
+            let wire = match self.wire.take() {
+                Some(wire) => wire,
+                None => discovery::discover(&http::client()?, context, None, &patience).await?,
+            };
+            wire.report(failure, &patience).await?;
+            Ok(format!("{} to {}", if failure.is_some() { "ProvisioningFailed" } else { "Ready" }, host(wire.address)))
+        })
+    }
+}
+
+impl Azure {
+    async fn read(&mut self, request: Request<'_>) -> Result<Fetched> {
+        let Request { context, earlier, .. } = request;
+        let mut instance = Instance::default();
+        let disc = disc::find(context, &mut instance)?;
+        self.refuse_preprovisioned(disc.as_ref().and_then(|disc| disc.settings.preprovisioned.as_deref()))?;
+        let mut identity = Identity::of(&context.machine);
+        // Without DMI, a disc is the sign of a new deployment.
+        let seems_known = earlier.is_some_and(|earlier| identity.is(earlier).unwrap_or(disc.is_none()));
+        if seems_known && disc.is_none() && !request.network_is_up {
+            return Ok(Fetched::NeedsNetwork);
+        }
+
+        let had_login = earlier.is_some_and(|earlier| !earlier.ssh_keys.is_empty() || earlier.ssh_password_auth == Some(true));
+        let (answers, lease) = self.ask(request, disc.as_ref(), seems_known && disc.is_none() && had_login).await?;
+        let fetched = self.assemble(request, instance, disc.as_ref(), &answers, &mut identity);
+        if let Some(lease) = lease {
+            // Not before now: its routes show which NIC is the primary one.
+            if let Err(error) = lease.release().await {
+                info!(context.log, "the temporary DHCP lease stays until it runs out: {error:#}");
+            }
+        }
+        self.wire = answers.wire.into_inner().and_then(Result::ok);
+        fetched
+    }
+
+    async fn ask(&self, request: Request<'_>, disc: Option<&Disc>, is_later_boot: bool) -> Result<(Answers, Option<TemporaryLease>)> {
+        let Request { context, network_is_up, wants, .. } = request;
+        let Context { machine, config, log, .. } = context;
+        let client = &http::client()?;
+        let mut deadline = context.deadline;
+        let mut lease = None;
+        if !network_is_up {
+            if ![config.azure_imds, config.azure_wireserver].into_iter().any(http::is_routed) {
+                if machine.is_real() {
+                    let acquired = TemporaryLease::acquire(&machine.nics(), deadline.within(EARLY_LEASE_WAIT), log).await;
+                    lease = acquired.inspect_err(|error| debug!(log, "no temporary DHCP lease: {error:#}")).ok();
+                }
+                if lease.is_none() {
+                    return Ok((Answers::default(), None));
+                }
+            }
+            deadline = deadline.within(EARLY_FETCH_WAIT);
+        } else if wants.check_in {
+            let left = deadline.remaining();
+            deadline = deadline.within(left - (left / 5).min(REPORT_RESERVE));
+        }
+        let patience = &Patience::until(deadline, log);
+        let own_lease = lease.as_ref().and_then(TemporaryLease::wireserver);
+        let round = Round { request, client, disc, own_lease, is_stack: self.is_stack, is_later_boot, patience };
+        Ok((round.ask().await, lease))
+    }
+
+    fn assemble(
+        &mut self,
+        request: Request<'_>,
+        mut instance: Instance,
+        disc: Option<&Disc>,
+        answers: &Answers,
+        identity: &mut Identity,
+    ) -> Result<Fetched> {
+        let Request { context, earlier, network_is_up, .. } = request;
+        let document = answer(&answers.imds);
+        let kind = document.and_then(|document| imds::text(document, "extended.compute.ppsType"));
+        self.refuse_preprovisioned(kind.filter(|kind| *kind != "None"))?;
+
+        let heard = [
+            ("the provisioning disc", disc.is_some()),
+            ("IMDS", document.is_some()),
+            ("the identity endpoint", answer(&answers.stack_name).is_some()),
+            ("the WireServer", answer(&answers.wire).is_some()),
+        ];
+        let heard: Vec<&str> = heard.into_iter().filter_map(|(name, heard)| heard.then_some(name)).collect();
+        let failures = answers.failures();
+        instance.provisional = !network_is_up && (document.is_none() || !failures.is_empty());
+        if instance.provisional && disc.is_none() {
+            return Ok(Fetched::NeedsNetwork);
+        }
+        if heard.is_empty() {
+            let on_disc = instance.problems.iter().map(ToString::to_string);
+            bail!("no source answered: {}", on_disc.chain(failures).collect::<Vec<_>>().join("; "));
+        }
+        instance.source = heard.join(", ");
+
+        let vm_id = document.and_then(|document| imds::text(document, "compute.vmId"));
+        identity.from_imds = vm_id.filter(|id| !id.contains(char::is_control)).map(str::to_ascii_lowercase);
+        identity.stamp(&mut instance, earlier);
+        if instance.id.is_none() && earlier.is_none() {
+            instance.id = answer(&answers.wire).map(|wire| crate::text::one_line(&wire.goal.instance).into_owned());
+        }
+        let same = earlier.filter(|earlier| disc.is_none() && (instance.id.is_none() || instance.id == earlier.id));
+        combine::combine(&mut instance, disc, answers, &context.machine, same);
+
+        // Many Stacks have no IMDS, and miss nothing by it.
+        let is_expected = self.is_stack || answer(&answers.stack_name).is_some() || instance.provisional;
+        instance.reading(self.name(), |_, report| {
+            for failure in failures {
+                let message = format!("went on without {failure}");
+                if is_expected && (failure.starts_with("IMDS") || !network_is_up) {
+                    report.note(None, message);
+                } else {
+                    report.warn(None, message);
+                }
+            }
+        });
+        Ok(instance.into())
+    }
+
+    fn refuse_preprovisioned(&mut self, kind: Option<&str>) -> Result<()> {
+        let Some(kind) = kind else { return Ok(()) };
+        let refusal = format!("this is a pre-provisioned VM of type {}, which is not supported", crate::text::quote(kind));
+        bail!("{}", self.refusal.insert(refusal))
+    }
+}
+
+/// An endpoint for messages, without the usual port.
+fn host(address: SocketAddr) -> String {
+    if address.port() == 80 { address.ip().to_string() } else { address.to_string() }
 }

@@ -2,7 +2,7 @@
 
 mod files;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use futures_util::future::LocalBoxFuture;
 
 use super::seed::{self, Kind, Location, Seed};
@@ -53,7 +53,9 @@ fn fetch(request: Request<'_>) -> Result<Fetched> {
     };
 
     let chosen = Location::chosen(context)?;
-    if let Some(seed) = chosen.as_ref().map(|location| location.open(context)).transpose()?.flatten() {
+    if let Some(mut seed) = chosen.as_ref().map(|location| location.open(context)).transpose()?.flatten() {
+        let kind = seed.kind().with_context(|| seed.name.clone())?;
+        ensure!(kind == Kind::NoCloud, "{}: this is a config drive, not a NoCloud seed", seed.name);
         add(seed, &mut metadata, &mut instance);
     } else {
         metadata.extend(arguments("the SMBIOS serial number", context.machine.serial_data_source()));
@@ -66,6 +68,7 @@ fn fetch(request: Request<'_>) -> Result<Fetched> {
         }
     }
 
+    let has_own_keys = metadata.iter().any(|document| document.node.get("public-keys").is_some());
     let pointer = match chosen.filter(Location::is_remote) {
         Some(remote) => Some(remote),
         None => files::first(&metadata, "seedfrom")
@@ -84,6 +87,10 @@ fn fetch(request: Request<'_>) -> Result<Fetched> {
             _ if request.earlier.is_some() => {
                 return Ok(Fetched::Absent(format!("the seed at {location} is gone")));
             }
+            // What is at hand may still let the owner in.
+            _ if has_own_keys => instance.reading(location.to_string(), |_, report| {
+                report.error(None, "`seedfrom` names a place with no seed");
+            }),
             _ => bail!("{location}: `seedfrom` names a place with no seed"),
         }
     }

@@ -10,10 +10,11 @@ use std::path::PathBuf;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, openat, renameat};
 use nix::sys::stat::{Mode, SFlag, fchmod, mkdirat};
-use nix::unistd::{UnlinkatFlags, fchown, fsync, geteuid, unlinkat};
+use nix::unistd::{UnlinkatFlags, fchown, fsync, unlinkat};
 
 use super::walk::{Last, Located, Parents, locate};
 use super::{Place, Root, kind};
+use crate::system::is_privileged;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ids {
@@ -159,7 +160,7 @@ pub(super) fn make_dir(parent: &OwnedFd, name: &OsStr, mode: u32, owner: Option<
 
 /// Only root can give a file away; an ordinary user's scratch root stays that user's.
 fn settable(owner: Option<Ids>) -> Option<Ids> {
-    owner.filter(|_| geteuid().is_root())
+    owner.filter(|_| is_privileged())
 }
 
 fn set_access(file: impl AsFd, mode: u32, owner: Option<Ids>) -> io::Result<()> {

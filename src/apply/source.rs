@@ -1,0 +1,99 @@
+//! Fetches, decides whether the instance is new, and runs the provisioning steps.
+
+use anyhow::Result;
+use slog::debug;
+
+use super::Run;
+use super::journal::Entry;
+use crate::plan::{self, Plan};
+use crate::provider::{self, Fetched, Request, Wants};
+use crate::state::Change;
+use crate::status::Stage;
+
+impl Run<'_> {
+    /// Returns whether the source has to be read again once the network is up.
+    pub(super) fn provision(&mut self, detection: Result<()>, only: Option<Stage>) -> bool {
+        let mut entry = Entry::begin("fetch");
+        let fetched = detection.and_then(|()| self.fetch(only));
+        let is_broken = fetched.is_err();
+        let has_earlier = self.instance.is_some() || self.executor.state.instance.is_some();
+        match fetched {
+            Ok(Fetched::Instance(instance)) => {
+                entry.problems(&instance.problems);
+                entry.effects.changed = true;
+                entry.summary = format!("{} from {}", instance.platform, instance.source);
+                self.journal.status.source = (!instance.provisional).then(|| instance.source.clone());
+                self.instance = Some(*instance);
+            }
+            Ok(Fetched::NeedsNetwork) => {
+                entry.summary = "waiting for the network".into();
+                self.journal.finish(entry);
+                self.dhcp_fallback();
+                return true;
+            }
+            Ok(Fetched::Absent(why)) if has_earlier => {
+                entry.summary = format!("{why}; keeping the earlier instance");
+                self.journal.status.source = Some("the stored copy".into());
+            }
+            Ok(Fetched::Absent(why)) if self.context.choices.provider.is_some() => entry.effects.errors.push(why),
+            Ok(Fetched::Absent(why)) => {
+                entry.summary = why;
+                self.no_platform = true;
+            }
+            Err(error) => entry.effects.note(Err(error)),
+        }
+        self.adopt(&mut entry);
+        self.journal.finish(entry);
+        if self.instance.is_some() {
+            plan::PROVISIONING.iter().for_each(|step| self.step(step));
+        } else if self.provider.is_some() && (!is_broken || self.checks_in()) {
+            self.dhcp_fallback();
+        }
+        self.instance.as_ref().is_some_and(|instance| instance.provisional)
+    }
+
+    fn fetch(&mut self, only: Option<Stage>) -> Result<Fetched> {
+        let Some(provider) = &mut self.provider else {
+            return Ok(Fetched::Absent("no platform was detected".into()));
+        };
+        self.journal.status.platform = Some(provider.name().to_owned());
+        let network_is_up = only != Some(Stage::Early);
+        // Attributes can cost a round trip, and provisioning uses none.
+        let wants = Wants { attributes: false, check_in: network_is_up && !self.journal.dry_run, ..Wants::ALL };
+        provider::fetch(&mut **provider, Request { context: self.context, network_is_up, wants, earlier: self.instance.as_ref() })
+    }
+
+    /// Even a failure is to be reported, and that takes a network.
+    fn checks_in(&self) -> bool {
+        self.provider.as_ref().is_some_and(|provider| provider.check_in_stage(None).is_some())
+    }
+
+    /// Stores the instance before anything is done about it.
+    fn adopt(&mut self, entry: &mut Entry) {
+        let (state, status) = (&mut self.executor.state, &mut self.journal.status);
+        if let Some(instance) = &self.instance {
+            let is_new = state.adopt(instance) && !self.state_was_lost;
+            if self.state_was_lost {
+                state.record(&Change::Done(plan::host_keys::STEP.name.into()));
+            }
+            if let (Some(current), Some(user)) = (&mut state.instance, &self.context.choices.user) {
+                current.user = Some(user.clone());
+            }
+            debug!(self.context.log, "{} instance", if is_new { "a new" } else { "the same" });
+            status.first_boot |= is_new;
+            entry.effects.note(self.executor.save_instance(instance));
+            entry.effects.note(self.executor.save_state());
+        }
+        if let Some(current) = &self.executor.state.instance {
+            status.platform = Some(current.platform.clone());
+            status.instance_id.clone_from(&current.id);
+        }
+    }
+
+    fn dhcp_fallback(&mut self) {
+        let entry = Entry::begin(plan::network::STEP.name);
+        let mut plan = Plan::default();
+        plan::network::fallback(self.context, &self.executor.state.owned, &mut plan);
+        self.carry_out(entry, plan);
+    }
+}

@@ -1,0 +1,38 @@
+//! Changes to sshd's settings.
+
+use anyhow::{Context, Result};
+
+use super::{Action, FileWrite};
+use crate::system::files::Root;
+use crate::system::sshd_config::SshdConfig;
+
+const MAIN: &str = "/etc/ssh/sshd_config";
+const MARK: &str = "# Written by Firstlight.";
+
+/// Makes sshd use `value` for `keyword`. It takes the first that it reads, so ours goes first.
+pub fn set(root: &Root, keyword: &str, value: &str) -> Result<Vec<Action>> {
+    let ours = format!("{MARK}\n{keyword} {value}\n");
+    let config = SshdConfig::of(root);
+    let mut actions = Vec::new();
+    if !root.exists(MAIN) || config.reads_drop_ins_before(&keyword.to_ascii_lowercase()) {
+        let path = format!("{MAIN}.d/00-firstlight-{}.conf", keyword.to_ascii_lowercase());
+        actions.push(Action::write(path, ours, 0o644));
+    } else {
+        let old = root.read(MAIN).with_context(|| format!("reading {MAIN}"))?.unwrap_or_default();
+        let mut lines: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
+        let is_ours = |pair: &[&[u8]]| pair[0].starts_with(MARK.as_bytes()) && pair[1].starts_with(keyword.as_bytes());
+        if let Some(at) = lines.windows(2).position(is_ours) {
+            lines.drain(at..at + 2);
+        }
+        let mode = root.metadata(MAIN)?.map_or(0o644, |found| found.mode);
+        actions.push(Action::Write(FileWrite::new(MAIN, [ours.into_bytes(), lines.concat()].concat(), mode)));
+    }
+    actions.extend(reload(root));
+    Ok(actions)
+}
+
+/// Needed only when Firstlight runs by hand: at boot, sshd has not started yet.
+pub fn reload(root: &Root) -> Option<Action> {
+    (root.is_live() && root.exists("/run/sshd.pid"))
+        .then(|| Action::run(&["systemctl", "--no-block", "try-reload-or-restart", "sshd.service"]))
+}

@@ -1,0 +1,88 @@
+//! Finds the WireServer. All candidates are tried together, the likeliest with a head start.
+
+use std::collections::BTreeSet;
+use std::future::pending;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use reqwest::Client;
+use slog::{debug, info};
+use tokio::time::sleep;
+
+use super::leases;
+use super::wireserver::WireServer;
+use crate::context::Context;
+use crate::transport::dhcp;
+use crate::transport::retry::Patience;
+
+/// Also how often the lease files are read again: the system's DHCP client may still be at work.
+const HEAD_START: Duration = Duration::from_millis(200);
+const FALLBACK: &str = "the fallback address";
+
+/// `own_lease` is option 245 of a lease that Firstlight took itself.
+pub async fn discover(client: &Client, context: &Context, own_lease: Option<Ipv4Addr>, patience: &Patience) -> Result<WireServer> {
+    let Context { machine, log, .. } = context;
+    let started = Instant::now();
+    let mut query = pin!(
+        async {
+            sleep(HEAD_START).await;
+            if machine.is_real() {
+                match dhcp::ask_option_245(&machine.nics(), log).await {
+                    Ok(address) => return address,
+                    Err(error) => debug!(log, "no DHCP query of our own: {error:#}"),
+                }
+            }
+            pending().await
+        }
+        .fuse()
+    );
+    let mut asked = own_lease;
+    let mut tried = BTreeSet::new();
+    let mut probes = FuturesUnordered::new();
+    let mut failures = Vec::new();
+    loop {
+        if !patience.has_ended() || tried.is_empty() {
+            for (address, origin) in candidates(context, asked, started.elapsed() >= HEAD_START) {
+                if tried.insert(address) {
+                    probes.push(async move { (WireServer::connect(client, address, &origin, patience).await, origin) });
+                }
+            }
+        }
+        // Candidates that refuse for good leave a moment for the others to join.
+        if probes.is_empty() && (patience.has_ended() || started.elapsed() >= HEAD_START * 5) {
+            bail!("{}", failures.join("; "));
+        }
+        tokio::select! {
+            Some((outcome, origin)) = probes.next() => match outcome {
+                Ok(wire) if origin == FALLBACK => {
+                    info!(log, "no DHCP lease led to the WireServer; using {origin}, {}", super::host(wire.address));
+                    return Ok(wire);
+                }
+                Ok(wire) => {
+                    debug!(log, "the WireServer is {}, by {origin}", super::host(wire.address));
+                    return Ok(wire);
+                }
+                Err(gave_up) => failures.push(gave_up.to_string()),
+            },
+            address = &mut query => asked = Some(address),
+            () = sleep(HEAD_START) => {}
+        }
+    }
+}
+
+/// Only what this boot's DHCP said, if it said anything, until the head start is over.
+fn candidates(context: &Context, asked: Option<Ipv4Addr>, all: bool) -> Vec<(SocketAddr, String)> {
+    let (fresh, old): (Vec<_>, Vec<_>) = leases::candidates(&context.machine).into_iter().partition(|lease| lease.fresh);
+    let from_lease = |lease: leases::Candidate| ((lease.address, 80).into(), lease.origin);
+    let own = asked.map(|address| ((address, 80).into(), "our own DHCP query".to_owned()));
+    let mut candidates: Vec<(SocketAddr, String)> = own.into_iter().chain(fresh.into_iter().map(from_lease)).collect();
+    if all || candidates.is_empty() {
+        candidates.extend(old.into_iter().map(from_lease));
+        candidates.push((context.config.azure_wireserver, FALLBACK.to_owned()));
+    }
+    candidates
+}

@@ -1,0 +1,100 @@
+//! The instance metadata service, and Azure Stack's older identity endpoint at the same address.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use reqwest::Client;
+
+use crate::problem::Report;
+use crate::transport::http;
+use crate::transport::retry::{Failure, GaveUp, Patience};
+use crate::yaml::{self, Node};
+
+/// Azure Stack stops at 2021-05-01, and the last has neither `osProfile` nor `userData`.
+const VERSIONS: [&str; 3] = ["2021-08-01", "2021-02-01", "2019-06-01"];
+/// 404 and 410 mean "not yet" early in a boot.
+const WORTH_RETRYING: &[u16] = &[404, 408, 410, 429, 500, 502, 503, 504];
+
+pub struct Imds<'a> {
+    pub client: &'a Client,
+    pub address: SocketAddr,
+}
+
+impl Imds<'_> {
+    /// The whole instance document. `stumbled` is called on each try that fails.
+    pub async fn instance(&self, patience: &Patience, stumbled: impl Fn()) -> Result<Node, GaveUp> {
+        let mut version = 0;
+        patience
+            .retry(format!("IMDS at {}", super::host(self.address)), async |silence| {
+                loop {
+                    let path = format!("/metadata/instance?api-version={}&extended=true", VERSIONS[version]);
+                    match self.get(&path, silence, WORTH_RETRYING).await {
+                        Err(Failure { status: Some(400), .. }) if version + 1 < VERSIONS.len() => version += 1,
+                        outcome => return outcome.inspect_err(|_| stumbled()),
+                    }
+                }
+            })
+            .await
+    }
+
+    /// The machine's name on an Azure Stack.
+    pub async fn stack_name(&self, patience: &Patience) -> Result<Option<String>, GaveUp> {
+        let path = "/Microsoft.Compute/identity?api-version=2019-03-11";
+        // Azure itself answers 404 or 400 here, for good.
+        let get = async |silence| self.get(path, silence, &WORTH_RETRYING[1..]).await;
+        let identity = patience.retry("Azure Stack's identity endpoint", get).await?;
+        Ok(text(&identity, "vmName").map(str::to_owned))
+    }
+
+    async fn get(&self, path: &str, silence: Duration, worth_retrying: &[u16]) -> Result<Node, Failure> {
+        let request = self.client.get(format!("http://{}{path}", self.address)).header("metadata", "true");
+        let body = http::send(request, silence, worth_retrying).await?;
+        let mut report = Report::new("a malformed reply");
+        match yaml::parse(&body, &mut report) {
+            Some(document) if document.entries().is_some() => Ok(document),
+            Some(_) => Err(Failure::transient("a malformed reply: not a JSON object")),
+            None => Err(Failure::transient(report.problems().last().map(ToString::to_string).unwrap_or_default())),
+        }
+    }
+}
+
+/// The member at a dotted path.
+pub fn member<'a>(document: &'a Node, path: &str) -> Option<&'a Node> {
+    path.split('.').try_fold(document, Node::get)
+}
+
+/// IMDS writes an absent value as the empty string.
+pub fn text<'a>(document: &'a Node, path: &str) -> Option<&'a str> {
+    member(document, path)?.text().filter(|text| !text.is_empty())
+}
+
+pub fn items<'a>(document: &'a Node, path: &str) -> impl Iterator<Item = &'a Node> + use<'a> {
+    member(document, path).into_iter().flat_map(Node::items)
+}
+
+#[cfg(test)]
+mod tests {
+    use mockito::Matcher;
+
+    use super::*;
+    use crate::deadline::Deadline;
+
+    #[tokio::test]
+    async fn an_unknown_version_falls_back_to_the_next() {
+        let mut server = mockito::Server::new_async().await;
+        let mut mocks = Vec::new();
+        for (version, status) in VERSIONS.into_iter().zip([400, 400, 200]) {
+            let mock = server.mock("GET", "/metadata/instance").match_header("metadata", "true");
+            let mock = mock.match_query(Matcher::UrlEncoded("api-version".into(), version.into()));
+            mocks.push(mock.with_status(status).with_body(r#"{"compute": {"name": "a"}}"#).create_async().await);
+        }
+        let log = slog::Logger::root(slog::Discard, slog::o!());
+        let patience = Patience::until(Deadline::after(Duration::from_secs(60)), &log);
+        let imds = Imds { client: &http::client().unwrap(), address: server.socket_address() };
+        let document = imds.instance(&patience, || panic!("a version refusal is no failure")).await.unwrap();
+        assert_eq!(text(&document, "compute.name"), Some("a"));
+        for mock in mocks {
+            mock.assert_async().await;
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! IMDS's list of NICs as a network: DHCP for the first address of each family, the rest static.
+
+use std::net::Ipv4Addr;
+
+use serde_json::{Value, json};
+
+use super::imds::{items, text};
+use crate::machine::{self, Machine, SYNTHETIC_DRIVER};
+use crate::network::{self, Config, Mac};
+use crate::problem::Report;
+use crate::yaml::{self, Node};
+
+/// Only the primary NIC's lease has a host route to these.
+const FABRIC: [Ipv4Addr; 2] = [Ipv4Addr::new(168, 63, 129, 16), Ipv4Addr::new(169, 254, 169, 254)];
+
+pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Option<Config> {
+    let nics = machine.nics();
+    let primary = primary_nic(machine).and_then(|name| nics.iter().find(|nic| nic.name == name)?.mac);
+    let mut listed: Vec<(Mac, &Node)> = Vec::new();
+    for interface in items(document, "network.interface") {
+        match text(interface, "macAddress").map(|mac| (mac, mac.parse())) {
+            Some((_, Ok(mac))) => listed.push((mac, interface)),
+            bad => {
+                let mac = crate::text::quote(bad.map_or("", |(mac, _)| mac));
+                report.error(interface.position, format!("{mac} is not a MAC address"));
+                return None;
+            }
+        }
+    }
+    // The list's order is not promised.
+    listed.sort_by_key(|(mac, _)| Some(*mac) != primary);
+
+    let mut ethernets = serde_json::Map::new();
+    for (index, (mac, interface)) in listed.into_iter().enumerate() {
+        let mut settings = settings(interface, index);
+        settings["match"] = json!({ "macaddress": mac.to_string() });
+        // Keeps the accelerated twin, which has the same MAC and may appear at any time, unmatched.
+        if nics.iter().any(machine::is_synthetic) {
+            settings["match"]["driver"] = SYNTHETIC_DRIVER.into();
+        }
+        ethernets.insert(format!("nic{index}"), settings);
+    }
+    let description = json!({ "version": 2, "ethernets": ethernets }).to_string();
+    network::parse_node(&yaml::parse_text(&description, report)?, report)
+}
+
+fn settings(interface: &Node, index: usize) -> Value {
+    let mut overrides = json!({ "route-metric": 100 * (index + 1) });
+    if index > 0 {
+        overrides["use-dns"] = false.into();
+    }
+    let mut settings = json!({ "dhcp4": true, "dhcp4-overrides": overrides });
+    let mut secondary = Vec::new();
+    for (family, usual_prefix) in [("ipv4", "24"), ("ipv6", "128")] {
+        let prefix = items(interface, &format!("{family}.subnet")).find_map(|subnet| text(subnet, "prefix"));
+        let mut addresses = items(interface, &format!("{family}.ipAddress")).filter_map(|entry| text(entry, "privateIpAddress"));
+        if addresses.next().is_some() && family == "ipv6" {
+            settings["dhcp6"] = true.into();
+            settings["dhcp6-overrides"] = overrides.clone();
+        }
+        secondary.extend(addresses.map(|address| format!("{address}/{}", prefix.unwrap_or(usual_prefix))));
+    }
+    settings["addresses"] = secondary.into();
+    settings
+}
+
+fn primary_nic(machine: &Machine) -> Option<String> {
+    let routes = machine.text("proc/net/route")?;
+    routes.lines().find_map(|line| {
+        let mut fields = line.split_whitespace();
+        let (name, destination) = (fields.next()?, u32::from_str_radix(fields.next()?, 16).ok()?);
+        FABRIC.contains(&destination.to_ne_bytes().into()).then(|| name.to_owned())
+    })
+}

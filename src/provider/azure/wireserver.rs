@@ -1,0 +1,223 @@
+//! The WireServer protocol: goal state, its documents, and health reports.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use reqwest::{Client, Method, RequestBuilder, Url};
+
+use crate::transport::http;
+use crate::transport::retry::{Again, Failure, GaveUp, Patience};
+use crate::xml;
+
+const VERSION: &str = "2012-11-30";
+/// 403 is also how it throttles, and 404 and 410 mean a goal state that is not there yet, or no longer.
+const WORTH_RETRYING: &[u16] = &[403, 404, 408, 410, 429, 500, 502, 503, 504];
+/// The fabric cuts a description at 4096 bytes, and escaping can make it five times as long.
+const LONGEST_DESCRIPTION: usize = 800;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GoalState {
+    incarnation: String,
+    container: String,
+    pub instance: String,
+    pub certificates: Option<String>,
+    pub shared_config: Option<String>,
+}
+
+impl GoalState {
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        const ROLE: &str = "Container/RoleInstanceList/RoleInstance";
+        xml::read(bytes, |root| {
+            let optional = |path: &str| xml::text(root, path).map(str::to_owned);
+            let required = |path: &str| optional(path).with_context(|| format!("it has no {path}"));
+            Ok(Self {
+                incarnation: required("Incarnation")?,
+                container: required("Container/ContainerId")?,
+                instance: required(&format!("{ROLE}/InstanceId"))?,
+                certificates: optional(&format!("{ROLE}/Configuration/Certificates")),
+                shared_config: optional(&format!("{ROLE}/Configuration/SharedConfig")),
+            })
+        })
+    }
+
+    fn health_report(&self, failure: Option<&str>) -> String {
+        let health = match failure {
+            None => "<State>Ready</State>".to_owned(),
+            Some(cause) => format!(
+                "<State>NotReady</State><Details><SubStatus>ProvisioningFailed</SubStatus>\
+                 <Description>{}</Description></Details>",
+                xml::escape(&cause[..cause.floor_char_boundary(LONGEST_DESCRIPTION)])
+            ),
+        };
+        let [incarnation, container, instance] = [&self.incarnation, &self.container, &self.instance].map(|id| xml::escape(id));
+        format!(
+            "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n\
+             <Health><GoalStateIncarnation>{incarnation}</GoalStateIncarnation>\
+             <Container><ContainerId>{container}</ContainerId><RoleInstanceList><Role>\
+             <InstanceId>{instance}</InstanceId><Health>{health}</Health>\
+             </Role></RoleInstanceList></Container></Health>"
+        )
+    }
+}
+
+/// A WireServer that has answered.
+#[derive(Clone, Debug)]
+pub struct WireServer {
+    client: Client,
+    pub address: SocketAddr,
+    pub goal: GoalState,
+}
+
+impl WireServer {
+    /// Asks for the goal state, which also proves that this is the WireServer.
+    pub async fn connect(client: &Client, address: SocketAddr, origin: &str, patience: &Patience) -> Result<Self, GaveUp> {
+        let what = format!("the WireServer at {} ({origin})", super::host(address));
+        let goal = patience.retry(what, async |silence| goal_state(client, address, silence).await).await?;
+        Ok(Self { client: client.clone(), address, goal })
+    }
+
+    /// The certificate bundle, encrypted for the transport certificate. Empty if there is none.
+    pub async fn certificates(&self, transport_certificate: &str, patience: &Patience) -> Result<Vec<u8>, GaveUp> {
+        let mut ciphers = ["AES128_CBC", "DES_EDE3_CBC"].into_iter().cycle();
+        let mut tries = 0;
+        self.document("the WireServer's certificates", |goal| &goal.certificates, patience, async |request, silence| {
+            // An older fabric may not know AES, and how it would say so is not documented.
+            let request = request
+                .header("x-ms-cipher-name", ciphers.next().unwrap_or_default())
+                .header("x-ms-guest-agent-public-x509-cert", transport_certificate);
+            tries += 1;
+            http::send(request, silence, WORTH_RETRYING).await.map_err(|failure| match failure.status {
+                Some(400..500) if tries == 1 && failure.again == Again::Never => Failure::transient(failure.cause),
+                _ => failure,
+            })
+        })
+        .await
+    }
+
+    /// The machine's dynamic and virtual IPv4 addresses, from SharedConfig.
+    pub async fn addresses(&self, patience: &Patience) -> Result<[Option<String>; 2]> {
+        let get = async |request, silence| http::send(request, silence, WORTH_RETRYING).await;
+        let body = self.document("the WireServer's SharedConfig", |goal| &goal.shared_config, patience, get).await?;
+        if body.is_empty() {
+            return Ok([None, None]);
+        }
+        xml::read(&body, |root| {
+            let name = xml::child(root, "Incarnation").and_then(|node| node.attribute("instance"));
+            let mut instances = xml::child(root, "Instances").into_iter().flat_map(|node| xml::children(node, "Instance"));
+            let ours = instances.find(|node| node.attribute("id") == name);
+            let public = ours.and_then(|ours| ours.descendants().find_map(|node| node.attribute("loadBalancedPublicAddress")));
+            let public = public.and_then(|endpoint| endpoint.split(':').next());
+            Ok([ours.and_then(|node| node.attribute("address")), public].map(|text| text.map(str::to_owned)))
+        })
+        .context("the WireServer's SharedConfig")
+    }
+
+    /// Reports Ready, or else why provisioning failed.
+    pub async fn report(&self, failure: Option<&str>, patience: &Patience) -> Result<(), GaveUp> {
+        let mut goal = Some(self.goal.clone());
+        let what = format!("the health report to {}", super::host(self.address));
+        patience
+            .retry(what, async |silence| {
+                let goal = self.current(goal.take(), silence).await?;
+                let post = request(&self.client, Method::POST, self.address, "/machine?comp=health")
+                    .header("content-type", "text/xml;charset=utf-8")
+                    .body(goal.health_report(failure));
+                // A stale goal state is not always answered with 410.
+                http::send(post, silence, &[WORTH_RETRYING, &[400, 409]].concat()).await.map(drop)
+            })
+            .await
+    }
+
+    /// Fetches a document that the goal state links to; empty if there is no such link.
+    async fn document(
+        &self,
+        what: &str,
+        link: fn(&GoalState) -> &Option<String>,
+        patience: &Patience,
+        mut get: impl AsyncFnMut(RequestBuilder, Duration) -> Result<Vec<u8>, Failure>,
+    ) -> Result<Vec<u8>, GaveUp> {
+        let mut goal = Some(self.goal.clone());
+        patience
+            .retry(what, async |silence| {
+                let goal = self.current(goal.take(), silence).await?;
+                let Some(link) = link(&goal) else { return Ok(Vec::new()) };
+                // Only the path is taken from the link: no reply can send us to another host.
+                let url = Url::parse(link).map_err(|error| Failure::lasting(format_args!("a bad link: {error}")))?;
+                let path = format!("{}?{}", url.path(), url.query().unwrap_or_default());
+                get(request(&self.client, Method::GET, self.address, &path), silence).await
+            })
+            .await
+    }
+
+    /// The goal state in hand serves one try; after any refusal it is fetched again.
+    async fn current(&self, in_hand: Option<GoalState>, silence: Duration) -> Result<GoalState, Failure> {
+        match in_hand {
+            Some(goal) => Ok(goal),
+            None => goal_state(&self.client, self.address, silence).await,
+        }
+    }
+}
+
+fn request(client: &Client, method: Method, address: SocketAddr, path: &str) -> RequestBuilder {
+    let request = client.request(method, format!("http://{address}{path}"));
+    request.header("x-ms-version", VERSION).header("x-ms-agent-name", "firstlight")
+}
+
+async fn goal_state(client: &Client, address: SocketAddr, silence: Duration) -> Result<GoalState, Failure> {
+    let get = request(client, Method::GET, address, "/machine/?comp=goalstate");
+    let body = http::send(get, silence, WORTH_RETRYING).await.map_err(|mut failure| {
+        // The Azure agent's firewall rule drops other users' packets, and its proxy refuses them.
+        if !nix::unistd::geteuid().is_root() && matches!(failure.status, None | Some(403)) {
+            failure.cause += "; it may answer only root";
+        }
+        failure
+    })?;
+    // The role instance is sometimes missing for a moment.
+    GoalState::parse(&body).map_err(|error| Failure::transient(format_args!("a malformed goal state: {error:#}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use mockito::Matcher;
+
+    use super::*;
+    use crate::deadline::Deadline;
+
+    fn goal(incarnation: u32) -> String {
+        format!(
+            "<GoalState><Incarnation>{incarnation}</Incarnation><Container><ContainerId>c-6</ContainerId>\
+             <RoleInstanceList><RoleInstance><InstanceId>i-6</InstanceId><Configuration/></RoleInstance>\
+             </RoleInstanceList></Container></GoalState>"
+        )
+    }
+
+    #[tokio::test]
+    async fn a_stale_report_is_rebuilt_from_a_fresh_goal_state() {
+        let mut server = mockito::Server::new_async().await;
+        let mut mocks = Vec::new();
+        for (incarnation, status) in [(1, 410), (2, 200)] {
+            let get = server.mock("GET", "/machine/?comp=goalstate").match_header("x-ms-version", VERSION);
+            mocks.push(get.with_body(goal(incarnation)).expect(1).create_async().await);
+            let body = Matcher::Regex(format!("Incarnation>{incarnation}<.*>c-6<.*>i-6<.*<State>Ready<"));
+            let post = server.mock("POST", "/machine?comp=health").match_body(body);
+            mocks.push(post.with_status(status).expect(1).create_async().await);
+        }
+        let log = slog::Logger::root(slog::Discard, slog::o!());
+        let patience = Patience::until(Deadline::after(Duration::from_secs(60)), &log);
+        let wire = WireServer::connect(&http::client().unwrap(), server.socket_address(), "", &patience).await.unwrap();
+        assert_eq!(wire.certificates("", &patience).await.unwrap(), b"");
+        wire.report(None, &patience).await.unwrap();
+        for mock in mocks {
+            mock.assert_async().await;
+        }
+    }
+
+    #[test]
+    fn a_description_is_cut_then_escaped() {
+        let report = GoalState::parse(goal(1).as_bytes()).unwrap().health_report(Some(&"&".repeat(5000)));
+        let path = "Container/RoleInstanceList/Role/Health/Details/Description";
+        let description = xml::read(report.as_bytes(), |root| Ok(xml::text(root, path).unwrap().to_owned()));
+        assert_eq!(description.unwrap(), "&".repeat(LONGEST_DESCRIPTION));
+    }
+}

@@ -1,0 +1,44 @@
+//! Sets passwords. They are hashed here, so that no PAM quality rule can refuse the owner's choice.
+
+use anyhow::{Result, anyhow, ensure};
+use sha_crypt::{PasswordHasher, ShaCrypt};
+
+use super::accounts::AccountName;
+use super::files::{Root, Writer};
+use super::is_privileged;
+use super::useradd::{adopt_databases, shadow_tool};
+
+/// libxcrypt refuses longer ones at login.
+const LONGEST: usize = 511;
+
+/// SHA-512 crypt, which every distribution accepts, FIPS mode included.
+pub fn hash(clear: &[u8]) -> Result<String> {
+    ensure!(clear.len() <= LONGEST, "the password is longer than the limit of {LONGEST} bytes");
+    // Twelve bytes are the sixteen characters of salt that crypt(3) reads.
+    let mut salt = [0; 12];
+    openssl::rand::rand_bytes(&mut salt)?;
+    let hash = ShaCrypt::default().hash_password_with_salt(clear, &salt);
+    Ok(hash.map_err(|error| anyhow!("hashing: {error}"))?.as_str().to_owned())
+}
+
+pub fn set(root: &Root, writer: &mut Writer<'_>, user: &AccountName, hash: &str) -> Result<()> {
+    if is_privileged() {
+        shadow_tool(root, "chpasswd")?.args(["--encrypted"]).input(format!("{user}:{hash}\n")).run()?;
+    } else {
+        // `chpasswd` has no `--prefix` before shadow 4.14.
+        shadow_tool(root, "usermod")?.args(["--password", hash, "--", user.as_str()]).run()?;
+    }
+    adopt_databases(writer)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    #[test]
+    fn the_systems_crypt_agrees_with_the_hash() {
+        let hash = super::hash("pä ss:word".as_bytes()).unwrap();
+        let perl = Command::new("perl").args(["-e", "print crypt($ARGV[0], $ARGV[1])", "pä ss:word", &hash]).output();
+        assert_eq!(String::from_utf8(perl.unwrap().stdout).unwrap(), hash);
+    }
+}

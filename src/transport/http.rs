@@ -1,0 +1,119 @@
+//! HTTP for every network source: no proxy, no redirect, and a cap on the body.
+
+use std::error::Error;
+use std::io::{self, ErrorKind};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::{Client, RequestBuilder, StatusCode, redirect};
+use tokio::time::timeout;
+
+use super::retry::{Again, Failure};
+use crate::limits;
+
+pub const AGENT: &str = concat!("firstlight/", env!("CARGO_PKG_VERSION"));
+
+/// How long a throttling server is left alone when it does not say.
+const THROTTLE_PAUSE: Duration = Duration::from_secs(1);
+
+/// reqwest is built without TLS, so this loads no certificates and costs microseconds.
+pub fn client() -> Result<Client> {
+    let builder = Client::builder().no_proxy().redirect(redirect::Policy::none()).user_agent(AGENT);
+    builder.http1_title_case_headers().build().context("making the HTTP client")
+}
+
+/// One try at a request, giving the body of a 2xx reply. `silence` bounds each wait for the
+/// server, and `worth_retrying` lists the statuses that this service gives for passing trouble.
+pub async fn send(request: RequestBuilder, silence: Duration, worth_retrying: &[u16]) -> Result<Vec<u8>, Failure> {
+    let silent = |_| Failure::transient("no answer");
+    let mut response = timeout(silence, request.send()).await.map_err(silent)?.map_err(|error| broken(&error))?;
+    if !response.status().is_success() {
+        return Err(refused(response.status(), response.headers(), worth_retrying));
+    }
+    let too_large = || Failure::lasting(format_args!("the reply is {}", limits::too_large()));
+    if response.content_length().is_some_and(|length| length > limits::DOCUMENT_BYTES as u64) {
+        return Err(too_large());
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = timeout(silence, response.chunk()).await.map_err(silent)?.map_err(|error| broken(&error))? {
+        if body.len() + chunk.len() > limits::DOCUMENT_BYTES {
+            return Err(too_large());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// Whether the kernel has a route to `address`. Nothing is sent.
+pub fn is_routed(address: SocketAddr) -> bool {
+    let any: SocketAddr = if address.is_ipv4() { (Ipv4Addr::UNSPECIFIED, 0).into() } else { (Ipv6Addr::UNSPECIFIED, 0).into() };
+    UdpSocket::bind(any).and_then(|socket| socket.connect(address)).is_ok()
+}
+
+fn refused(status: StatusCode, headers: &HeaderMap, worth_retrying: &[u16]) -> Failure {
+    let again = if worth_retrying.contains(&status.as_u16()) {
+        let throttled = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
+        Again::After(retry_after(headers).or(throttled.then_some(THROTTLE_PAUSE)).unwrap_or_default())
+    } else {
+        Again::Never
+    };
+    Failure { cause: format!("HTTP {status}"), status: Some(status.as_u16()), again }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    // A date means little to a machine whose clock may not be set yet, so it is capped.
+    let until_date = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
+    value.parse().ok().map(Duration::from_secs).or_else(|| Some(until_date()?.min(Duration::from_secs(30))))
+}
+
+/// Gives only the innermost cause: the outer ones repeat the URL, which may hold a secret.
+fn broken(error: &reqwest::Error) -> Failure {
+    let innermost = std::iter::successors(error.source(), |error| (*error).source()).last();
+    let cause = innermost.map_or_else(|| "the request failed".to_owned(), ToString::to_string);
+    match innermost.and_then(|error| error.downcast_ref::<io::Error>()).map(io::Error::kind) {
+        _ if error.is_builder() => Failure::lasting(cause),
+        Some(ErrorKind::NetworkUnreachable | ErrorKind::AddrNotAvailable | ErrorKind::NetworkDown) => {
+            Failure { again: Again::OnceRouted, ..Failure::transient(cause) }
+        }
+        _ => Failure::transient(cause),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SILENCE: Duration = Duration::from_secs(60);
+
+    #[tokio::test]
+    async fn statuses_are_retried_only_where_the_service_says_so() {
+        let mut server = mockito::Server::new_async().await;
+        for (status, header, again) in [
+            (404, "", Again::Never),
+            (302, "", Again::Never),
+            (500, "", Again::After(Duration::ZERO)),
+            (429, "", Again::After(THROTTLE_PAUSE)),
+            (429, "7", Again::After(Duration::from_secs(7))),
+            (429, "Fri, 01 Jan 2100 00:00:00 GMT", Again::After(Duration::from_secs(30))),
+        ] {
+            server.reset();
+            let mock = server.mock("GET", "/").with_status(status).with_header("location", "/");
+            let mock = mock.with_header("retry-after", header).create_async().await;
+            let failure = send(client().unwrap().get(server.url()), SILENCE, &[429, 500]).await.unwrap_err();
+            assert_eq!((failure.status, failure.again), (Some(status as u16), again));
+            mock.assert_async().await;
+        }
+    }
+
+    #[tokio::test]
+    async fn a_body_of_unknown_length_is_capped() {
+        let mut server = mockito::Server::new_async().await;
+        let body = |out: &mut dyn io::Write| (0..17).try_for_each(|_| out.write_all(&vec![0; 1 << 20]));
+        server.mock("GET", "/").with_chunked_body(body).create_async().await;
+        let failure = send(client().unwrap().get(server.url()), SILENCE, &[]).await.unwrap_err();
+        assert_eq!(failure, Failure::lasting("the reply is larger than the limit of 16 MiB"));
+    }
+}
