@@ -32,7 +32,8 @@ impl Run<'_> {
         let status = &self.journal.status;
         if let (Some(instance), Some(current)) = (&self.instance, &self.executor.state.instance) {
             let has_login = !current.keys.is_empty() || current.done.contains(plan::password::STEP.name);
-            let has_trouble = status.steps.iter().any(|step| !step.errors.is_empty() || !step.warnings.is_empty());
+            let has_trouble =
+                status.steps.iter().any(|step| !step.errors.is_empty() || !step.warnings.is_empty());
             // With nothing offered and nothing amiss, the image is taken to bring its own logins.
             let login_was_due = !instance.ssh_keys.is_empty()
                 || instance.password.is_some()
@@ -43,8 +44,13 @@ impl Run<'_> {
             }
         }
         let errors = status.steps.iter().flat_map(|step| &step.errors);
-        let causes: Vec<&str> = errors.chain(status.steps.iter().flat_map(|step| &step.warnings)).map(String::as_str).collect();
-        let causes = if causes.is_empty() { "the platform gave no SSH key and no password".to_owned() } else { causes.join("; ") };
+        let causes: Vec<&str> =
+            errors.chain(status.steps.iter().flat_map(|step| &step.warnings)).map(String::as_str).collect();
+        let causes = if causes.is_empty() {
+            "the platform gave no SSH key and no password".to_owned()
+        } else {
+            causes.join("; ")
+        };
         Some(format!("no login could be set up: {causes}"))
     }
 }

@@ -119,7 +119,8 @@ impl<'a> Executor<'a> {
                     .with_context(|| format!("creating the user {}", user.name))?;
             }
             Action::SetPassword(user, clear) => {
-                let set = password::hash(clear.expose()).and_then(|hash| password::set(root, &mut self.writer, user, &hash));
+                let set = password::hash(clear.expose())
+                    .and_then(|hash| password::set(root, &mut self.writer, user, &hash));
                 set.with_context(|| format!("setting the password of {user}"))?;
             }
             Action::GenerateHostKeys(types) => {

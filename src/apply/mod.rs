@@ -36,7 +36,8 @@ pub fn apply(context: &Context, only: Option<Stage>, dry_run: bool) -> Result<Fi
     let _lock = if dry_run { None } else { Some(Lock::take(root, context.deadline.remaining(), log)?) };
     let Stored { state, instance, lost, warnings } = Store(root).load()?;
     let stage = only.unwrap_or(Stage::Early);
-    let status = if stage == Stage::Early { Status::default() } else { Status::load(root).unwrap_or_default() };
+    let status =
+        if stage == Stage::Early { Status::default() } else { Status::load(root).unwrap_or_default() };
     let mut run = Run {
         context,
         distribution: Distribution::of(root),
@@ -79,12 +80,14 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn stages(&mut self, only: Option<Stage>) {
-        let detection = provider::detect(self.context).map(|found| self.provider = found.map(|found| found.provider));
+        let detection =
+            provider::detect(self.context).map(|found| self.provider = found.map(|found| found.provider));
         // A later stage works from what an earlier one of this boot stored, unless it is told otherwise.
         let is_settled = self.journal.status.source.is_some() && !self.context.choices.change_the_outcome();
         let needs_network = !is_settled && self.provision(detection, only);
 
-        let check_in = self.provider.as_ref().and_then(|provider| provider.check_in_stage(self.instance.as_ref()));
+        let check_in =
+            self.provider.as_ref().and_then(|provider| provider.check_in_stage(self.instance.as_ref()));
         let last = only.unwrap_or(Stage::Final);
         self.journal.status.pending.clear();
         for stage in [Stage::Online, Stage::Final] {
@@ -104,7 +107,8 @@ impl Run<'_> {
         let (Some(instance), Some(current)) = (&self.instance, &self.executor.state.instance) else { return };
         let entry = Entry::begin(step.name);
         let owned = &self.executor.state.owned;
-        let inputs = Inputs { context: self.context, distribution: &self.distribution, instance, current, owned };
+        let inputs =
+            Inputs { context: self.context, distribution: &self.distribution, instance, current, owned };
         let mut plan = Plan::default();
         if let Err(error) = (step.plan)(&inputs, &mut plan) {
             plan.tasks.push(Err(error));

@@ -35,7 +35,9 @@ impl Run<'_> {
                 entry.summary = format!("{why}; keeping the earlier instance");
                 self.journal.status.source = Some("the stored copy".into());
             }
-            Ok(Fetched::Absent(why)) if self.context.choices.provider.is_some() => entry.effects.errors.push(why),
+            Ok(Fetched::Absent(why)) if self.context.choices.provider.is_some() => {
+                entry.effects.errors.push(why)
+            }
             Ok(Fetched::Absent(why)) => {
                 entry.summary = why;
                 self.no_platform = true;
@@ -59,8 +61,12 @@ impl Run<'_> {
         self.journal.status.platform = Some(provider.name().to_owned());
         let network_is_up = only != Some(Stage::Early);
         // Attributes can cost a round trip, and provisioning uses none.
-        let wants = Wants { attributes: false, check_in: network_is_up && !self.journal.dry_run, ..Wants::ALL };
-        provider::fetch(&mut **provider, Request { context: self.context, network_is_up, wants, earlier: self.instance.as_ref() })
+        let wants =
+            Wants { attributes: false, check_in: network_is_up && !self.journal.dry_run, ..Wants::ALL };
+        provider::fetch(
+            &mut **provider,
+            Request { context: self.context, network_is_up, wants, earlier: self.instance.as_ref() },
+        )
     }
 
     /// Even a failure is to be reported, and that takes a network.

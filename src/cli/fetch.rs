@@ -56,8 +56,11 @@ struct Facts<'a> {
 }
 
 pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
-    let attributes = key.is_none_or(|key| !["platform", "instance_id", "hostname", "ssh_keys", "network"].contains(&key));
-    let Some(instance) = read(context, Wants { attributes, check_in: false, ..Wants::ALL })? else { return Ok(no_platform(context)) };
+    let attributes =
+        key.is_none_or(|key| !["platform", "instance_id", "hostname", "ssh_keys", "network"].contains(&key));
+    let Some(instance) = read(context, Wants { attributes, check_in: false, ..Wants::ALL })? else {
+        return Ok(no_platform(context));
+    };
     log::problems(&context.log, &instance.problems);
     let warnings = instance.problems.iter().filter(|problem| problem.severity > Severity::Note);
     let facts = Facts {

@@ -82,7 +82,8 @@ impl Machine {
         let mut nics: Vec<Nic> =
             self.list("sys/class/net").into_iter().filter_map(|name| self.nic(name)).collect();
         // Azure's accelerated twin has the MAC of its synthetic NIC, and must never be configured.
-        let synthetic: Vec<Mac> = nics.iter().filter(|nic| is_synthetic(nic)).filter_map(|nic| nic.mac).collect();
+        let synthetic: Vec<Mac> =
+            nics.iter().filter(|nic| is_synthetic(nic)).filter_map(|nic| nic.mac).collect();
         nics.retain(|nic| is_synthetic(nic) || nic.mac.is_none_or(|mac| !synthetic.contains(&mac)));
         nics.sort_by_cached_key(|nic| natural_order(&nic.name));
         nics

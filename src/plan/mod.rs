@@ -30,8 +30,15 @@ pub struct Step {
 
 /// The steps that make the machine reachable, in order. Each succeeds or fails on its own.
 /// The account is first: a file injected into its home would otherwise leave that home to root.
-pub const PROVISIONING: &[Step] =
-    &[account::STEP, injected_files::STEP, hostname::STEP, network::STEP, keys::STEP, password::STEP, host_keys::STEP];
+pub const PROVISIONING: &[Step] = &[
+    account::STEP,
+    injected_files::STEP,
+    hostname::STEP,
+    network::STEP,
+    keys::STEP,
+    password::STEP,
+    host_keys::STEP,
+];
 
 pub struct Inputs<'a> {
     pub context: &'a Context,

@@ -20,7 +20,8 @@ pub fn set(root: &Root, keyword: &str, value: &str) -> Result<Vec<Action>> {
     } else {
         let old = root.read(MAIN).with_context(|| format!("reading {MAIN}"))?.unwrap_or_default();
         let mut lines: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
-        let is_ours = |pair: &[&[u8]]| pair[0].starts_with(MARK.as_bytes()) && pair[1].starts_with(keyword.as_bytes());
+        let is_ours =
+            |pair: &[&[u8]]| pair[0].starts_with(MARK.as_bytes()) && pair[1].starts_with(keyword.as_bytes());
         if let Some(at) = lines.windows(2).position(is_ours) {
             lines.drain(at..at + 2);
         }

@@ -52,7 +52,11 @@ pub trait Provider {
     }
 
     /// Reports to the platform, and says in a few words what was reported.
-    fn check_in<'a>(&'a mut self, _context: &'a Context, _report: Readiness<'a>) -> LocalBoxFuture<'a, Result<String>> {
+    fn check_in<'a>(
+        &'a mut self,
+        _context: &'a Context,
+        _report: Readiness<'a>,
+    ) -> LocalBoxFuture<'a, Result<String>> {
         Box::pin(async { Ok(format!("{} takes no report", self.name())) })
     }
 }
@@ -70,7 +74,8 @@ pub struct Wants {
 }
 
 impl Wants {
-    pub const ALL: Self = Self { hostname: true, keys: true, network: true, user_data: true, attributes: true, check_in: true };
+    pub const ALL: Self =
+        Self { hostname: true, keys: true, network: true, user_data: true, attributes: true, check_in: true };
 }
 
 #[derive(Clone, Copy)]

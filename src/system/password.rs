@@ -38,7 +38,9 @@ mod tests {
     #[test]
     fn the_systems_crypt_agrees_with_the_hash() {
         let hash = super::hash("pä ss:word".as_bytes()).unwrap();
-        let perl = Command::new("perl").args(["-e", "print crypt($ARGV[0], $ARGV[1])", "pä ss:word", &hash]).output();
+        let perl = Command::new("perl")
+            .args(["-e", "print crypt($ARGV[0], $ARGV[1])", "pä ss:word", &hash])
+            .output();
         assert_eq!(String::from_utf8(perl.unwrap().stdout).unwrap(), hash);
     }
 }

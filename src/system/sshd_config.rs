@@ -27,7 +27,8 @@ impl SshdConfig {
     /// Whether `sshd_config.d` is included before the main file sets this lower-case keyword.
     pub fn reads_drop_ins_before(&self, keyword: &str) -> bool {
         let includes = |key: &str, values: &[String]| {
-            key == "include" && values.iter().any(|value| value.trim_start_matches("/etc/ssh/") == "sshd_config.d/*.conf")
+            key == "include"
+                && values.iter().any(|value| value.trim_start_matches("/etc/ssh/") == "sshd_config.d/*.conf")
         };
         let first = self.settings.iter().find(|(key, values)| key == keyword || includes(key, values));
         first.is_some_and(|(key, _)| key != keyword)

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 
 use super::accounts::{self, AccountName};
 use super::files::{Place, Root, Writer};
-use super::tool::Tool;
 use super::is_privileged;
+use super::tool::Tool;
 
 const DATABASES: [(&str, u32); 3] = [("/etc/shadow", 0o600), ("/etc/group", 0o644), ("/etc/passwd", 0o644)];
 

@@ -26,9 +26,14 @@ pub fn client() -> Result<Client> {
 
 /// One try at a request, giving the body of a 2xx reply. `silence` bounds each wait for the
 /// server, and `worth_retrying` lists the statuses that this service gives for passing trouble.
-pub async fn send(request: RequestBuilder, silence: Duration, worth_retrying: &[u16]) -> Result<Vec<u8>, Failure> {
+pub async fn send(
+    request: RequestBuilder,
+    silence: Duration,
+    worth_retrying: &[u16],
+) -> Result<Vec<u8>, Failure> {
     let silent = |_| Failure::transient("no answer");
-    let mut response = timeout(silence, request.send()).await.map_err(silent)?.map_err(|error| broken(&error))?;
+    let mut response =
+        timeout(silence, request.send()).await.map_err(silent)?.map_err(|error| broken(&error))?;
     if !response.status().is_success() {
         return Err(refused(response.status(), response.headers(), worth_retrying));
     }
@@ -37,7 +42,9 @@ pub async fn send(request: RequestBuilder, silence: Duration, worth_retrying: &[
         return Err(too_large());
     }
     let mut body = Vec::new();
-    while let Some(chunk) = timeout(silence, response.chunk()).await.map_err(silent)?.map_err(|error| broken(&error))? {
+    while let Some(chunk) =
+        timeout(silence, response.chunk()).await.map_err(silent)?.map_err(|error| broken(&error))?
+    {
         if body.len() + chunk.len() > limits::DOCUMENT_BYTES {
             return Err(too_large());
         }
@@ -48,7 +55,8 @@ pub async fn send(request: RequestBuilder, silence: Duration, worth_retrying: &[
 
 /// Whether the kernel has a route to `address`. Nothing is sent.
 pub fn is_routed(address: SocketAddr) -> bool {
-    let any: SocketAddr = if address.is_ipv4() { (Ipv4Addr::UNSPECIFIED, 0).into() } else { (Ipv6Addr::UNSPECIFIED, 0).into() };
+    let any: SocketAddr =
+        if address.is_ipv4() { (Ipv4Addr::UNSPECIFIED, 0).into() } else { (Ipv6Addr::UNSPECIFIED, 0).into() };
     UdpSocket::bind(any).and_then(|socket| socket.connect(address)).is_ok()
 }
 

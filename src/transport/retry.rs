@@ -127,7 +127,8 @@ impl Patience {
                     Again::OnceRouted => sleep(LOCAL_PAUSE).await,
                     Again::After(asked) => {
                         // The jitter keeps machines that failed together from returning together.
-                        sleep(asked.min(Duration::from_secs(86_400)) + pause.mul_f64(0.5 + fastrand::f64())).await;
+                        sleep(asked.min(Duration::from_secs(86_400)) + pause.mul_f64(0.5 + fastrand::f64()))
+                            .await;
                         pause = (pause * 2).min(LONGEST_PAUSE);
                     }
                 }

@@ -13,7 +13,13 @@ const IMDS: &str = "IMDS";
 const USER_DATA: &str = "userData in IMDS";
 
 /// `earlier` is what an earlier boot of this instance read, when its disc is gone.
-pub fn combine(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers, machine: &Machine, earlier: Option<&Instance>) {
+pub fn combine(
+    instance: &mut Instance,
+    disc: Option<&Disc>,
+    answers: &Answers,
+    machine: &Machine,
+    earlier: Option<&Instance>,
+) {
     let absent = Node::default();
     let document = answer(&answers.imds).unwrap_or(&absent);
     hostname(instance, disc, document, answers, earlier.is_some_and(|earlier| earlier.hostname.is_some()));
@@ -36,13 +42,21 @@ pub fn combine(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers, 
     }
     let [dynamic, public] = answer(&answers.addresses).cloned().unwrap_or_default();
     let size = text(document, "compute.vmSize").map(str::to_owned);
-    for (name, value) in [("AZURE_IPV4_DYNAMIC", dynamic), ("AZURE_IPV4_VIRTUAL", public), ("AZURE_VMSIZE", size)] {
+    for (name, value) in
+        [("AZURE_IPV4_DYNAMIC", dynamic), ("AZURE_IPV4_VIRTUAL", public), ("AZURE_VMSIZE", size)]
+    {
         instance.attributes.extend(value.map(|value| (name.to_owned(), value)));
     }
 }
 
 /// The first valid name. Once the disc is gone, a resource name must not replace the one it gave.
-fn hostname(instance: &mut Instance, disc: Option<&Disc>, document: &Node, answers: &Answers, is_named: bool) {
+fn hostname(
+    instance: &mut Instance,
+    disc: Option<&Disc>,
+    document: &Node,
+    answers: &Answers,
+    is_named: bool,
+) {
     let on_disc = disc.map_or("", |disc| disc.file.as_str());
     let computer_names = [
         (on_disc, disc.and_then(|disc| disc.settings.host_name.as_deref())),
@@ -57,7 +71,9 @@ fn hostname(instance: &mut Instance, disc: Option<&Disc>, document: &Node, answe
         let Some(name) = name else { continue };
         // A scale set calls its members `web_3`, which Azure's DNS refuses.
         let parsed = match name.contains('_') {
-            true => Err(format!("{} is not a valid host name: it has an underscore", crate::text::quote(name))),
+            true => {
+                Err(format!("{} is not a valid host name: it has an underscore", crate::text::quote(name)))
+            }
             false => Hostname::parse(name),
         };
         match parsed {
@@ -69,21 +85,28 @@ fn hostname(instance: &mut Instance, disc: Option<&Disc>, document: &Node, answe
 
 fn admin(instance: &mut Instance, disc: Option<&Disc>, document: &Node) {
     let on_disc = disc.and_then(|disc| Some((disc.file.as_str(), disc.settings.user_name.as_deref()?)));
-    for (source, name) in on_disc.into_iter().chain(text(document, "compute.osProfile.adminUsername").map(|name| (IMDS, name))) {
+    for (source, name) in
+        on_disc.into_iter().chain(text(document, "compute.osProfile.adminUsername").map(|name| (IMDS, name)))
+    {
         if instance.admin_user.is_none() {
-            instance.admin_user = instance.reading(source, |_, report| name.parse().map_err(|cause: String| _ = report.warn(None, cause)).ok());
+            instance.admin_user = instance.reading(source, |_, report| {
+                name.parse().map_err(|cause: String| _ = report.warn(None, cause)).ok()
+            });
         }
     }
     instance.password = disc.and_then(|disc| disc.settings.password.clone());
     let disabled = disc.and_then(|disc| disc.settings.disable_password_authentication).or_else(|| {
         imds::member(document, "compute.osProfile.disablePasswordAuthentication").and_then(Node::boolean)
     });
-    instance.ssh_password_auth = disabled.map(|disabled| !disabled).or(instance.password.as_ref().map(|_| true));
+    instance.ssh_password_auth =
+        disabled.map(|disabled| !disabled).or(instance.password.as_ref().map(|_| true));
 }
 
 /// IMDS's keys if all are usable; otherwise the disc and the certificates add theirs.
 fn keys(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers) {
-    instance.reading(IMDS, |instance, report| answers.imds_keys().for_each(|key| instance.read_keys(Some(key), report)));
+    instance.reading(IMDS, |instance, report| {
+        answers.imds_keys().for_each(|key| instance.read_keys(Some(key), report))
+    });
     if !instance.ssh_keys.is_empty() && !instance.unknown.contains(&Field::SshKeys) {
         return;
     }
@@ -94,12 +117,18 @@ fn keys(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers) {
             bundle.iter().for_each(|key| instance.offer_keys(&key.line, None, report));
         }
         for key in listed {
-            let certified = bundle.iter().find(|certified| Some(&certified.fingerprint) == key.fingerprint.as_ref());
+            let certified =
+                bundle.iter().find(|certified| Some(&certified.fingerprint) == key.fingerprint.as_ref());
             match (key.value.as_deref(), certified, &key.fingerprint) {
-                (Some(value), ..) if is_usable_key(value) || certified.is_none() => instance.offer_keys(value, None, report),
+                (Some(value), ..) if is_usable_key(value) || certified.is_none() => {
+                    instance.offer_keys(value, None, report)
+                }
                 (_, Some(certified), _) => instance.offer_keys(&certified.line, None, report),
                 (_, _, Some(fingerprint)) if !instance.provisional => {
-                    report.warn(None, format!("SSH key skipped: no certificate has the fingerprint {fingerprint}"));
+                    report.warn(
+                        None,
+                        format!("SSH key skipped: no certificate has the fingerprint {fingerprint}"),
+                    );
                     instance.unknown.insert(Field::SshKeys);
                 }
                 _ => {}
@@ -116,8 +145,11 @@ fn keys(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers) {
 fn user_data(instance: &mut Instance, disc: Option<&Disc>, document: &Node, earlier: Option<&Instance>) {
     instance.unknown.insert(Field::UserData);
     let custom = disc.and_then(|disc| Some((disc, disc.settings.custom_data.as_ref()?)));
-    instance.user_data = custom.and_then(|(disc, data)| Document::unless_blank(format!("CustomData in {}", disc.file), data.expose().to_vec()));
-    let keeps_custom = earlier.and_then(|earlier| earlier.user_data.as_ref()).is_some_and(|data| data.name != USER_DATA);
+    instance.user_data = custom.and_then(|(disc, data)| {
+        Document::unless_blank(format!("CustomData in {}", disc.file), data.expose().to_vec())
+    });
+    let keeps_custom =
+        earlier.and_then(|earlier| earlier.user_data.as_ref()).is_some_and(|data| data.name != USER_DATA);
     let Some(encoded) = text(document, "compute.userData").filter(|_| !keeps_custom) else { return };
     instance.reading(IMDS, |instance, report| match (decode_base64(encoded), &instance.user_data) {
         (Some(bytes), None) => instance.user_data = Document::unless_blank(USER_DATA, bytes),

@@ -15,7 +15,9 @@ pub struct Disc {
 
 /// Labels vary, so every optical drive is tried. `--seed` can name an image of the disc.
 pub fn find(context: &Context, instance: &mut Instance) -> Result<Option<Disc>> {
-    if let Some(mut seed) = Location::chosen(context)?.map(|location| location.open(context)).transpose()?.flatten() {
+    if let Some(mut seed) =
+        Location::chosen(context)?.map(|location| location.open(context)).transpose()?.flatten()
+    {
         return Ok(read(&mut seed, instance));
     }
     let mut drives = context.machine.devices().iter().filter(|device| device.optical);

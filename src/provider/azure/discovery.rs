@@ -24,7 +24,12 @@ const HEAD_START: Duration = Duration::from_millis(200);
 const FALLBACK: &str = "the fallback address";
 
 /// `own_lease` is option 245 of a lease that Firstlight took itself.
-pub async fn discover(client: &Client, context: &Context, own_lease: Option<Ipv4Addr>, patience: &Patience) -> Result<WireServer> {
+pub async fn discover(
+    client: &Client,
+    context: &Context,
+    own_lease: Option<Ipv4Addr>,
+    patience: &Patience,
+) -> Result<WireServer> {
     let Context { machine, log, .. } = context;
     let started = Instant::now();
     let mut query = pin!(
@@ -48,7 +53,9 @@ pub async fn discover(client: &Client, context: &Context, own_lease: Option<Ipv4
         if !patience.has_ended() || tried.is_empty() {
             for (address, origin) in candidates(context, asked, started.elapsed() >= HEAD_START) {
                 if tried.insert(address) {
-                    probes.push(async move { (WireServer::connect(client, address, &origin, patience).await, origin) });
+                    probes.push(async move {
+                        (WireServer::connect(client, address, &origin, patience).await, origin)
+                    });
                 }
             }
         }
@@ -76,10 +83,12 @@ pub async fn discover(client: &Client, context: &Context, own_lease: Option<Ipv4
 
 /// Only what this boot's DHCP said, if it said anything, until the head start is over.
 fn candidates(context: &Context, asked: Option<Ipv4Addr>, all: bool) -> Vec<(SocketAddr, String)> {
-    let (fresh, old): (Vec<_>, Vec<_>) = leases::candidates(&context.machine).into_iter().partition(|lease| lease.fresh);
+    let (fresh, old): (Vec<_>, Vec<_>) =
+        leases::candidates(&context.machine).into_iter().partition(|lease| lease.fresh);
     let from_lease = |lease: leases::Candidate| ((lease.address, 80).into(), lease.origin);
     let own = asked.map(|address| ((address, 80).into(), "our own DHCP query".to_owned()));
-    let mut candidates: Vec<(SocketAddr, String)> = own.into_iter().chain(fresh.into_iter().map(from_lease)).collect();
+    let mut candidates: Vec<(SocketAddr, String)> =
+        own.into_iter().chain(fresh.into_iter().map(from_lease)).collect();
     if all || candidates.is_empty() {
         candidates.extend(old.into_iter().map(from_lease));
         candidates.push((context.config.azure_wireserver, FALLBACK.to_owned()));

@@ -15,7 +15,10 @@ impl Identity {
     pub fn of(machine: &Machine) -> Self {
         let uuid = machine.dmi("product_uuid").map(|uuid| uuid.to_ascii_lowercase());
         let is_generation_2 = machine.path("sys/firmware/efi").exists();
-        Self { from_imds: None, from_dmi: uuid.map(|uuid| if is_generation_2 { uuid } else { swapped(&uuid) }) }
+        Self {
+            from_imds: None,
+            from_dmi: uuid.map(|uuid| if is_generation_2 { uuid } else { swapped(&uuid) }),
+        }
     }
 
     pub fn vm_id(&self) -> Option<&str> {
@@ -25,7 +28,10 @@ impl Identity {
     /// Whether this is the earlier instance, if that can be told.
     pub fn is(&self, earlier: &Instance) -> Option<bool> {
         let stored = |key: &str| earlier.metadata.get(key)?.as_str();
-        let like_with_like = KEYS.into_iter().zip([&self.from_imds, &self.from_dmi]).find_map(|(key, ours)| Some(same(ours.as_ref()?, stored(key)?)));
+        let like_with_like = KEYS
+            .into_iter()
+            .zip([&self.from_imds, &self.from_dmi])
+            .find_map(|(key, ours)| Some(same(ours.as_ref()?, stored(key)?)));
         let by_id = self.vm_id().zip(earlier.id.as_deref()).map(|(ours, theirs)| same(ours, theirs));
         like_with_like.or(by_id)
     }
@@ -47,8 +53,13 @@ fn same(left: &str, right: &str) -> bool {
 
 /// Reverses the bytes of the first three groups, as SMBIOS 2.3 needs.
 fn swapped(uuid: &str) -> String {
-    let reverse = |group: &str| String::from_utf8_lossy(&group.as_bytes().rchunks(2).collect::<Vec<_>>().concat()).into_owned();
-    let groups = uuid.split('-').enumerate().map(|(index, group)| if index < 3 { reverse(group) } else { group.to_owned() });
+    let reverse = |group: &str| {
+        String::from_utf8_lossy(&group.as_bytes().rchunks(2).collect::<Vec<_>>().concat()).into_owned()
+    };
+    let groups = uuid
+        .split('-')
+        .enumerate()
+        .map(|(index, group)| if index < 3 { reverse(group) } else { group.to_owned() });
     groups.collect::<Vec<_>>().join("-")
 }
 
@@ -56,6 +67,9 @@ fn swapped(uuid: &str) -> String {
 mod tests {
     #[test]
     fn generation_1_has_the_other_byte_order() {
-        assert_eq!(super::swapped("01234567-89ab-cdef-0123-456789abcdef"), "67452301-ab89-efcd-0123-456789abcdef");
+        assert_eq!(
+            super::swapped("01234567-89ab-cdef-0123-456789abcdef"),
+            "67452301-ab89-efcd-0123-456789abcdef"
+        );
     }
 }

@@ -29,7 +29,9 @@ impl Imds<'_> {
                 loop {
                     let path = format!("/metadata/instance?api-version={}&extended=true", VERSIONS[version]);
                     match self.get(&path, silence, WORTH_RETRYING).await {
-                        Err(Failure { status: Some(400), .. }) if version + 1 < VERSIONS.len() => version += 1,
+                        Err(Failure { status: Some(400), .. }) if version + 1 < VERSIONS.len() => {
+                            version += 1
+                        }
                         outcome => return outcome.inspect_err(|_| stumbled()),
                     }
                 }
@@ -53,7 +55,9 @@ impl Imds<'_> {
         match yaml::parse(&body, &mut report) {
             Some(document) if document.entries().is_some() => Ok(document),
             Some(_) => Err(Failure::transient("a malformed reply: not a JSON object")),
-            None => Err(Failure::transient(report.problems().last().map(ToString::to_string).unwrap_or_default())),
+            None => {
+                Err(Failure::transient(report.problems().last().map(ToString::to_string).unwrap_or_default()))
+            }
         }
     }
 }
@@ -86,7 +90,9 @@ mod tests {
         for (version, status) in VERSIONS.into_iter().zip([400, 400, 200]) {
             let mock = server.mock("GET", "/metadata/instance").match_header("metadata", "true");
             let mock = mock.match_query(Matcher::UrlEncoded("api-version".into(), version.into()));
-            mocks.push(mock.with_status(status).with_body(r#"{"compute": {"name": "a"}}"#).create_async().await);
+            mocks.push(
+                mock.with_status(status).with_body(r#"{"compute": {"name": "a"}}"#).create_async().await,
+            );
         }
         let log = slog::Logger::root(slog::Discard, slog::o!());
         let patience = Patience::until(Deadline::after(Duration::from_secs(60)), &log);

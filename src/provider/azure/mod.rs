@@ -16,18 +16,13 @@ mod wireserver;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-mod leases;
-
-mod certificates;
-mod kvp;
-mod ovf;
-
 use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
 use slog::{debug, info};
 
 use super::{Clue, Fetched, Provider, Readiness, Request};
 use crate::context::Context;
+use crate::deadline::Deadline;
 use crate::instance::Instance;
 use crate::status::Stage;
 use crate::transport::dhcp::TemporaryLease;
@@ -43,6 +38,7 @@ const ASSET_TAG: &str = "7783-7084-3265-9085-8269-3286-77";
 /// The early stage holds up the whole network, so it soon leaves the work to the online stage.
 const EARLY_LEASE_WAIT: Duration = Duration::from_secs(3);
 const EARLY_FETCH_WAIT: Duration = Duration::from_secs(5);
+const RESCUE_AFTER: Duration = Duration::from_secs(15);
 /// The most that is kept back from the deadline, so that a failure can still be reported.
 const REPORT_RESERVE: Duration = Duration::from_secs(5);
 
@@ -82,7 +78,11 @@ impl Provider for Azure {
         Some(Stage::Online)
     }
 
-    fn check_in<'a>(&'a mut self, context: &'a Context, report: Readiness<'a>) -> LocalBoxFuture<'a, Result<String>> {
+    fn check_in<'a>(
+        &'a mut self,
+        context: &'a Context,
+        report: Readiness<'a>,
+    ) -> LocalBoxFuture<'a, Result<String>> {
         Box::pin(async move {
             let failure = self.refusal.as_deref().or(report.failure);
             let identity = Identity::of(&context.machine);
@@ -97,7 +97,11 @@ impl Provider for Azure {
                 None => discovery::discover(&http::client()?, context, None, &patience).await?,
             };
             wire.report(failure, &patience).await?;
-            Ok(format!("{} to {}", if failure.is_some() { "ProvisioningFailed" } else { "Ready" }, host(wire.address)))
+            Ok(format!(
+                "{} to {}",
+                if failure.is_some() { "ProvisioningFailed" } else { "Ready" },
+                host(wire.address)
+            ))
         })
     }
 }
@@ -115,8 +119,10 @@ impl Azure {
             return Ok(Fetched::NeedsNetwork);
         }
 
-        let had_login = earlier.is_some_and(|earlier| !earlier.ssh_keys.is_empty() || earlier.ssh_password_auth == Some(true));
-        let (answers, lease) = self.ask(request, disc.as_ref(), seems_known && disc.is_none() && had_login).await?;
+        let had_login = earlier
+            .is_some_and(|earlier| !earlier.ssh_keys.is_empty() || earlier.ssh_password_auth == Some(true));
+        let (answers, lease) =
+            self.ask(request, disc.as_ref(), seems_known && disc.is_none() && had_login).await?;
         let fetched = self.assemble(request, instance, disc.as_ref(), &answers, &mut identity);
         if let Some(lease) = lease {
             // Not before now: its routes show which NIC is the primary one.
@@ -128,18 +134,21 @@ impl Azure {
         fetched
     }
 
-    async fn ask(&self, request: Request<'_>, disc: Option<&Disc>, is_later_boot: bool) -> Result<(Answers, Option<TemporaryLease>)> {
+    async fn ask(
+        &self,
+        request: Request<'_>,
+        disc: Option<&Disc>,
+        is_later_boot: bool,
+    ) -> Result<(Answers, Option<TemporaryLease>)> {
         let Request { context, network_is_up, wants, .. } = request;
-        let Context { machine, config, log, .. } = context;
+        let Context { config, log, .. } = context;
         let client = &http::client()?;
         let mut deadline = context.deadline;
+        let is_routed = || [config.azure_imds, config.azure_wireserver].into_iter().any(http::is_routed);
         let mut lease = None;
         if !network_is_up {
-            if ![config.azure_imds, config.azure_wireserver].into_iter().any(http::is_routed) {
-                if machine.is_real() {
-                    let acquired = TemporaryLease::acquire(&machine.nics(), deadline.within(EARLY_LEASE_WAIT), log).await;
-                    lease = acquired.inspect_err(|error| debug!(log, "no temporary DHCP lease: {error:#}")).ok();
-                }
+            if !is_routed() {
+                lease = temporary_lease(context, deadline.within(EARLY_LEASE_WAIT)).await;
                 if lease.is_none() {
                     return Ok((Answers::default(), None));
                 }
@@ -151,8 +160,21 @@ impl Azure {
         }
         let patience = &Patience::until(deadline, log);
         let own_lease = lease.as_ref().and_then(TemporaryLease::wireserver);
-        let round = Round { request, client, disc, own_lease, is_stack: self.is_stack, is_later_boot, patience };
-        Ok((round.ask().await, lease))
+        let round =
+            Round { request, client, disc, own_lease, is_stack: self.is_stack, is_later_boot, patience };
+        // A clone's network files name its parent's MAC, so its own DHCP client may never start.
+        let rescue = async {
+            tokio::time::sleep(RESCUE_AFTER).await;
+            if network_is_up && wants.check_in && !is_routed() {
+                lease = temporary_lease(context, deadline).await;
+            }
+            std::future::pending().await
+        };
+        let answers = tokio::select! {
+            answers = round.ask() => answers,
+            never = rescue => never,
+        };
+        Ok((answers, lease))
     }
 
     fn assemble(
@@ -190,9 +212,11 @@ impl Azure {
         identity.from_imds = vm_id.filter(|id| !id.contains(char::is_control)).map(str::to_ascii_lowercase);
         identity.stamp(&mut instance, earlier);
         if instance.id.is_none() && earlier.is_none() {
-            instance.id = answer(&answers.wire).map(|wire| crate::text::one_line(&wire.goal.instance).into_owned());
+            instance.id =
+                answer(&answers.wire).map(|wire| crate::text::one_line(&wire.goal.instance).into_owned());
         }
-        let same = earlier.filter(|earlier| disc.is_none() && (instance.id.is_none() || instance.id == earlier.id));
+        let same =
+            earlier.filter(|earlier| disc.is_none() && (instance.id.is_none() || instance.id == earlier.id));
         combine::combine(&mut instance, disc, answers, &context.machine, same);
 
         // Many Stacks have no IMDS, and miss nothing by it.
@@ -212,9 +236,20 @@ impl Azure {
 
     fn refuse_preprovisioned(&mut self, kind: Option<&str>) -> Result<()> {
         let Some(kind) = kind else { return Ok(()) };
-        let refusal = format!("this is a pre-provisioned VM of type {}, which is not supported", crate::text::quote(kind));
+        let refusal = format!(
+            "this is a pre-provisioned VM of type {}, which is not supported",
+            crate::text::quote(kind)
+        );
         bail!("{}", self.refusal.insert(refusal))
     }
+}
+
+async fn temporary_lease(context: &Context, deadline: Deadline) -> Option<TemporaryLease> {
+    if !context.machine.is_real() {
+        return None;
+    }
+    let acquired = TemporaryLease::acquire(&context.machine.nics(), deadline, &context.log).await;
+    acquired.inspect_err(|error| debug!(context.log, "no temporary DHCP lease: {error:#}")).ok()
 }
 
 /// An endpoint for messages, without the usual port.

@@ -53,7 +53,8 @@ fn settings(interface: &Node, index: usize) -> Value {
     let mut secondary = Vec::new();
     for (family, usual_prefix) in [("ipv4", "24"), ("ipv6", "128")] {
         let prefix = items(interface, &format!("{family}.subnet")).find_map(|subnet| text(subnet, "prefix"));
-        let mut addresses = items(interface, &format!("{family}.ipAddress")).filter_map(|entry| text(entry, "privateIpAddress"));
+        let mut addresses = items(interface, &format!("{family}.ipAddress"))
+            .filter_map(|entry| text(entry, "privateIpAddress"));
         if addresses.next().is_some() && family == "ipv6" {
             settings["dhcp6"] = true.into();
             settings["dhcp6-overrides"] = overrides.clone();

@@ -41,7 +41,8 @@ pub fn answer<T>(outcome: &OnceCell<Result<T>>) -> Option<&T> {
 
 impl Answers {
     pub fn imds_keys(&self) -> impl Iterator<Item = &Node> {
-        let keys = answer(&self.imds).into_iter().flat_map(|document| imds::items(document, "compute.publicKeys"));
+        let keys =
+            answer(&self.imds).into_iter().flat_map(|document| imds::items(document, "compute.publicKeys"));
         keys.filter_map(|key| key.get("keyData"))
     }
 
@@ -54,7 +55,10 @@ impl Answers {
             outcome.get()?.as_ref().err().map(|error| format!("{error:#}"))
         }
         let Self { imds, stack_name, wire, certificates, addresses } = self;
-        [cause(imds), cause(stack_name), cause(wire), cause(certificates), cause(addresses)].into_iter().flatten().collect()
+        [cause(imds), cause(stack_name), cause(wire), cause(certificates), cause(addresses)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
@@ -127,7 +131,11 @@ impl Round<'_> {
         let grace = async {
             board.until(|| self.knows_enough(answers)).await;
             // A source is not failing while this machine still waits for its own DHCP lease.
-            while wants.check_in && !http::is_routed(imds.address) && !http::is_routed(context.config.azure_wireserver) && answer(&answers.wire).is_none() {
+            while wants.check_in
+                && !http::is_routed(imds.address)
+                && !http::is_routed(context.config.azure_wireserver)
+                && answer(&answers.wire).is_none()
+            {
                 sleep(Duration::from_millis(100)).await;
             }
             self.patience.shorten_to(GRACE);
@@ -194,30 +202,41 @@ impl Round<'_> {
             && !imds_is_complete
             && match self.disc {
                 Some(disc) if disc.settings.keys.is_empty() => disc.settings.password.is_none(),
-                Some(disc) => disc.settings.keys.iter().any(|key| !key.value.as_deref().is_some_and(is_usable_key)),
+                Some(disc) => {
+                    disc.settings.keys.iter().any(|key| !key.value.as_deref().is_some_and(is_usable_key))
+                }
                 None => !self.is_later_boot,
             }
     }
 
     fn knows_name(&self, answers: &Answers) -> bool {
         self.is_later_boot
-            || self.disc.is_some_and(|disc| disc.settings.host_name.is_some() || disc.settings.computer_name.is_some())
-            || answer(&answers.imds).is_some_and(|document| imds::text(document, "compute.osProfile.computerName").is_some())
-            || answer(&answers.imds).is_some_and(|document| !self.is_stack && imds::text(document, "compute.name").is_some())
+            || self.disc.is_some_and(|disc| {
+                disc.settings.host_name.is_some() || disc.settings.computer_name.is_some()
+            })
+            || answer(&answers.imds)
+                .is_some_and(|document| imds::text(document, "compute.osProfile.computerName").is_some())
+            || answer(&answers.imds)
+                .is_some_and(|document| !self.is_stack && imds::text(document, "compute.name").is_some())
             || answer(&answers.stack_name).is_some_and(Option::is_some)
     }
 
     fn knows_enough(&self, answers: &Answers) -> bool {
         let wants = self.request.wants;
         let on_disc = self.disc.is_some_and(|disc| {
-            disc.settings.password.is_some() || disc.settings.keys.iter().any(|key| key.value.as_deref().is_some_and(is_usable_key))
+            disc.settings.password.is_some()
+                || disc.settings.keys.iter().any(|key| key.value.as_deref().is_some_and(is_usable_key))
         });
         let in_bundle = answer(&answers.certificates).map(|keys| !keys.is_empty());
         // A Stack may have no IMDS at all, and then an empty bundle is the last word.
         let is_stack = self.is_stack || answer(&answers.stack_name).is_some();
         let is_last_word = in_bundle.is_some() && (is_stack || self.disc.is_some())
             || answer(&answers.imds).is_some() && answer(&answers.wire).is_some() && in_bundle.is_some();
-        let knows_login = self.is_later_boot || on_disc || answers.imds_has_a_usable_key() || in_bundle == Some(true) || is_last_word;
+        let knows_login = self.is_later_boot
+            || on_disc
+            || answers.imds_has_a_usable_key()
+            || in_bundle == Some(true)
+            || is_last_word;
         let is_named = self.knows_name(answers) || answer(&answers.imds).is_some();
         (is_named || !wants.hostname) && (knows_login || !wants.keys)
     }

@@ -50,7 +50,8 @@ impl GoalState {
                 xml::escape(&cause[..cause.floor_char_boundary(LONGEST_DESCRIPTION)])
             ),
         };
-        let [incarnation, container, instance] = [&self.incarnation, &self.container, &self.instance].map(|id| xml::escape(id));
+        let [incarnation, container, instance] =
+            [&self.incarnation, &self.container, &self.instance].map(|id| xml::escape(id));
         format!(
             "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n\
              <Health><GoalStateIncarnation>{incarnation}</GoalStateIncarnation>\
@@ -71,42 +72,62 @@ pub struct WireServer {
 
 impl WireServer {
     /// Asks for the goal state, which also proves that this is the WireServer.
-    pub async fn connect(client: &Client, address: SocketAddr, origin: &str, patience: &Patience) -> Result<Self, GaveUp> {
+    pub async fn connect(
+        client: &Client,
+        address: SocketAddr,
+        origin: &str,
+        patience: &Patience,
+    ) -> Result<Self, GaveUp> {
         let what = format!("the WireServer at {} ({origin})", super::host(address));
         let goal = patience.retry(what, async |silence| goal_state(client, address, silence).await).await?;
         Ok(Self { client: client.clone(), address, goal })
     }
 
     /// The certificate bundle, encrypted for the transport certificate. Empty if there is none.
-    pub async fn certificates(&self, transport_certificate: &str, patience: &Patience) -> Result<Vec<u8>, GaveUp> {
+    pub async fn certificates(
+        &self,
+        transport_certificate: &str,
+        patience: &Patience,
+    ) -> Result<Vec<u8>, GaveUp> {
         let mut ciphers = ["AES128_CBC", "DES_EDE3_CBC"].into_iter().cycle();
         let mut tries = 0;
-        self.document("the WireServer's certificates", |goal| &goal.certificates, patience, async |request, silence| {
-            // An older fabric may not know AES, and how it would say so is not documented.
-            let request = request
-                .header("x-ms-cipher-name", ciphers.next().unwrap_or_default())
-                .header("x-ms-guest-agent-public-x509-cert", transport_certificate);
-            tries += 1;
-            http::send(request, silence, WORTH_RETRYING).await.map_err(|failure| match failure.status {
-                Some(400..500) if tries == 1 && failure.again == Again::Never => Failure::transient(failure.cause),
-                _ => failure,
-            })
-        })
+        self.document(
+            "the WireServer's certificates",
+            |goal| &goal.certificates,
+            patience,
+            async |request, silence| {
+                // An older fabric may not know AES, and how it would say so is not documented.
+                let request = request
+                    .header("x-ms-cipher-name", ciphers.next().unwrap_or_default())
+                    .header("x-ms-guest-agent-public-x509-cert", transport_certificate);
+                tries += 1;
+                http::send(request, silence, WORTH_RETRYING).await.map_err(|failure| match failure.status {
+                    Some(400..500) if tries == 1 && failure.again == Again::Never => {
+                        Failure::transient(failure.cause)
+                    }
+                    _ => failure,
+                })
+            },
+        )
         .await
     }
 
     /// The machine's dynamic and virtual IPv4 addresses, from SharedConfig.
     pub async fn addresses(&self, patience: &Patience) -> Result<[Option<String>; 2]> {
         let get = async |request, silence| http::send(request, silence, WORTH_RETRYING).await;
-        let body = self.document("the WireServer's SharedConfig", |goal| &goal.shared_config, patience, get).await?;
+        let body =
+            self.document("the WireServer's SharedConfig", |goal| &goal.shared_config, patience, get).await?;
         if body.is_empty() {
             return Ok([None, None]);
         }
         xml::read(&body, |root| {
             let name = xml::child(root, "Incarnation").and_then(|node| node.attribute("instance"));
-            let mut instances = xml::child(root, "Instances").into_iter().flat_map(|node| xml::children(node, "Instance"));
+            let mut instances =
+                xml::child(root, "Instances").into_iter().flat_map(|node| xml::children(node, "Instance"));
             let ours = instances.find(|node| node.attribute("id") == name);
-            let public = ours.and_then(|ours| ours.descendants().find_map(|node| node.attribute("loadBalancedPublicAddress")));
+            let public = ours.and_then(|ours| {
+                ours.descendants().find_map(|node| node.attribute("loadBalancedPublicAddress"))
+            });
             let public = public.and_then(|endpoint| endpoint.split(':').next());
             Ok([ours.and_then(|node| node.attribute("address")), public].map(|text| text.map(str::to_owned)))
         })
@@ -143,7 +164,8 @@ impl WireServer {
                 let goal = self.current(goal.take(), silence).await?;
                 let Some(link) = link(&goal) else { return Ok(Vec::new()) };
                 // Only the path is taken from the link: no reply can send us to another host.
-                let url = Url::parse(link).map_err(|error| Failure::lasting(format_args!("a bad link: {error}")))?;
+                let url = Url::parse(link)
+                    .map_err(|error| Failure::lasting(format_args!("a bad link: {error}")))?;
                 let path = format!("{}?{}", url.path(), url.query().unwrap_or_default());
                 get(request(&self.client, Method::GET, self.address, &path), silence).await
             })
@@ -174,7 +196,8 @@ async fn goal_state(client: &Client, address: SocketAddr, silence: Duration) -> 
         failure
     })?;
     // The role instance is sometimes missing for a moment.
-    GoalState::parse(&body).map_err(|error| Failure::transient(format_args!("a malformed goal state: {error:#}")))
+    GoalState::parse(&body)
+        .map_err(|error| Failure::transient(format_args!("a malformed goal state: {error:#}")))
 }
 
 #[cfg(test)]
@@ -205,7 +228,9 @@ mod tests {
         }
         let log = slog::Logger::root(slog::Discard, slog::o!());
         let patience = Patience::until(Deadline::after(Duration::from_secs(60)), &log);
-        let wire = WireServer::connect(&http::client().unwrap(), server.socket_address(), "", &patience).await.unwrap();
+        let wire = WireServer::connect(&http::client().unwrap(), server.socket_address(), "", &patience)
+            .await
+            .unwrap();
         assert_eq!(wire.certificates("", &patience).await.unwrap(), b"");
         wire.report(None, &patience).await.unwrap();
         for mock in mocks {
