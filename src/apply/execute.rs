@@ -32,6 +32,19 @@ impl Effects {
     }
 }
 
+/// Carries out tasks that record nothing, each on its own, and returns what went wrong.
+pub fn without_state(context: &Context, tasks: impl Iterator<Item = Result<Vec<Action>>>) -> Vec<String> {
+    let mut executor = Executor::new(context, State::default(), false);
+    let mut effects = Effects::default();
+    for task in tasks {
+        let done = task
+            .and_then(|actions| actions.iter().try_for_each(|action| executor.perform(action, &mut effects)));
+        effects.note(done);
+    }
+    effects.note(executor.relabel());
+    effects.errors
+}
+
 /// The only thing in a run that changes the system. In a dry run it describes instead.
 pub struct Executor<'a> {
     context: &'a Context,

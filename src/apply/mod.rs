@@ -10,6 +10,7 @@ mod source;
 use anyhow::Result;
 
 pub use clean::clean;
+pub use execute::without_state;
 
 use crate::context::Context;
 use crate::instance::Instance;

@@ -12,12 +12,14 @@ use crate::provider;
 use crate::status::Stage;
 use crate::system::accounts::AccountName;
 
-const EXIT_CODES: &str = "Exit codes: 0 done (warnings allowed), 1 something failed, 2 usage, \
+const AFTER_HELP: &str = "Afterburn's command lines work too, such as `firstlight --cmdline --hostname=FILE`.\n\
+    `firstlight multi --help` lists their flags.\n\n\
+    Exit codes: 0 done (warnings allowed), 1 something failed, 2 usage, \
     3 no platform and no earlier instance.\n`status` differs: 0 done, 1 error, 2 degraded.";
 
 /// Turns a blank Linux image into a named, networked, reachable machine on its first boot
 #[derive(Debug, Parser)]
-#[command(name = "firstlight", version, after_help = EXIT_CODES, max_term_width = 100)]
+#[command(name = "firstlight", version, after_help = AFTER_HELP, max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,

@@ -1,5 +1,6 @@
 //! Arguments, output and exit codes.
 
+mod afterburn;
 mod args;
 mod fetch;
 mod output;
@@ -35,14 +36,25 @@ enum Exit {
 pub fn main() -> ExitCode {
     // For the tools that we start: the caller's habits must not decide who can read `/etc`.
     umask(Mode::from_bits_truncate(0o022));
+    if let Some(cli) = afterburn::parse(std::env::args_os()) {
+        return logged(level(&cli.options), |log| afterburn::run(cli, log));
+    }
     let cli = Cli::parse();
-    let log = log::to_stderr(match (cli.options.quiet, cli.options.verbose) {
+    logged(level(&cli.options), |log| run(cli, log))
+}
+
+fn level(options: &Options) -> Level {
+    match (options.quiet, options.verbose) {
         (true, _) => Level::Error,
         (_, 0) => Level::Info,
         (_, 1) => Level::Debug,
         _ => Level::Trace,
-    });
-    let exit = run(cli, &log).unwrap_or_else(|error| {
+    }
+}
+
+fn logged(level: Level, run: impl FnOnce(&Logger) -> Result<Exit>) -> ExitCode {
+    let log = log::to_stderr(level);
+    let exit = run(&log).unwrap_or_else(|error| {
         error!(log, "{error:#}");
         Exit::Failed
     });

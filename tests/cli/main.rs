@@ -8,6 +8,7 @@ mod scratch;
 mod tools;
 
 mod accounts;
+mod afterburn;
 mod bad_input;
 mod commands;
 mod config_drive;

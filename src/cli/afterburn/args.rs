@@ -1,0 +1,127 @@
+//! Afterburn's flags, and how its command lines are told from Firstlight's own.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::error::ErrorKind;
+use clap::{ArgGroup, Args, Command, CommandFactory, Parser};
+
+use crate::cli::args::Options;
+use crate::provider;
+use crate::system::accounts::AccountName;
+
+/// Afterburn's command line: does only the jobs that it names, and keeps no state
+#[derive(Debug, Parser)]
+#[command(name = "firstlight", version, max_term_width = 100)]
+#[command(group(ArgGroup::new("platform").args(["provider", "cmdline", "seed"]).required(true).multiple(true)))]
+#[command(mut_arg("provider", |arg| arg.value_parser(platform).help("The platform")))]
+#[command(mut_arg("user", |arg| arg.hide(true)), mut_arg("renderer", |arg| arg.hide(true)))]
+pub struct Cli {
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Debug, Args)]
+pub struct Flags {
+    /// Read the platform from the kernel command line
+    #[arg(long, conflicts_with = "provider")]
+    pub cmdline: bool,
+    /// Write the platform's attributes to this file, as AFTERBURN_* variables
+    #[arg(long, value_name = "FILE")]
+    pub attributes: Option<PathBuf>,
+    /// Write the host name to this file
+    #[arg(long, value_name = "FILE")]
+    pub hostname: Option<PathBuf>,
+    /// Write the platform's keys to this user's ~/.ssh/authorized_keys.d/afterburn
+    #[arg(long, value_name = "USER")]
+    pub ssh_keys: Option<AccountName>,
+    /// Write systemd-networkd units to this folder
+    #[arg(long, value_name = "DIR")]
+    pub network_units: Option<PathBuf>,
+    /// Write a netplan file to this folder
+    #[arg(long, value_name = "DIR")]
+    pub netplan_config: Option<PathBuf>,
+    /// Write NetworkManager profiles to this folder
+    #[arg(long, value_name = "DIR")]
+    pub networkmanager_profiles: Option<PathBuf>,
+    /// Tell the platform that the machine is ready, after the other jobs
+    #[arg(long)]
+    pub check_in: bool,
+}
+
+/// `None` if this is one of Firstlight's own command lines. Exits on a usage error, as clap does.
+pub fn parse(words: impl IntoIterator<Item = OsString>) -> Option<Cli> {
+    let mut line = Line::scan(words);
+    let refuse = |message: String| -> ! { Cli::command().error(ErrorKind::UnknownArgument, message).exit() };
+    match line.command.as_ref().map(|(index, name)| (*index, name.as_str())) {
+        Some((index, "multi")) => _ = line.words.remove(index),
+        Some((_, name @ ("exp" | "render-ignition"))) => {
+            refuse(format!("Afterburn's `{name}` command is not supported"))
+        }
+        _ if line.is_named_afterburn() => {}
+        None if line.has_afterburn_flag => {}
+        _ => return None,
+    }
+    let cli = Cli::parse_from(line.words);
+    if cli.options.user.is_some() || cli.options.renderer.is_some() {
+        refuse("--user and --renderer belong to `apply`; here, each job names its user or backend".into());
+    }
+    Some(cli)
+}
+
+struct Line {
+    /// With a second dash on each long flag that had one.
+    words: Vec<OsString>,
+    /// The first word that is neither a flag nor a flag's value, and where it is.
+    command: Option<(usize, String)>,
+    has_afterburn_flag: bool,
+}
+
+impl Line {
+    fn scan(words: impl IntoIterator<Item = OsString>) -> Self {
+        let (all, own) = (Cli::command(), Flags::augment_args(Command::new("flags")));
+        let mut line = Self { words: words.into_iter().collect(), command: None, has_afterburn_flag: false };
+        let mut is_value = false;
+        for (index, word) in line.words.iter_mut().enumerate().skip(1) {
+            if std::mem::take(&mut is_value) {
+                continue;
+            }
+            let text = word.to_string_lossy().into_owned();
+            if !text.starts_with('-') {
+                line.command.get_or_insert((index, text));
+                continue;
+            }
+            let name = text.trim_start_matches('-').split('=').next();
+            let flag = all.get_arguments().find(|flag| flag.get_long() == name);
+            is_value = flag.is_some_and(|flag| flag.get_action().takes_values()) && !text.contains('=');
+            line.has_afterburn_flag |= own.get_arguments().any(|flag| flag.get_long() == name);
+            if !text.starts_with("--") && (flag.is_some() || matches!(name, Some("help" | "version"))) {
+                *word = OsString::from_iter(["-".as_ref(), word.as_os_str()]);
+            }
+        }
+        line
+    }
+
+    fn is_named_afterburn(&self) -> bool {
+        self.words.first().is_some_and(|program| Path::new(program).ends_with("afterburn"))
+    }
+}
+
+/// Checks a platform's name. Afterburn knows many that Firstlight does not.
+pub fn platform(name: &str) -> Result<String, String> {
+    if provider::by_name(name).is_some() {
+        return Ok(name.to_owned());
+    }
+    let instead = match name {
+        "proxmoxve" | "kubevirt" => {
+            "`nocloud` and `openstack` read its drive, but give other attributes".into()
+        }
+        _ => {
+            let known: Vec<_> = provider::all().iter().map(|provider| provider.name()).collect();
+            format!("the platforms are {}", known.join(", "))
+        }
+    };
+    Err(format!("this platform is not supported; {instead}"))
+}

@@ -1,0 +1,121 @@
+//! Afterburn's command line. A run does only the jobs that it names, keeps no state and takes no lock.
+
+mod args;
+mod jobs;
+mod network;
+mod target;
+
+use anyhow::{Context as _, Result, bail};
+use slog::{Logger, error, info, warn};
+
+pub use args::{Cli, parse};
+
+use super::Exit;
+use crate::context::Context;
+use crate::instance::Instance;
+use crate::problem::{Problem, Severity};
+use crate::provider::{self, Fetched, Provider, Readiness, Request, Wants};
+use crate::text::quote;
+use crate::{apply, log};
+use args::Flags;
+use jobs::Job;
+
+/// The kernel arguments that `--cmdline` reads. The last two are from before Ignition had its own.
+const PLATFORM_ARGUMENTS: [&str; 4] =
+    ["firstlight.platform", "ignition.platform.id", "flatcar.oem.id", "coreos.oem.id"];
+
+pub(super) fn run(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
+    let mut context = super::context(options, log)?;
+    log::problems(log, &context.config.problems);
+    if flags.cmdline {
+        match announced_platform(&context) {
+            Ok(name) => context.choices.provider = Some(name),
+            Err(error) => {
+                error!(log, "{error:#}");
+                return Ok(Exit::NoPlatform);
+            }
+        }
+    }
+    let context = &context;
+    let Some(mut found) = provider::detect(context)? else { return Ok(super::fetch::no_platform(context)) };
+
+    let mut exit = Exit::Done;
+    let mut fail = |cause: String| {
+        error!(log, "{cause}");
+        exit = Exit::Failed;
+    };
+    let mut instance = None;
+    let jobs = Job::named_by(&flags);
+    if !jobs.is_empty() {
+        match fetch(&mut *found.provider, context, wants(&flags)) {
+            Ok(fetched) => {
+                instance = fetched;
+                carry_out(context, &jobs, instance.as_ref()).into_iter().for_each(&mut fail);
+            }
+            Err(error) => fail(format!("{error:#}")),
+        }
+    } else if !flags.check_in {
+        warn!(log, "no job is named, so nothing is done; see --help");
+    }
+    if flags.check_in {
+        // Never a failure: another program may have set up the login, and the platform would give the machine up.
+        let readiness = Readiness { instance: instance.as_ref(), failure: None };
+        match provider::check_in(&mut *found.provider, context, readiness) {
+            Ok(outcome) => info!(log, "check-in: {outcome}"),
+            Err(error) => fail(format!("--check-in: {error:#}")),
+        }
+    }
+    Ok(exit)
+}
+
+fn announced_platform(context: &Context) -> Result<String> {
+    let cmdline = context.machine.cmdline();
+    let name = PLATFORM_ARGUMENTS.iter().find_map(|key| cmdline.value(key));
+    let name = name.context("the kernel command line has no `ignition.platform.id=`")?;
+    args::platform(name)
+        .map_err(anyhow::Error::msg)
+        .with_context(|| format!("the kernel command line names {}", quote(name)))
+}
+
+fn wants(flags: &Flags) -> Wants {
+    let folders = [&flags.network_units, &flags.netplan_config, &flags.networkmanager_profiles];
+    Wants {
+        hostname: flags.hostname.is_some(),
+        keys: flags.ssh_keys.is_some(),
+        network: folders.into_iter().any(Option::is_some),
+        user_data: false,
+        attributes: flags.attributes.is_some(),
+        check_in: flags.check_in,
+    }
+}
+
+/// `None` if the platform has no data and need not have any.
+fn fetch(provider: &mut dyn Provider, context: &Context, wants: Wants) -> Result<Option<Instance>> {
+    match provider::fetch(provider, Request { context, network_is_up: true, earlier: None, wants })? {
+        Fetched::Instance(instance) => {
+            // A problem fails the run only through a job that needs what it spoilt.
+            let soften = |problem: &Problem| Problem {
+                severity: problem.severity.min(Severity::Warning),
+                ..problem.clone()
+            };
+            log::problems(&context.log, &instance.problems.iter().map(soften).collect::<Vec<_>>());
+            Ok(Some(*instance))
+        }
+        // A VMware guest that Ignition set up has no metadata, and Afterburn's units succeed there.
+        Fetched::Absent(why) if provider.name() == "vmware" => {
+            info!(context.log, "{why}");
+            Ok(None)
+        }
+        Fetched::Absent(why) => bail!(why),
+        Fetched::NeedsNetwork => bail!("the platform's data is on a network that is not up"),
+    }
+}
+
+/// Does every job that can be done, and returns why the others failed.
+fn carry_out(context: &Context, jobs: &[Job<'_>], instance: Option<&Instance>) -> Vec<String> {
+    let blank = Instance::default();
+    // A source that is gone has not withdrawn its keys.
+    let jobs = jobs.iter().filter(|job| instance.is_some() || !matches!(job, Job::Keys(_)));
+    let tasks = jobs.map(|job| job.plan(context, instance.unwrap_or(&blank)).context(job.flag()));
+    apply::without_state(context, tasks)
+}
