@@ -7,11 +7,11 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 BINARY ?= $(CARGO_TARGET_DIR)/release/firstlight
 
-# The boot tests need taps and mounts. Only they run as root, not cargo.
+# The boot and backend tests need taps and mounts. Only they run as root, not cargo.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures')
 
-.PHONY: build demo test test-boot lint install
+.PHONY: build demo test test-backends test-boot lint install
 
 build:
 	@packaging/deps build
@@ -26,6 +26,10 @@ test:
 	@packaging/deps build test
 	$(CARGO) test --locked
 
+test-backends:
+	@packaging/deps build boot
+	$(CARGO) $(AS_ROOT) test --locked --test backends
+
 # SCENARIO picks tests by name. RELEASE=1 boots the release build.
 test-boot:
 	@packaging/deps build boot
@@ -35,7 +39,7 @@ lint:
 	@packaging/deps build lint
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets -- -D warnings
-	$(CARGO) clippy --locked --test boot -- -D warnings
+	$(CARGO) clippy --locked --test backends --test boot -- -D warnings
 	shellcheck $(SCRIPTS)
 
 # Builds nothing, so that cargo never runs under sudo: run `make` first.

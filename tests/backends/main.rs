@@ -1,0 +1,9 @@
+//! Our files, read by the backends' own tools in the boot tests' Debian tree. Needs root.
+
+#[path = "../support/namespace.rs"]
+mod namespace;
+#[path = "../support/tools.rs"]
+mod tools;
+
+mod inputs;
+mod tree;
