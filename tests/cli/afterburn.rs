@@ -109,6 +109,8 @@ fn keys_go_when_withdrawn_but_not_when_unreadable() {
     let scratch = machine();
     scratch.offer("meta-data", &meta_data("one", "web1", &["nonsense", KEY_A]));
     scratch.jobs("--ssh-keys=core").exits(0).says("skipped");
+    scratch.offer("meta-data", &meta_data("one", "web1", &["nonsense"]));
+    scratch.jobs("--ssh-keys=core").exits(0).says("earlier ones stay");
     scratch.offer("meta-data", "public-keys: [").jobs("--ssh-keys=core").exits(1);
     assert_eq!(scratch.read(KEYS), format!("{KEY_A}\n"));
     scratch.offer("meta-data", &meta_data("one", "web1", &[])).jobs("--ssh-keys=core").clean();

@@ -58,7 +58,9 @@ impl<'a> Job<'a> {
 }
 
 fn attributes(context: &Context, instance: &Instance, file: &Path) -> Result<Vec<Action>> {
-    let is_lost = instance.attributes.is_empty() && instance.unknown.contains(&Field::Metadata);
+    let is_lost = instance.attributes.is_empty()
+        && instance.unknown.contains(&Field::Metadata)
+        && has_errors(&instance.problems);
     ensure!(!is_lost, "the metadata cannot be read, so the file is left as it is");
     target::deliver(&context.root, file, environment_file(&instance.attributes))
 }
@@ -98,8 +100,13 @@ fn keys(context: &Context, instance: &Instance, user: &AccountName) -> Result<Ve
     ensure!(home.starts_with('/'), "the user `{user}` has no home");
     let inside = |path: &str| Place::guarded(format!("{}/{path}", home.trim_end_matches('/')), &home);
     let file = inside(".ssh/authorized_keys.d/afterburn");
+    if instance.ssh_keys.is_empty() && instance.unknown.contains(&Field::SshKeys) {
+        // Not always a fault: Azure cannot tell a VM without keys from one whose keys were on its disc.
+        ensure!(!has_errors(&instance.problems), "no key can be read, so any earlier ones stay");
+        info!(context.log, "the platform gives no usable SSH key; any earlier ones stay");
+        return Ok(Vec::new());
+    }
     if instance.ssh_keys.is_empty() {
-        ensure!(!instance.unknown.contains(&Field::SshKeys), "no key can be read, so the earlier ones stay");
         info!(context.log, "the platform gives no SSH keys");
         return Ok(vec![Action::Remove(file)]);
     }
