@@ -2,8 +2,11 @@
 //!
 //! A renderer sees only the model. What its backend cannot express, it names in a warning.
 
+mod feature;
 mod ini;
+mod iproute;
 mod networkd;
+mod unsupported;
 
 use super::Network;
 use crate::problem::Report;

@@ -1,6 +1,6 @@
 //! The IP settings in a `.network` file.
 
-use super::unsupported;
+use super::BACKEND;
 use crate::network::model::*;
 use crate::network::render::ini::Ini;
 use crate::problem::Report;
@@ -73,10 +73,10 @@ fn write_dhcp4(unit: &mut Ini, interface: &Interface, report: &mut Report) {
     unit.flag("SendHostname", sender.send_hostname).each("Hostname", &sender.hostname);
     let Some(dhcp6) = dhcp6 else { return };
     if let Some(send) = dhcp6.send_hostname.filter(|send| *send != sender.send_hostname.unwrap_or(true)) {
-        unsupported(interface, &format!("`send-hostname: {send}` for DHCPv6 alone"), report);
+        BACKEND.warn(interface, format!("`send-hostname: {send}` for DHCPv6 alone"), report);
     }
     if let Some(name) = dhcp6.hostname.as_ref().filter(|_| dhcp6.hostname != sender.hostname) {
-        unsupported(interface, &format!("`hostname: {name}` for DHCPv6 alone"), report);
+        BACKEND.warn(interface, format!("`hostname: {name}` for DHCPv6 alone"), report);
     }
 }
 

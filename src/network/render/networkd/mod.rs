@@ -5,18 +5,42 @@ mod link;
 mod netdev;
 mod network;
 
+use super::feature::{DhcpFeature, Feature};
 use super::ini::Ini;
+use super::unsupported::Backend;
 use super::{File, Renderer};
-use crate::network::model::{Interface, Network};
+use crate::network::model::{Family, Interface, Network};
 use crate::problem::Report;
 
-pub const RENDERER: Renderer = Renderer { name: "networkd", files };
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+
+const BACKEND: Backend = Backend { name: "networkd", expresses };
+
+fn expresses(feature: Feature) -> bool {
+    use Feature::*;
+    match feature {
+        Dhcp(family, DhcpFeature::Identifier) => family == Family::Ipv4,
+        Mac | Mtu | Optional | Activation(_) | KeepConfiguration | IgnoreCarrier | WakeOnLan | EmitLldp => {
+            true
+        }
+        Offload | InfinibandMode | BridgeParameter | BridgePortParameter | Address(..) | Dhcp(..) => true,
+        Dhcp6Mode(_) | RefuseRa | RaUseDns | RaUseDomains | RaTable | Ipv4LinkLocal | NoIpv6LinkLocal => true,
+        Ipv6Mtu | Ipv6Privacy | Ipv6AddressGeneration | Ipv6Token | Route(_) | Rule => true,
+    }
+}
+
+/// The `.link` file for a NIC's rename, wake-on-LAN and offloads, if it has any. udev applies it
+/// whichever backend runs.
+pub fn link_file(interface: &Interface) -> Option<File> {
+    link::unit(interface).map(|unit| file(interface, "link", unit))
+}
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let uppers = network::uppers(network);
     let mut files = Vec::new();
     for interface in &network.interfaces {
-        files.extend(link::unit(interface).map(|unit| file(interface, "link", unit)));
+        BACKEND.check(interface, report);
+        files.extend(link_file(interface));
         files.extend(netdev::unit(interface, report).map(|unit| file(interface, "netdev", unit)));
         let unit = network::unit(network, interface, uppers.get(&interface.id), report);
         files.push(file(interface, "network", unit));
@@ -42,7 +66,3 @@ fn file(interface: &Interface, extension: &str, unit: Ini) -> File {
 
 /// A pattern such as `en*` or `*` must not catch the devices that are built on the NICs.
 const NOT_VIRTUAL: &str = "!bond bridge loopback vlan";
-
-fn unsupported(interface: &Interface, what: &str, report: &mut Report) {
-    report.warn(interface.origin, format!("`{}`: networkd cannot express {what}", interface.label()));
-}

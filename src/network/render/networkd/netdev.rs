@@ -1,6 +1,6 @@
 //! `.netdev` files, which create bonds, VLANs and bridges.
 
-use super::unsupported;
+use super::BACKEND;
 use crate::network::model::{Bond, BondOption, BondValue, BondValueType, Bridge, Interface, Kind};
 use crate::network::render::ini::Ini;
 use crate::problem::Report;
@@ -31,7 +31,7 @@ fn write_bond(unit: &mut Ini, interface: &Interface, bond: &Bond, report: &mut R
             continue;
         }
         let Some(key) = bond_key(option, value) else {
-            unsupported(interface, &format!("the bond option `{option}={value}`"), report);
+            BACKEND.warn_of_bond_option(interface, option, value, report);
             continue;
         };
         match (option.value_type(), value) {
@@ -43,7 +43,7 @@ fn write_bond(unit: &mut Ini, interface: &Interface, bond: &Bond, report: &mut R
         };
     }
     for (name, value) in &bond.unknown_options {
-        unsupported(interface, &format!("the bond option `{name}={value}`"), report);
+        BACKEND.warn_of_bond_option(interface, name, value, report);
     }
 }
 

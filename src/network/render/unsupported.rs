@@ -1,0 +1,71 @@
+//! The one way for a renderer to say that its backend cannot express something.
+//!
+//! A backend lists the features that it writes, and [`Backend::check`] warns of all others. Matches,
+//! renames, DNS and bond options are not features: each renderer writes them or warns of them itself.
+
+use std::fmt::Display;
+
+use super::feature::{Feature, RouteFeature, Used};
+use crate::network::model::{Interface, Route};
+use crate::problem::Report;
+
+/// The kernel's number for the table that a route with none goes to.
+const MAIN_TABLE: u32 = 254;
+
+pub struct Backend {
+    pub name: &'static str,
+    /// Name the features that are written, not the others, so that a new one is warned of.
+    pub expresses: fn(Feature) -> bool,
+}
+
+impl Backend {
+    /// Warns of every feature of the interface and its routes that is not expressed.
+    pub fn check(&self, interface: &Interface, report: &mut Report) {
+        for (_, what) in self.missing(Used::by_interface(interface)) {
+            self.warn(interface, what, report);
+        }
+        for route in &interface.ip.routes {
+            let outcome = if self.keeps(route) { "" } else { ", so the route was left out" };
+            for (_, what) in self.missing(Used::by_route(route)) {
+                let what = format!("{what} of the route to {}{outcome}", route.to);
+                report.warn(route.origin, self.message(interface, what));
+            }
+        }
+    }
+
+    /// The routes to write. One that would lose its table or type would mean something else.
+    pub fn routes<'a>(&'a self, interface: &'a Interface) -> impl Iterator<Item = &'a Route> {
+        interface.ip.routes.iter().filter(|route| self.keeps(route))
+    }
+
+    /// For what depends on a value or a combination. `what` names the field and its value.
+    pub fn warn(&self, interface: &Interface, what: impl Display, report: &mut Report) {
+        report.warn(interface.origin, self.message(interface, what));
+    }
+
+    /// `option` is the kernel's name.
+    pub fn warn_of_bond_option(
+        &self,
+        interface: &Interface,
+        option: impl Display,
+        value: impl Display,
+        report: &mut Report,
+    ) {
+        self.warn(interface, format_args!("the bond option `{option}={value}`"), report);
+    }
+
+    fn message(&self, interface: &Interface, what: impl Display) -> String {
+        format!("`{}`: {} cannot express {what}", interface.label(), self.name)
+    }
+
+    fn missing(&self, used: Used) -> impl Iterator<Item = (Feature, String)> {
+        used.0.into_iter().filter(|(feature, _)| !(self.expresses)(*feature))
+    }
+
+    fn keeps(&self, route: &Route) -> bool {
+        !self.missing(Used::by_route(route)).any(|(feature, _)| match feature {
+            Feature::Route(RouteFeature::Table) => route.table != Some(MAIN_TABLE),
+            feature => matches!(feature, Feature::Route(RouteFeature::Kind(_))),
+        })
+    }
+}
