@@ -39,7 +39,7 @@ pub fn headline(action: &Action) -> String {
                 renames.iter().map(|(from, to)| format!("{from} to {to}")).collect::<Vec<_>>().join(", ")
             )
         }
-        Action::Run(words) => format!("run {}", words.join(" ")),
+        Action::Run(words) | Action::Attempt(words) => format!("run {}", words.join(" ")),
         Action::Record(_) => "record progress".to_owned(),
     }
 }

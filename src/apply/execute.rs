@@ -144,9 +144,9 @@ impl<'a> Executor<'a> {
             Action::RenameLinks(renames) => {
                 self.context.runtime.block_on(async { Netlink::connect()?.rename(renames).await })?;
             }
-            Action::Run(words) => {
-                let (program, args) = words.split_first().ok_or_else(|| anyhow!("an empty command"))?;
-                Tool::new(program)?.args(args).run()?;
+            Action::Run(words) => run(words)?,
+            Action::Attempt(words) => {
+                effects.warnings.extend(run(words).err().map(|error| format!("{error:#}")))
             }
             Action::Record(_) => changed = false,
         }
@@ -156,4 +156,9 @@ impl<'a> Executor<'a> {
         effects.changed |= changed;
         Ok(())
     }
+}
+
+fn run(words: &[String]) -> Result<()> {
+    let (program, args) = words.split_first().ok_or_else(|| anyhow!("an empty command"))?;
+    Tool::new(program)?.args(args).run().map(drop)
 }

@@ -59,6 +59,14 @@ pub enum Command {
         #[arg(long)]
         wait: bool,
     },
+    /// Convert network data for --renderer, offline
+    Network {
+        /// network_data.json, network-config v1 or v2, or Debian interfaces text; - for standard input
+        file: PathBuf,
+        /// Write the files beneath this folder, at their real paths, instead of printing them
+        #[arg(long, value_name = "DIR")]
+        output: Option<PathBuf>,
+    },
     /// Forget the instance, so that the next boot is a first boot
     Clean {
         /// Also remove the network files that Firstlight wrote

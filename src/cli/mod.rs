@@ -3,6 +3,7 @@
 mod afterburn;
 mod args;
 mod fetch;
+mod network;
 mod output;
 mod status;
 
@@ -10,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Parser;
+use nix::sys::signal::{SigSet, Signal};
 use nix::sys::stat::{Mode, umask};
 use slog::{Level, Logger, error, info};
 
@@ -78,6 +80,7 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
         Command::Apply { stage, dry_run } => provision(context, stage, dry_run),
         Command::CheckIn => check_in(context),
         Command::Status { json, wait } => status::status(context, json, wait, timeout_given),
+        Command::Network { file, output } => network::convert(context, &file, output.as_deref()),
         Command::Clean { network } => apply::clean(context, network).map(|()| Exit::Done),
     }
 }
@@ -99,6 +102,8 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
 }
 
 fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<Exit> {
+    // Changing the network can drop the SSH session that started this run, which must still finish.
+    SigSet::from(Signal::SIGHUP).thread_block().context("blocking SIGHUP")?;
     let finished = apply::apply(context, stage, dry_run)?;
     match finished.preview.as_deref() {
         Some("") if !finished.failed && !finished.no_platform => info!(context.log, "nothing would change"),

@@ -46,6 +46,13 @@ impl Network {
         Self { interfaces: vec![interface], ..Self::default() }
     }
 
+    /// Whether any of these NICs is described, or no NIC at all is.
+    pub fn selects_any(&self, nics: &[Nic]) -> bool {
+        let mut physical =
+            self.interfaces.iter().filter(|interface| interface.kind.physical().is_some()).peekable();
+        physical.peek().is_none() || physical.any(|interface| !interface.select(nics).is_empty())
+    }
+
     /// The current and the wanted name of each NIC that a prepared network renames.
     /// Two NICs may swap names, so one may have to go by way of a third.
     pub fn renames(&self, nics: &[Nic]) -> Vec<(String, String)> {

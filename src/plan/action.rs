@@ -18,10 +18,12 @@ pub enum Action {
     /// The password is in clear text.
     SetPassword(AccountName, Secret),
     GenerateHostKeys(Vec<KeyType>),
-    /// These three act on the running system, and are planned only when that is the root.
+    /// These four act on the running system, and are planned only when that is the root.
     SetHostname(String),
     RenameLinks(Vec<(String, String)>),
     Run(Vec<String>),
+    /// As `Run`, but a failure is only a warning, and the task goes on.
+    Attempt(Vec<String>),
     Record(Change),
 }
 
@@ -29,6 +31,10 @@ impl Action {
     /// A root-owned file that holds no secret.
     pub fn write(place: impl Into<Place>, contents: impl Into<Vec<u8>>, mode: u32) -> Self {
         Self::Write(FileWrite::new(place, contents, mode))
+    }
+
+    pub fn attempt(words: &[&str]) -> Self {
+        Self::Attempt(words.iter().map(|word| (*word).to_owned()).collect())
     }
 
     pub fn run(words: &[&str]) -> Self {

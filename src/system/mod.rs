@@ -10,6 +10,7 @@ pub mod password;
 pub mod selinux;
 pub mod sshd_config;
 pub mod tool;
+pub mod units;
 pub mod useradd;
 
 /// Whether this process can give files to other users. Root in a one-user namespace cannot.

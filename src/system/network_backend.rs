@@ -1,6 +1,66 @@
 //! How the root's network is managed.
 
 use super::files::Root;
+use super::units::{is_enabled, is_installed};
+
+pub const NETWORKD: &str = "systemd-networkd.service";
+pub const NETWORK_MANAGER: &str = "NetworkManager.service";
+pub const IFUPDOWN: &str = "networking.service";
+pub const WICKED: &str = "wicked.service";
+pub const NETWORK_SCRIPTS: &str = "network.service";
+pub const INTERFACES: &str = "/etc/network/interfaces";
+
+/// Each backend's unit and renderer, best first.
+const BACKENDS: [(&str, &str); 6] = [
+    (WICKED, "wicked"),
+    (NETWORK_MANAGER, "networkmanager"),
+    (NETWORKD, "networkd"),
+    (IFUPDOWN, "ifupdown"),
+    (NETWORK_SCRIPTS, "ifcfg"),
+    ("nmstate.service", "nmstate"),
+];
+
+/// The name of the renderer for the backend that the root has enabled.
+pub fn detect(root: &Root) -> &'static str {
+    let has_netplan =
+        ["/usr/sbin/netplan", "/usr/bin/netplan", "/usr/lib/netplan/generate", "/lib/netplan/generate"]
+            .iter()
+            .any(|path| root.exists(path));
+    let holds = |dir: &str, suffix: &str| root.list(dir).iter().any(|name| name.ends_with(suffix));
+    // Packages enable their units, so several may be. One that is in use wins: the others defer to it.
+    if has_netplan && (holds("/etc/netplan", ".yaml") || holds("/usr/lib/netplan", ".yaml")) {
+        return "netplan";
+    }
+    if is_enabled(root, IFUPDOWN) && has_ifupdown_stanza(root) {
+        return "ifupdown";
+    }
+    if is_enabled(root, NETWORKD) && holds("/etc/systemd/network", ".network") {
+        return "networkd";
+    }
+    let first = |is: fn(&Root, &str) -> bool| {
+        BACKENDS.into_iter().find(|(unit, _)| is(root, unit)).map(|(_, name)| name)
+    };
+    // network-scripts is a SysV service, and netplan starts networkd by itself.
+    let has_scripts =
+        root.list("/etc/rc.d/rc3.d").iter().any(|name| name.starts_with('S') && name.ends_with("network"));
+    first(is_enabled)
+        .or(has_scripts.then_some("ifcfg"))
+        .or(has_netplan.then_some("netplan"))
+        .or_else(|| first(is_installed))
+        .unwrap_or("networkd")
+}
+
+/// Whether ifupdown's main file reads the folder that ours goes into.
+pub fn ifupdown_reads_drop_ins(root: &Root) -> bool {
+    root.text(INTERFACES).lines().any(|line| {
+        let mut words = line.split_whitespace();
+        match (words.next(), words.next().map(|path| path.trim_start_matches("/etc/network/"))) {
+            (Some("source"), Some(pattern)) => pattern == "interfaces.d/*",
+            (Some("source-directory"), Some(folder)) => folder.trim_end_matches('/') == "interfaces.d",
+            _ => false,
+        }
+    })
+}
 
 /// Folders in which any file with this prefix and suffix configures a NIC.
 const CONFIGURATION: &[(&str, &str, &str)] = &[
@@ -35,12 +95,26 @@ fn has_vendor_network_unit(root: &Root) -> bool {
 }
 
 fn has_ifupdown_stanza(root: &Root) -> bool {
-    let folder = "/etc/network/interfaces.d";
-    let files = root.list(folder).into_iter().map(|name| format!("{folder}/{name}"));
-    files.chain(["/etc/network/interfaces".to_owned()]).any(|path| {
-        root.text(&path).lines().any(|line| {
-            let mut words = line.split_whitespace();
-            words.next() == Some("iface") && words.next() != Some("lo")
-        })
-    })
+    !ifupdown_stanzas(root).is_empty()
+}
+
+/// The file and the interface of each `iface` stanza but the loopback device's.
+pub fn ifupdown_stanzas(root: &Root) -> Vec<(String, String)> {
+    let folder = format!("{INTERFACES}.d");
+    let files = root
+        .list(&folder)
+        .into_iter()
+        .filter(|name| !name.starts_with('.'))
+        .map(|name| format!("{folder}/{name}"));
+    let mut stanzas = Vec::new();
+    for path in files.chain([INTERFACES.to_owned()]) {
+        for line in root.text(&path).lines() {
+            if let ["iface", name, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+                && name != "lo"
+            {
+                stanzas.push((path.clone(), name.to_owned()));
+            }
+        }
+    }
+    stanzas
 }

@@ -75,7 +75,7 @@ fn local_edits_stay_until_the_platforms_value_changes() {
 #[test]
 fn changed_data_replaces_only_what_firstlight_wrote() {
     let scratch = provisioned();
-    let host_key = scratch.read(HOST_KEY);
+    let host_key = scratch.nic("eth1", "52:54:00:00:00:02").read(HOST_KEY);
     scratch
         .put(AUTHORIZED_KEYS, format!("# mine\n{KEY_A}\nnot a key"))
         .put("etc/systemd/network/50-mine.network", "");

@@ -9,7 +9,7 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use nix::dir::Dir;
-use nix::fcntl::{AtFlags, OFlag, open, openat};
+use nix::fcntl::{AtFlags, OFlag, open, openat, readlinkat};
 use nix::sys::stat::{FileStat, Mode, SFlag, fstat, fstatat, stat};
 
 use crate::limits;
@@ -125,6 +125,12 @@ impl Root {
     /// Whether there is anything of this name, a dangling link included.
     pub fn exists(&self, place: impl Into<Place>) -> bool {
         matches!(self.find(&place.into(), Last::Keep), Ok(Some(_)))
+    }
+
+    /// Where a link points, if this is one.
+    pub fn link_target(&self, place: impl Into<Place>) -> Option<PathBuf> {
+        let (at, _) = self.find(&place.into(), Last::Keep).ok()??;
+        readlinkat(&at.dir, at.name.as_os_str()).ok().map(PathBuf::from)
     }
 
     /// The sorted names in a folder; none if it is absent or unreadable.

@@ -13,7 +13,7 @@ use nix::fcntl::{AtFlags, OFlag, openat, readlinkat};
 use nix::sys::stat::{Mode, SFlag, fstat, fstatat};
 use nix::unistd::geteuid;
 
-use super::write::{Ids, make_dir};
+use super::write::{Ids, make_dir, sync_dir};
 use super::{Place, Root, kind};
 
 const MOST_LINKS: usize = 40;
@@ -27,8 +27,11 @@ pub(super) enum Last {
 
 pub(super) enum Parents<'a> {
     MustExist,
-    /// Makes missing ones, and lists them here.
-    Create(&'a mut Vec<PathBuf>),
+    /// Makes missing ones, and lists them in `made`.
+    Create {
+        made: &'a mut Vec<PathBuf>,
+        syncs: bool,
+    },
 }
 
 /// A name in an open directory. The name need not exist.
@@ -97,11 +100,14 @@ pub(super) fn locate(
         if ahead.is_empty() {
             return Ok(Located { dir: dir.try_clone()?, name: name.text, path });
         }
-        if let (None, Parents::Create(created)) = (found, &mut parents) {
+        if let (None, Parents::Create { made, syncs }) = (found, &mut parents) {
             let above = fstat(dir)?;
             let owner = name.in_home.then_some(Ids { uid: above.st_uid, gid: above.st_gid });
             make_dir(dir, &name.text, 0o755, owner)?;
-            created.push(path.clone());
+            if *syncs {
+                sync_dir(dir)?;
+            }
+            made.push(path.clone());
         }
         let flags = OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
         dirs.push(openat(dir, name.text.as_os_str(), flags, Mode::empty())?);

@@ -25,11 +25,17 @@ pub struct Ids {
 pub struct Writer<'a> {
     root: &'a Root,
     touched: Vec<PathBuf>,
+    syncs: bool,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(root: &'a Root) -> Self {
-        Self { root, touched: Vec::new() }
+        Self { root, touched: Vec::new(), syncs: true }
+    }
+
+    /// For output that nothing depends on after a power cut. Files are still replaced whole.
+    pub fn unsynced(root: &'a Root) -> Self {
+        Self { syncs: false, ..Self::new(root) }
     }
 
     /// What was made since the last call, relative to the root.
@@ -58,9 +64,11 @@ impl<'a> Writer<'a> {
             let mut file = File::from(openat(&at.dir, temporary.as_os_str(), flags, Mode::S_IRUSR)?);
             file.write_all(contents)?;
             set_access(&file, mode, owner)?;
-            file.sync_all()?;
+            if self.syncs {
+                file.sync_all()?;
+            }
             renameat(&at.dir, temporary.as_os_str(), &at.dir, at.name.as_os_str())?;
-            sync_dir(&at.dir)
+            if self.syncs { sync_dir(&at.dir) } else { Ok(()) }
         };
         replace().inspect_err(|_| _ = discard())?;
         self.touched.push(at.path);
@@ -81,6 +89,7 @@ impl<'a> Writer<'a> {
             fsync(dir)?;
         } else {
             make_dir(&at.dir, &at.name, mode, owner)?;
+            sync_dir(&at.dir)?;
         }
         self.touched.push(at.path);
         Ok(true)
@@ -117,7 +126,7 @@ impl<'a> Writer<'a> {
     }
 
     fn locate(&mut self, place: &Place, last: Last) -> io::Result<Located> {
-        locate(self.root, place, last, Parents::Create(&mut self.touched))
+        locate(self.root, place, last, Parents::Create { made: &mut self.touched, syncs: self.syncs })
     }
 }
 
@@ -151,11 +160,10 @@ pub(super) fn make_dir(parent: &OwnedFd, name: &OsStr, mode: u32, owner: Option<
         // Under another name first, so that a power cut cannot leave it with the wrong owner.
         let temporary = temporary_name(name);
         create(&temporary)?;
-        renameat(parent, temporary.as_os_str(), parent, name)?;
+        Ok(renameat(parent, temporary.as_os_str(), parent, name)?)
     } else {
-        create(name)?;
+        create(name)
     }
-    sync_dir(parent)
 }
 
 /// Only root can give a file away; an ordinary user's scratch root stays that user's.
@@ -174,7 +182,7 @@ fn open_dir(parent: &OwnedFd, name: &OsStr) -> io::Result<OwnedFd> {
     Ok(openat(parent, name, OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC, Mode::empty())?)
 }
 
-fn sync_dir(dir: &OwnedFd) -> io::Result<()> {
+pub(super) fn sync_dir(dir: &OwnedFd) -> io::Result<()> {
     Ok(fsync(open_dir(dir, ".".as_ref())?)?)
 }
 

@@ -1,17 +1,20 @@
 //! Network files, written whenever the platform's data changes.
 
+mod activate;
+
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Action, Inputs, Plan, Step};
+use super::{Action, FileWrite, Inputs, Plan, Step};
 use crate::context::Context;
 use crate::instance::Field;
 use crate::network::render::{self, Renderer};
 use crate::network::{self, Network, Nic};
 use crate::problem::Report;
 use crate::state::{AppliedNetwork, Change, Owned};
-use crate::system::network_backend;
+use crate::system::files::Root;
+use crate::system::network_backend::{self, INTERFACES};
 
 pub const STEP: Step = Step { name: "network", plan };
 
@@ -57,8 +60,9 @@ fn is_managed(context: &Context) -> bool {
     context.config.manage_network && context.machine.cmdline().value("network-config") != Some("disabled")
 }
 
-fn renderer(context: &Context) -> &'static Renderer {
-    context.choices.renderer.or(context.config.renderer).unwrap_or(&render::ALL[0])
+pub fn renderer(context: &Context) -> &'static Renderer {
+    let detected = || Renderer::by_name(network_backend::detect(&context.root));
+    context.choices.renderer.or(context.config.renderer).or_else(detected).unwrap_or(&render::ALL[0])
 }
 
 fn write(
@@ -66,14 +70,20 @@ fn write(
     owned: &Owned,
     network: Network,
     origin: &str,
-    done: Option<Change>,
+    mut done: Option<Change>,
     plan: &mut Plan,
 ) {
+    let Context { root, machine, .. } = context;
     let mut report = Report::new(origin);
-    let nics = context.machine.nics();
+    let (nics, renderer) = (machine.nics(), renderer(context));
     let prepared = network::prepare(network, &nics, &mut report);
-    let files =
-        prepared.as_ref().map(|network| renderer(context).render(network, &mut report)).unwrap_or_default();
+    if !nics.is_empty() && prepared.as_ref().is_some_and(|network| !network.selects_any(&nics)) {
+        let names: Vec<&str> = nics.iter().map(|nic| nic.name.as_str()).collect();
+        report.warn(None, format!("it matches none of this machine's NICs ({})", names.join(", ")));
+        // The next boot looks again: the NIC's driver may be late.
+        done = None;
+    }
+    let files = prepared.as_ref().map(|network| renderer.render(network, &mut report)).unwrap_or_default();
     let usable = !report.has_errors() && !files.is_empty();
     plan.problems.extend(report.into_problems());
     let Some(network) = prepared.filter(|_| usable) else {
@@ -84,24 +94,60 @@ fn write(
     let paths: BTreeSet<String> = files.iter().map(|file| file.path.clone()).collect();
     // Claimed before they are written, so that a power cut cannot orphan them.
     let mut actions = vec![Action::Record(Change::OwnNetworkFiles(&owned.network_files | &paths))];
-    actions.extend(files.into_iter().map(|file| Action::write(file.path, file.contents, file.mode)));
+    actions.extend(files.iter().map(|file| Action::write(&file.path, file.contents.as_str(), file.mode)));
     actions.extend(owned.network_files.difference(&paths).map(|stale| Action::Remove(stale.into())));
+    if renderer.name == "ifupdown" {
+        actions.extend(fit_into_ifupdown(root, &network, &(&owned.network_files | &paths), plan));
+    }
+    let is_written = |file: &render::File| {
+        root.holds(&(&file.path).into(), file.contents.as_bytes(), file.mode, None).unwrap_or(false)
+    };
+    let is_news = paths != owned.network_files || !files.iter().all(is_written);
     actions.push(Action::Record(Change::OwnNetworkFiles(paths)));
     actions.extend(done.map(Action::Record));
-    plan.task(actions);
 
-    if context.root.is_live() && context.machine.is_real() {
-        let renames = network.renames(&nics);
-        if !renames.is_empty() {
-            plan.task([Action::RenameLinks(renames)]);
-        }
-        if context.root.exists("/run/systemd/netif/state") {
-            plan.task([Action::run(&[
-                "systemctl",
-                "--no-block",
-                "try-reload-or-restart",
-                "systemd-networkd.service",
-            ])]);
+    if !root.is_live() || !machine.is_real() {
+        return plan.task(actions);
+    }
+    // Separate tasks: whatever else fails, the network must come up again.
+    if is_news {
+        plan.task(activate::before(root, renderer.name));
+    }
+    plan.task(actions);
+    let renames = network.renames(&nics);
+    let is_news = is_news || !renames.is_empty();
+    plan.task((!renames.is_empty()).then_some(Action::RenameLinks(renames)));
+    if is_news {
+        plan.task(activate::after(root, renderer.name, &files));
+    }
+}
+
+/// ifupdown reads our file only if its main file says so, and adds other files' stanzas to ours.
+fn fit_into_ifupdown(
+    root: &Root,
+    network: &Network,
+    ours: &BTreeSet<String>,
+    plan: &mut Plan,
+) -> Option<Action> {
+    for (path, name) in network_backend::ifupdown_stanzas(root) {
+        if !ours.contains(&path) && network.interfaces.iter().any(|interface| interface.label() == name) {
+            let mut report = Report::new(path);
+            report
+                .warn(None, format!("this file configures `{name}` too, and ifupdown applies both"))
+                .hint("remove its stanza");
+            plan.problems.extend(report.into_problems());
         }
     }
+    if network_backend::ifupdown_reads_drop_ins(root) {
+        return None;
+    }
+    let main = root.read(INTERFACES).ok()?.unwrap_or_else(|| b"auto lo\niface lo inet loopback\n".to_vec());
+    let mode = root.metadata(INTERFACES).ok()?.map_or(0o644, |found| found.mode);
+    let write = FileWrite::new(
+        INTERFACES,
+        [&main[..], b"\nsource-directory /etc/network/interfaces.d\n"].concat(),
+        mode,
+    );
+    // It can hold a Wi-Fi or PPP password.
+    Some(Action::Write(FileWrite { public: mode & 0o004 != 0, ..write }))
 }

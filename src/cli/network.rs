@@ -1,0 +1,83 @@
+//! `network`, the offline converter.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+use slog::info;
+
+use super::{Exit, output};
+use crate::context::Context;
+use crate::network::{self, Config, render};
+use crate::problem::Report;
+use crate::system::files::{Root, Writer};
+use crate::{limits, log, plan};
+
+pub fn convert(context: &Context, input: &Path, output: Option<&Path>) -> Result<Exit> {
+    let (name, bytes) = match input.to_str() {
+        Some("-") => ("standard input".to_owned(), limits::read_document(io::stdin())),
+        _ => (input.display().to_string(), File::open(input).and_then(limits::read_document)),
+    };
+    let bytes = bytes.with_context(|| name.clone())?;
+    let mut report = Report::new(name);
+    let files = render(context, &bytes, &mut report);
+    log::problems(&context.log, report.problems());
+    if report.has_errors() {
+        return Ok(Exit::Failed);
+    }
+    match output {
+        Some(dir) => {
+            write(&files, dir, context).with_context(|| format!("writing beneath {}", dir.display()))?
+        }
+        None => output::print(&listing(&files))?,
+    }
+    Ok(Exit::Done)
+}
+
+fn render(context: &Context, bytes: &[u8], report: &mut Report) -> Vec<render::File> {
+    // The data is usually for another machine, so this one's NICs count only if `--machine` names it.
+    let nics = if context.machine.is_real() { Vec::new() } else { context.machine.nics() };
+    let prepared = match network::parse(bytes, report) {
+        Some(Config::Given(network)) => network::prepare(network, &nics, report),
+        _ if report.has_errors() => None,
+        Some(Config::Disabled) => return nothing(report, "it switches network configuration off"),
+        None => return nothing(report, "it describes no interface"),
+    };
+    prepared.map(|network| plan::network::renderer(context).render(&network, report)).unwrap_or_default()
+}
+
+fn nothing(report: &mut Report, why: &str) -> Vec<render::File> {
+    report.note(None, format!("there is nothing to write: {why}"));
+    Vec::new()
+}
+
+/// One file is printed bare, so that it can be piped; several each get their path as a comment.
+fn listing(files: &[render::File]) -> String {
+    if let [only] = files {
+        return only.contents.clone();
+    }
+    let titled = |file: &render::File| {
+        format!("{}\n{}", output::paint(output::BOLD, format!("# {}", file.path)), file.contents)
+    };
+    files.iter().map(titled).collect::<Vec<_>>().join("\n")
+}
+
+fn write(files: &[render::File], dir: &Path, context: &Context) -> Result<()> {
+    fs::create_dir_all(dir)?;
+    let root = Root::open(dir)?;
+    let mut writer = Writer::unsynced(&root);
+    for file in files {
+        writer
+            .write(&file.path, file.contents.as_bytes(), file.mode, None)
+            .with_context(|| file.path.clone())?;
+    }
+    info!(
+        context.log,
+        "wrote {} file{} beneath {}",
+        files.len(),
+        if files.len() == 1 { "" } else { "s" },
+        dir.display()
+    );
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Makes new network files take effect on the running system, in this boot.
+
+use crate::network::render::File;
+use crate::plan::Action;
+use crate::system::files::Root;
+use crate::system::network_backend::{IFUPDOWN, NETWORK_MANAGER, NETWORK_SCRIPTS, NETWORKD, WICKED};
+use crate::system::units::{is_active, is_enabled};
+
+/// What must happen while the old files are still there.
+pub fn before(root: &Root, renderer: &str) -> Vec<Action> {
+    // ifupdown can undo only what its files say now.
+    let needed = renderer == "ifupdown" && is_active(root, IFUPDOWN);
+    needed.then(|| Action::attempt(&["ifdown", "--all", "--exclude=lo"])).into_iter().collect()
+}
+
+/// What makes the backend read the new files. One that has yet to start needs nothing.
+pub fn after(root: &Root, renderer: &str, files: &[File]) -> Vec<Action> {
+    let mut actions = Vec::new();
+    // udev met the NICs before these files existed. Renames are done through netlink, which can swap names.
+    let tunes = |file: &File| {
+        file.path.ends_with(".link")
+            && ["WakeOnLan=", "Offload="].iter().any(|key| file.contents.contains(key))
+    };
+    if files.iter().any(tunes) {
+        actions.push(Action::attempt(&["udevadm", "control", "--reload"]));
+        actions.push(Action::attempt(&["udevadm", "trigger", "--action=add", "--subsystem-match=net"]));
+    }
+    let active = |unit: &str| is_active(root, unit);
+    match renderer {
+        "networkd" if active(NETWORKD) => actions.push(Action::run(&["networkctl", "reload"])),
+        "netplan" if active(NETWORKD) || active(NETWORK_MANAGER) => {
+            actions.push(Action::run(&["netplan", "apply"]))
+        }
+        // Its generator ran before there was anything to generate, so it has not asked for networkd either.
+        "netplan" => {
+            actions.push(Action::run(&["netplan", "generate"]));
+            if !is_enabled(root, NETWORKD) && !is_enabled(root, NETWORK_MANAGER) {
+                actions.push(Action::run(&["systemctl", "--no-block", "start", NETWORKD]));
+            }
+        }
+        "ifupdown" if active(IFUPDOWN) => actions.push(Action::run(&["systemctl", "restart", IFUPDOWN])),
+        "wicked" if active(WICKED) => actions.push(Action::run(&["wicked", "ifreload", "all"])),
+        "ifcfg" if active(NETWORK_SCRIPTS) => {
+            actions.push(Action::run(&["systemctl", "restart", NETWORK_SCRIPTS]))
+        }
+        "networkmanager" | "ifcfg" if active(NETWORK_MANAGER) => actions.extend(network_manager(files)),
+        "nmstate" if active(NETWORK_MANAGER) => {
+            let states = files.iter().filter(|file| file.path.ends_with(".yml"));
+            actions.extend(states.map(|file| Action::run(&["nmstatectl", "apply", &file.path])));
+        }
+        _ => {}
+    }
+    actions
+}
+
+/// NetworkManager leaves a device on its present profile until it is told otherwise.
+fn network_manager(files: &[File]) -> Vec<Action> {
+    let has = |file: &File, starts: &[&str]| {
+        file.contents.lines().any(|line| starts.iter().any(|start| line.starts_with(start)))
+    };
+    let mut profiles: Vec<&File> = files
+        .iter()
+        .filter(|file| file.path.ends_with(".nmconnection") || file.path.contains("/ifcfg-"))
+        .filter(|file| !has(file, &["autoconnect=false", "ONBOOT=no"]))
+        .collect();
+    // Bringing a bond or a bridge up again lets go of its members, so they come after it.
+    profiles.sort_by_key(|file| has(file, &["master=", "controller=", "MASTER=", "BRIDGE="]));
+    let up =
+        |file: &File| Action::attempt(&["nmcli", "--wait", "0", "connection", "up", "filename", &file.path]);
+    [Action::run(&["nmcli", "connection", "reload"])]
+        .into_iter()
+        .chain(profiles.into_iter().map(up))
+        .collect()
+}
