@@ -11,7 +11,7 @@ BINARY ?= $(CARGO_TARGET_DIR)/release/firstlight
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures')
 
-.PHONY: build demo test test-backends test-boot lint install
+.PHONY: build demo test test-backends test-boot bench lint install
 
 build:
 	@packaging/deps build
@@ -34,6 +34,11 @@ test-backends:
 test-boot:
 	@packaging/deps build boot
 	$(CARGO) $(AS_ROOT) test --locked $(if $(RELEASE),--release) --test boot -- --test-threads=1 --nocapture $(SCENARIO)
+
+# BENCH picks benchmarks by name.
+bench:
+	@packaging/deps build bench
+	$(CARGO) bench --locked --bench speed -- $(BENCH)
 
 lint:
 	@packaging/deps build lint

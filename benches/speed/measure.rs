@@ -1,0 +1,42 @@
+//! Timing processes, and printing the figures.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use crate::scratch::Ran;
+
+/// Runs a command that must succeed, and gives the time from its start to its exit.
+pub fn time(command: &mut Command) -> Duration {
+    let start = Instant::now();
+    Ran::of(command).exits(0);
+    start.elapsed()
+}
+
+/// Takes `count` samples after one that warms the caches.
+pub fn sample<T>(count: usize, mut once: impl FnMut() -> T) -> Vec<T> {
+    once();
+    (0..count).map(|_| once()).collect()
+}
+
+/// Prints the median and the range, and gives the median.
+pub fn report(what: &str, unit: &str, samples: impl IntoIterator<Item = f64>) -> f64 {
+    let mut samples: Vec<f64> = samples.into_iter().collect();
+    samples.sort_by(f64::total_cmp);
+    let count = samples.len();
+    let (least, median, most) = (samples[0], samples[count / 2], samples[count - 1]);
+    println!("  {what:<44} {median:>7.1} {unit} ({least:.1} to {most:.1}, {count} runs)");
+    median
+}
+
+pub fn report_times(what: &str, samples: impl IntoIterator<Item = Duration>) -> f64 {
+    report(what, "ms", samples.into_iter().map(milliseconds))
+}
+
+pub fn report_ratio(what: &str, ratio: f64, target: f64) {
+    let verdict = if ratio <= target { "met" } else { "MISSED" };
+    println!("  {what:<44} {ratio:>7.2}    (target {target}: {verdict})");
+}
+
+pub fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}

@@ -1,0 +1,209 @@
+//! Firstlight's own DHCP against dnsmasq. The machine is `/`, as the test's namespaces show it.
+
+use std::fs;
+use std::net::UdpSocket;
+use std::path::Path;
+use std::process::{Child, Stdio};
+use std::thread;
+use std::time::Duration;
+
+use nix::mount::{MsFlags, mount};
+use nix::sched::{CloneFlags, unshare};
+use nix::unistd::gettid;
+use socket2::SockRef;
+
+use crate::fabric::{Cloud, FALLBACK, Fabric, IMDS, LEASED, MAC};
+use crate::namespace::{in_namespace, ip};
+use crate::scratch::{KEY_A, Ran};
+use crate::tools;
+use crate::vm::{Vm, hold_fabric_addresses};
+
+/// What the real machine could tell the agent, if the tests themselves run in a cloud.
+const HIDDEN: [&str; 10] = [
+    "/sys/class/block",
+    "/sys/class/dmi",
+    "/run/systemd",
+    "/run/NetworkManager",
+    "/run/wicked",
+    "/var/lib/dhcp",
+    "/var/lib/dhclient",
+    "/var/lib/dhcpcd",
+    "/var/lib/NetworkManager",
+    "/var/lib/wicked",
+];
+
+struct Dnsmasq(Child);
+
+impl Dnsmasq {
+    /// Its router does not exist, so only `routes` lead anywhere.
+    fn start(routes: &str) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let log = dir.path().join("log");
+        let mut command = tools::command("dnsmasq");
+        command.args(["--no-daemon", "--conf-file=/dev/null", "--port=0", "--no-ping", "--leasefile-ro"]);
+        command.args(["--dhcp-range=10.0.0.4,10.0.0.4,infinite", "--dhcp-option=3,10.0.0.99"]);
+        command.arg("--dhcp-option=245,c0:00:02:10").arg(format!("--dhcp-option={routes}"));
+        command.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap());
+        let mut server = Self(command.spawn().unwrap());
+        while !fs::read_to_string(&log).unwrap().contains("IP range") {
+            assert_eq!(server.0.try_wait().unwrap(), None, "{}", fs::read_to_string(&log).unwrap());
+            thread::sleep(Duration::from_millis(5));
+        }
+        server
+    }
+
+    fn with_routes(option: u8) -> Self {
+        let route = |address: &str| {
+            let bytes = address.split('.').map(|byte| format!("{:02x}", byte.parse::<u8>().unwrap()));
+            format!("20:{}:0a:00:00:01", bytes.collect::<Vec<_>>().join(":"))
+        };
+        let routes = [LEASED, FALLBACK, IMDS].map(route).join(":");
+        let spelled = [LEASED, FALLBACK, IMDS].map(|address| format!("{address}/32,10.0.0.1")).join(",");
+        Self::start(&format!("{option},{}", if option == 121 { spelled } else { routes }))
+    }
+}
+
+impl Drop for Dnsmasq {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// Gives the test an `eth0` that is down. At its far end, in another namespace, are the gateway
+/// 10.0.0.1, the fabric, and the DHCP server that `serve` starts.
+fn wired<S: Send>(wireserver: &'static str, serve: impl FnOnce() -> S + Send, test: impl FnOnce(&Vm)) {
+    if !tools::available(&["dnsmasq", "useradd", "ssh-keygen"]) {
+        return;
+    }
+    in_namespace(|| {
+        for dir in HIDDEN.into_iter().filter(|dir| Path::new(dir).exists()) {
+            mount(Some("tmpfs"), dir, Some("tmpfs"), MsFlags::empty(), None::<&str>).unwrap();
+        }
+        let guest = gettid();
+        let far_end = || {
+            unshare(CloneFlags::CLONE_NEWNET).unwrap();
+            ip("link set lo up");
+            ip(&format!("link add gateway up type veth peer name eth0 address {MAC} netns {guest}"));
+            ip("address add 10.0.0.1/24 dev gateway");
+            hold_fabric_addresses();
+            let mut cloud = Cloud::azure(&[KEY_A]);
+            cloud.wireserver = wireserver;
+            (Fabric::start(cloud), serve())
+        };
+        let (fabric, _server) = thread::scope(|scope| scope.spawn(far_end).join().unwrap());
+        test(&Vm::beside(fabric));
+    });
+}
+
+fn run(vm: &Vm, arguments: &[&str]) -> Ran {
+    vm.run(&[arguments, &["--machine=/", "--provider=azure", "--timeout=20s", "-v"]].concat())
+}
+
+fn start_network() {
+    ip("link set eth0 up");
+    ip("address add 10.0.0.4/24 dev eth0");
+    ip("route add default via 10.0.0.1");
+}
+
+fn addresses_and_routes() -> String {
+    ip("-4 -oneline address") + &ip("-4 route show table all")
+}
+
+/// Answers each request with packets that are cut short, overlong or meant for another client.
+fn babbler() {
+    let socket = UdpSocket::bind("0.0.0.0:67").unwrap();
+    SockRef::from(&socket).bind_device(Some(b"gateway")).unwrap();
+    socket.set_broadcast(true).unwrap();
+    socket.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+    thread::spawn(move || {
+        let mut request = [0; 1500];
+        while socket.recv(&mut request).is_ok() {
+            let head = [&[2], &request[1..240]].concat();
+            let mut for_another = [&head[..], &[53, 1, 2, 245, 4, 192, 0, 2, 16, 255]].concat();
+            for_another[4] ^= 1;
+            let options: [&[u8]; 4] = [
+                &[53],
+                &[53, 1, 2, 245, 200, 1],
+                &[53, 1, 2, 245, 3, 1, 2, 3, 121, 2, 99, 0, 255],
+                &[245; 8000],
+            ];
+            let damaged = options.map(|options| [&head, options].concat());
+            for packet in [Vec::new(), head[..30].to_vec(), for_another].iter().chain(&damaged) {
+                let _ = socket.send_to(packet, "255.255.255.255:68");
+            }
+        }
+    });
+}
+
+#[test]
+fn with_no_lease_file_a_query_finds_the_wireserver_while_port_68_is_taken() {
+    wired(
+        LEASED,
+        || Dnsmasq::with_routes(121),
+        |vm| {
+            start_network();
+            let _other_client = UdpSocket::bind("0.0.0.0:68").unwrap();
+            let before = addresses_and_routes();
+            run(vm, &["check-in"]).exits(0);
+            vm.assert_ready();
+            assert_eq!(addresses_and_routes(), before);
+        },
+    );
+}
+
+fn early_stage_borrows_a_lease(routes_option: u8) {
+    wired(
+        LEASED,
+        || Dnsmasq::with_routes(routes_option),
+        |vm| {
+            let before = addresses_and_routes();
+            let log = run(vm, &["apply", "--stage=early"]).exits(0).err;
+            assert!(vm.has("etc/hostname"), "{log}");
+            assert_eq!(vm.hostname(), "imds-name");
+            assert_eq!(addresses_and_routes(), before);
+            assert!(vm.fabric.states().is_empty());
+
+            start_network();
+            run(vm, &["apply", "--stage=online"]).exits(0);
+            vm.assert_provisioned("imds-name", KEY_A);
+        },
+    );
+}
+
+#[test]
+fn the_early_stage_names_the_machine_through_a_lease_that_it_removes() {
+    early_stage_borrows_a_lease(121);
+}
+
+#[test]
+fn microsofts_option_for_routes_serves_as_well() {
+    early_stage_borrows_a_lease(249);
+}
+
+#[test]
+fn the_early_stage_leaves_a_running_network_as_it_is() {
+    wired(
+        FALLBACK,
+        || Dnsmasq::with_routes(121),
+        |vm| {
+            start_network();
+            let before = addresses_and_routes();
+            run(vm, &["apply", "--stage=early"]).exits(0);
+            assert_eq!(addresses_and_routes(), before);
+        },
+    );
+}
+
+#[test]
+fn without_a_usable_dhcp_reply_the_online_stage_does_the_work() {
+    wired(FALLBACK, babbler, |vm| {
+        let before = addresses_and_routes();
+        run(vm, &["apply", "--stage=early"]).exits(0);
+        assert_eq!(addresses_and_routes(), before);
+
+        start_network();
+        run(vm, &["apply", "--stage=online"]).exits(0);
+        vm.assert_provisioned("imds-name", KEY_A);
+    });
+}

@@ -1,0 +1,66 @@
+//! Which boots are first boots.
+
+use crate::fabric::{Endpoint, SWAPPED_VM_ID, VM_ID};
+use crate::http::Reply;
+use crate::scratch::{KEY_A, KEY_B};
+use crate::vm::{Vm, on_azure, usual_disc};
+
+const HOST_KEY: &str = "etc/ssh/ssh_host_ed25519_key";
+
+/// Boots again, and tells whether that was taken for a new instance.
+fn boots_anew(vm: &Vm) -> bool {
+    let host_key = vm.read(HOST_KEY);
+    vm.reboot().run(&["apply", "--timeout=5s"]).exits(0);
+    let is_new = vm.read(HOST_KEY) != host_key;
+    assert_eq!(vm.status()["first_boot"], is_new);
+    is_new
+}
+
+#[test]
+fn the_id_is_the_same_in_either_byte_order_and_case() {
+    on_azure(|vm| {
+        vm.apply().clean();
+        vm.fabric.cloud().always(Endpoint::Instance, Reply::status(403)).has_certificates = false;
+        for uuid in [VM_ID, &VM_ID.to_uppercase(), &SWAPPED_VM_ID.to_uppercase()] {
+            vm.dmi("product_uuid", uuid);
+            assert!(!boots_anew(vm), "{uuid}");
+        }
+    });
+}
+
+#[test]
+fn a_later_boot_without_imds_changes_nothing_and_is_ready() {
+    on_azure(|vm| {
+        vm.disc(&usual_disc()).apply().clean();
+        let before = vm.stamps(&["etc", "home"]);
+        vm.fabric.cloud().always(Endpoint::Instance, Reply::status(500));
+        assert!(!boots_anew(vm));
+        assert_eq!(vm.keys(), [KEY_A]);
+        assert_eq!(vm.stamps(&["etc", "home"]), before);
+        assert_eq!(vm.fabric.states(), ["Ready", "Ready"]);
+    });
+}
+
+#[test]
+fn imds_that_returns_after_the_first_boot_is_the_same_instance() {
+    on_azure(|vm| {
+        vm.dmi("product_uuid", VM_ID);
+        vm.fabric.cloud().always(Endpoint::Instance, Reply::status(403));
+        vm.disc(&usual_disc()).apply().exits(0);
+        vm.fabric.cloud().recover();
+        assert!(!boots_anew(vm));
+    });
+}
+
+#[test]
+fn a_captured_image_is_a_new_instance_with_the_new_owners_key() {
+    on_azure(|vm| {
+        vm.apply().clean();
+        let id = "11111111-2222-3333-4444-555555555555";
+        vm.dmi("product_uuid", id);
+        vm.fabric.cloud().instance["compute"]["vmId"] = id.into();
+        vm.fabric.cloud().instance["compute"]["publicKeys"][0]["keyData"] = KEY_B.into();
+        assert!(boots_anew(vm));
+        assert_eq!(vm.keys(), [KEY_B]);
+    });
+}

@@ -1,0 +1,80 @@
+//! The network that IMDS describes, as networkd gets it.
+
+use serde_json::json;
+
+use crate::fabric::{MAC, interface};
+use crate::vm::{Vm, on_azure};
+
+const SECOND_MAC: &str = "02:00:00:aa:00:06";
+
+/// The one `.network` file that matches this MAC.
+#[track_caller]
+fn file_for(vm: &Vm, mac: &str) -> String {
+    let mut files = vm.texts("etc/systemd/network");
+    files.retain(|path, text| path.ends_with(".network") && text.contains(mac));
+    assert_eq!(files.len(), 1, "{files:#?}");
+    files.into_values().collect()
+}
+
+#[test]
+fn dual_stack_has_the_same_metric_for_both_families() {
+    on_azure(|vm| {
+        vm.fabric.cloud().instance["network"]["interface"] =
+            json!([interface(MAC, &["192.0.2.15"], &["2001:db8::15"])]);
+        vm.apply().clean();
+        let file = file_for(vm, MAC);
+        assert!(file.contains("DHCP=yes") && !file.contains("\nAddress="), "{file}");
+        assert_eq!(file.matches("RouteMetric=100\n").count(), 2, "{file}");
+    });
+}
+
+#[test]
+fn further_nics_and_addresses_are_configured_but_not_the_accelerated_twin() {
+    on_azure(|vm| {
+        vm.driven_nic("eth1", SECOND_MAC, "hv_netvsc").driven_nic("enP1s1", MAC, "mlx5_core");
+        vm.fabric.cloud().instance["network"]["interface"] = json!([
+            interface(MAC, &["10.0.0.4", "10.0.0.5"], &["2001:db8::4", "2001:db8::5"]),
+            interface(SECOND_MAC, &["10.0.1.4"], &[]),
+        ]);
+        vm.apply().clean();
+        let (first, second) = (file_for(vm, MAC), file_for(vm, SECOND_MAC));
+        for line in ["Driver=hv_netvsc", "Address=10.0.0.5/24", "Address=2001:db8::5/128", "RouteMetric=100"]
+        {
+            assert!(first.contains(line), "no {line} in:\n{first}");
+        }
+        assert!(!first.contains("10.0.0.4") && !first.contains("2001:db8::4"), "{first}");
+        for line in ["DHCP=ipv4", "RouteMetric=200", "UseDNS=no"] {
+            assert!(second.contains(line), "no {line} in:\n{second}");
+        }
+        assert!(vm.texts("etc/systemd/network").values().all(|text| !text.contains("enP1s1")));
+    });
+}
+
+#[test]
+fn the_primary_nic_is_the_one_whose_lease_routes_the_fabric() {
+    on_azure(|vm| {
+        vm.driven_nic("eth1", SECOND_MAC, "hv_netvsc").fact("sys/class/net/eth1/ifindex", "3\n");
+        let routes = "0.0.0.0/0,10.0.0.1 168.63.129.16/32,10.0.0.1 169.254.169.254/32,10.0.0.1";
+        vm.fact(
+            "run/systemd/netif/leases/2",
+            format!("ADDRESS=10.0.0.4\nROUTES={routes}\nOPTION_245=a83f8110\n"),
+        );
+        vm.fabric.cloud().instance["network"]["interface"] =
+            json!([interface(SECOND_MAC, &["10.0.1.4"], &[]), interface(MAC, &["10.0.0.4"], &[])]);
+        vm.apply().clean();
+        assert!(file_for(vm, MAC).contains("RouteMetric=100"));
+        assert!(file_for(vm, SECOND_MAC).contains("RouteMetric=200"));
+    });
+}
+
+#[test]
+fn an_empty_list_of_nics_leaves_a_working_network() {
+    on_azure(|vm| {
+        vm.apply().clean();
+        let before = vm.texts("etc/systemd/network");
+        vm.fabric.cloud().instance["network"]["interface"] = json!([]);
+        vm.reboot();
+        vm.apply().exits(0);
+        assert_eq!(vm.texts("etc/systemd/network"), before);
+    });
+}
