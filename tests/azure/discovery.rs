@@ -83,7 +83,11 @@ fn a_lease_without_the_option_leads_to_the_fallback_with_one_log_line() {
     on_azure(|vm| {
         vm.fact("var/lib/NetworkManager/internal-1f2e-eth0.lease", "ADDRESS=192.0.2.13\n");
         let log = vm.run(&["check-in", PATIENT]).clean().err;
-        assert_eq!(log.lines().filter(|line| line.contains(FALLBACK)).count(), 1, "{log}");
+        assert_eq!(
+            log.lines().filter(|line| line.contains("fallback") && line.contains(FALLBACK)).count(),
+            1,
+            "{log}"
+        );
         assert_eq!(vm.fabric.order(), [Endpoint::GoalState, Endpoint::Health]);
     });
 }

@@ -51,14 +51,11 @@ fn further_nics_and_addresses_are_configured_but_not_the_accelerated_twin() {
 }
 
 #[test]
-fn the_primary_nic_is_the_one_whose_lease_routes_the_fabric() {
+fn the_primary_nic_is_the_one_with_a_route_to_the_wireserver() {
     on_azure(|vm| {
-        vm.driven_nic("eth1", SECOND_MAC, "hv_netvsc").fact("sys/class/net/eth1/ifindex", "3\n");
-        let routes = "0.0.0.0/0,10.0.0.1 168.63.129.16/32,10.0.0.1 169.254.169.254/32,10.0.0.1";
-        vm.fact(
-            "run/systemd/netif/leases/2",
-            format!("ADDRESS=10.0.0.4\nROUTES={routes}\nOPTION_245=a83f8110\n"),
-        );
+        let wireserver = u32::from_ne_bytes([168, 63, 129, 16]);
+        let routes = format!("Iface\tDestination\neth1\t00000000\neth0\t{wireserver:08X}\n");
+        vm.driven_nic("eth1", SECOND_MAC, "hv_netvsc").fact("proc/net/route", routes);
         vm.fabric.cloud().instance["network"]["interface"] =
             json!([interface(SECOND_MAC, &["10.0.1.4"], &[]), interface(MAC, &["10.0.0.4"], &[])]);
         vm.apply().clean();

@@ -1,6 +1,7 @@
 //! What a healthy Azure gives, and what becomes of it.
 
 use std::fs;
+use std::time::Duration;
 
 use openssl::base64::encode_block;
 use serde_json::json;
@@ -140,6 +141,17 @@ fn with_no_key_in_imds_the_disc_gives_values_and_fingerprints() {
                 .iter()
                 .all(|(path, text)| path.starts_with("etc/ssh/") || !text.contains("PRIVATE KEY"))
         );
+    });
+}
+
+#[test]
+fn the_certificates_get_their_turn_when_the_grace_is_nearly_spent() {
+    lab(|| {
+        let (vm, owner) = (Vm::on(Cloud::azure(&[])), certificates::owner());
+        // Two of these round trips outlast the 2 s that a failing source gets.
+        vm.fabric.server.set_delay(Duration::from_millis(1100));
+        vm.disc(&usual_disc().fingerprint(&owner.fingerprint())).apply().exits(0);
+        assert_eq!(vm.keys(), [KEY_A, &owner.ssh_key()]);
     });
 }
 

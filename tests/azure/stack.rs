@@ -5,7 +5,10 @@ use crate::fabric::ovf::Ovf;
 use crate::fabric::{Cloud, Endpoint, Stack};
 use crate::images::Kind;
 use crate::scratch::KEY_A;
-use crate::vm::{PATIENT, Vm, lab};
+use crate::vm::{Vm, lab};
+
+/// Waiting for IMDS until this deadline takes about 65 tries if it answers 500, and 8 if it is silent.
+const DISTANT: &str = "--timeout=5m";
 
 fn stack(kind: Stack, image: &str) -> Vm {
     let vm = Vm::on(Cloud::stack(kind));
@@ -18,10 +21,10 @@ fn provisions_from_disc_and_certificates(kind: Stack) {
         for image in ["azurestack", "azure"] {
             let vm = stack(kind, image);
             let ovf = Ovf::linux("disc-name", "ops").fingerprint(&owner().fingerprint());
-            vm.disc_of(Kind::Iso, &[("ovf-env.xml", ovf.xml().as_bytes())]).apply().exits(0);
+            vm.disc_of(Kind::Iso, &[("ovf-env.xml", ovf.xml().as_bytes())]).run(&["apply", DISTANT]).exits(0);
             vm.assert_provisioned("disc-name", &owner().ssh_key());
-            // Retrying until the deadline would take many more.
-            assert!(vm.fabric.count(Endpoint::Instance) <= 10, "{:?}", vm.fabric.order());
+            let most = if kind == Stack::Answers500 { 30 } else { 5 };
+            assert!(vm.fabric.count(Endpoint::Instance) <= most, "{:?}", vm.fabric.order());
         }
     });
 }
@@ -51,14 +54,14 @@ fn without_disc_or_imds_the_identity_endpoint_and_the_bundle_suffice() {
     lab(|| {
         for image in ["azurestack", "azure"] {
             let vm = stack(Stack::Answers500, image);
-            vm.run(&["apply", "--user=ops", PATIENT]).exits(0);
+            vm.run(&["apply", "--user=ops", DISTANT]).exits(0);
             assert_eq!(vm.hostname(), "identity-name");
             // With no fingerprint to go by, every certificate but the platform's own is the owner's.
             let (mut keys, mut expected) = (vm.keys(), [stranger().ssh_key(), owner().ssh_key()]);
             keys.sort();
             expected.sort();
             assert_eq!(keys, expected);
-            assert!(vm.fabric.count(Endpoint::Instance) <= 10, "{:?}", vm.fabric.order());
+            assert!(vm.fabric.count(Endpoint::Instance) <= 30, "{:?}", vm.fabric.order());
             vm.assert_ready();
         }
     });

@@ -168,7 +168,7 @@ impl Round<'_> {
             tokio::select! {
                 biased;
                 () = board.until(keys_are_settled) => {}
-                outcome = self.exchange_certificates(wire) => board.post(&answers.certificates, outcome),
+                outcome = self.exchange_certificates(wire, answers) => board.post(&answers.certificates, outcome),
             }
         };
         let addresses = async {
@@ -179,12 +179,20 @@ impl Round<'_> {
         tokio::join!(keys, addresses);
     }
 
-    async fn exchange_certificates(&self, wire: &WireServer) -> Result<Vec<certificates::Key>> {
+    async fn exchange_certificates(
+        &self,
+        wire: &WireServer,
+        answers: &Answers,
+    ) -> Result<Vec<certificates::Key>> {
         if wire.goal.certificates.is_none() {
             return Ok(Vec::new());
         }
         let transport = tokio::task::spawn_blocking(Transport::generate).await??;
-        let reply = wire.certificates(transport.header(), self.patience).await?;
+        // On a slow machine the key takes the whole grace, and the disc's fingerprints will not return.
+        let context = self.request.context;
+        let own_grace = Patience::until(context.deadline.within(GRACE), &context.log);
+        let patience = if self.knows_enough(answers) { &own_grace } else { self.patience };
+        let reply = wire.certificates(transport.header(), patience).await?;
         if reply.is_empty() {
             return Ok(Vec::new());
         }
