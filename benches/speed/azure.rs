@@ -61,10 +61,10 @@ fn time_to_ready(what: &str, count: usize, cloud: fn() -> Cloud, disc: Option<&O
 fn beside_afterburn() {
     let (scratch, fabric) = (Scratch::new(), slow_fabric(Cloud::azure(&[KEY_A])));
     give_lease_and_user(&scratch);
-    let (hostname, ssh) = (scratch.path("hostname"), scratch.root.join("home/core/.ssh"));
-    let provision = |mut agent: Command| {
+    let (hostname, ssh) = (scratch.root.join("etc/hostname"), scratch.root.join("home/core/.ssh"));
+    let provision = |mut agent: Command, hostname_option: &Path| {
         let _ = (fs::remove_file(&hostname), fs::remove_dir_all(&ssh));
-        agent.arg("--provider=azure").arg(format!("--hostname={}", hostname.display()));
+        agent.arg("--provider=azure").arg(format!("--hostname={}", hostname_option.display()));
         let taken = time(agent.args(["--ssh-keys=core", "--check-in"]));
         assert!(fs::read_to_string(&hostname).unwrap().ends_with("-name\n"));
         assert!(fs::read_to_string(ssh.join("authorized_keys.d/afterburn")).unwrap().contains(KEY_A));
@@ -78,8 +78,12 @@ fn beside_afterburn() {
         command
     };
     let version = afterburn().arg("--version").output().ok();
-    let rounds =
-        sample(31, || (provision(scratch.command()), version.as_ref().map(|_| provision(afterburn()))));
+    let rounds = sample(31, || {
+        (
+            provision(scratch.command(), Path::new("/etc/hostname")),
+            version.as_ref().map(|_| provision(afterburn(), &hostname)),
+        )
+    });
 
     let ours = report_times("name, keys and check-in: Firstlight", rounds.iter().map(|round| round.0));
     report_ratio("ratio to two round trips", ours / milliseconds(2 * DELAY), 1.25);

@@ -1,7 +1,5 @@
 //! Afterburn's command lines on Azure.
 
-use std::fs;
-
 use crate::fabric::Endpoint::{GoalState, Health, Instance};
 use crate::scratch::KEY_A;
 use crate::vm::{keys_in, on_azure};
@@ -10,10 +8,9 @@ use crate::vm::{keys_in, on_azure};
 fn name_keys_and_check_in_take_three_requests() {
     on_azure(|vm| {
         vm.put("etc/passwd", "core:x:0:0::/home/core:/bin/sh\n").put("home/core/.profile", "");
-        let hostname = format!("--hostname={}", vm.path("hostname").display());
-        vm.run(&["--provider=azure", &hostname, "--ssh-keys=core", "--check-in"]).clean();
+        vm.run(&["--provider=azure", "--hostname=/etc/hostname", "--ssh-keys=core", "--check-in"]).clean();
         assert_eq!(keys_in(&vm.read("home/core/.ssh/authorized_keys.d/afterburn")), [KEY_A]);
-        assert_eq!(fs::read_to_string(vm.path("hostname")).unwrap(), "imds-name\n");
+        assert_eq!(vm.hostname(), "imds-name");
         assert_eq!([GoalState, Instance, Health].map(|asked| vm.fabric.count(asked)), [1, 1, 1]);
         assert_eq!(vm.fabric.order()[2..], [Health]);
         vm.assert_ready();
@@ -23,8 +20,8 @@ fn name_keys_and_check_in_take_three_requests() {
 #[test]
 fn attributes_have_afterburns_names() {
     on_azure(|vm| {
-        vm.run(&["--provider=azure", &format!("--attributes={}", vm.path("attributes").display())]).clean();
-        let attributes = fs::read_to_string(vm.path("attributes")).unwrap();
+        vm.run(&["--provider=azure", "--attributes=/run/metadata/afterburn"]).clean();
+        let attributes = vm.read("run/metadata/afterburn");
         for line in ["IPV4_DYNAMIC=10.0.0.4", "IPV4_VIRTUAL=203.0.113.7", "VMSIZE=Standard_D2s_v5"] {
             assert!(attributes.contains(&format!("AFTERBURN_AZURE_{line}\n")), "{attributes}");
         }
