@@ -63,7 +63,6 @@ fn a_value_that_the_network_depends_on_is_an_error() {
     refused(&eth0("addresses: [0.0.0.0/24]"), "`0.0.0.0/24`");
     refused(&eth0("gateway4: '2001:db8::1'"), "`2001:db8::1`");
     refused(&eth0("dhcp4: maybe"), "`maybe`");
-    refused(&eth0("mtu: 70000"), "`70000`");
     refused(&eth0("match: {macaddress: '02:00'}"), "`02:00`");
     refused(&eth0("macaddress: '01:00:00:00:00:01'"), "`01:00:00:00:00:01`");
     refused(&eth0("set-name: a-name-of-16-char"), "`a-name-of-16-char`");
@@ -81,6 +80,46 @@ fn a_value_that_the_network_depends_on_is_an_error() {
     refused("iface eth0 inet static\n address 192.0.2\n", "in:2:2: `eth0.address` cannot be `192.0.2`");
     refused("iface eth0 inet ppp\n", "`inet ppp`");
     refused("iface eth0\n", "does not start a stanza");
+}
+
+#[test]
+fn a_bad_optional_value_costs_only_itself() {
+    let v2 = |setting: &str| eth0(&format!("addresses: [192.0.2.5/24], {setting}"));
+    let v1 = |setting: &str| {
+        format!(
+            "config: [{{type: physical, name: eth0, subnets: [{{type: static, address: 192.0.2.5/24, {setting}}}]}}]"
+        )
+    };
+    let openstack =
+        |setting: &str| openstack_network(&format!("type: ipv4, ip_address: 192.0.2.5/24, {setting}"));
+    let debian =
+        |setting: &str| format!("auto eth0\niface eth0 inet static\n address 192.0.2.5/24\n {setting}\n");
+    let cases = [
+        (v2("mtu: n/a"), "`n/a`"),
+        (v2("mtu: 70000"), "`70000`"),
+        (v2("accept-ra: often"), "`often`"),
+        (v2("activation-mode: later"), "`later`"),
+        (v2("link-local: [ipv5]"), "`ipv5`"),
+        (v2("nameservers: {addresses: [dns.example]}"), "`dns.example`"),
+        (v2("nameservers: {search: ['a=b']}"), "`a=b`"),
+        (v2("nameservers: [192.0.2.53]"), "nameservers` cannot be a list"),
+        (v2("dhcp4-overrides: none"), "`none`"),
+        (v2("routes: [{to: default, via: 192.0.2.1, metric: low}]"), "`low`"),
+        (v1("mtu: 0"), "`0`"),
+        (v1("dns_nameservers: [192.0.2.353]"), "`192.0.2.353`"),
+        (openstack("services: [{type: dns, address: None1}]"), "`None1`"),
+        (openstack("services: [{type: dns}]"), "services[0].address` is missing"),
+        (openstack("services: [192.0.2.53]"), "`192.0.2.53`"),
+        (openstack("gateway: 192.0.2.1, metric: -1"), "`-1`"),
+        (debian("mtu big"), "`big`"),
+        (debian("dns-nameservers 192.0.2"), "`192.0.2`"),
+    ];
+    for (input, warning) in cases {
+        let outcome = convert(&input);
+        outcome.warns(&[warning]);
+        assert!(outcome.files[0].contents.contains("Address=192.0.2.5/24"), "{input}");
+    }
+    convert(v2("nameservers: {addresses: [bad, 192.0.2.53]}")).has("eth0.network", &["DNS=192.0.2.53"]);
 }
 
 #[test]

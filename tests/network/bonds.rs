@@ -8,7 +8,7 @@ use firstlight::network::model::{Bond, BondOption, Kind};
 use crate::support::{Outcome, clean, convert};
 
 /// A mode, an option that suits it, its value, and networkd's line for it if there is one.
-const OPTIONS: &[(&str, &str, &str, Option<&str>)] = &[
+pub const OPTIONS: &[(&str, &str, &str, Option<&str>)] = &[
     ("802.3ad", "miimon", "50", Some("MIIMonitorSec=50ms")),
     ("802.3ad", "updelay", "200", Some("UpDelaySec=200ms")),
     ("802.3ad", "downdelay", "300", Some("DownDelaySec=300ms")),
@@ -139,7 +139,8 @@ fn a_monitor_is_added_only_when_none_is_given() {
 fn an_option_that_cannot_work_is_named_and_left_out() {
     let cases = [
         ("mode: 1, lacp_rate: fast", "`lacp_rate=fast` was ignored: it does not apply", "LACP"),
-        ("miimon: 100, arp_interval: 50", "`arp_interval=50` was ignored", "ARP"),
+        ("miimon: 100, arp_interval: 50, arp_ip_target: 192.0.2.1", "cannot be combined", "ARPInterval"),
+        ("arp_interval: 50", "`arp_interval=50` was ignored: with no `arp_ip_target`", "ARP"),
         ("miimon: 0, updelay: 50", "`updelay=50` was ignored", "UpDelay"),
         ("mode: 1, primary: z", "`primary=z` was ignored", "Primary"),
         ("mode: 4, ad_select: best", "cannot be `best` and was ignored; expected one of stable", "AdSelect"),

@@ -90,6 +90,25 @@ fn a_driver_tells_apart_nics_that_share_a_mac() {
 }
 
 #[test]
+fn debian_text_counts_nics_only_when_none_has_its_names() {
+    let proxmox = include_str!("cases/proxmox/input");
+    let outcome = clean_on(proxmox, &[nic("ens18", A, "virtio_net"), nic("ens19", B, "virtio_net")]);
+    outcome
+        .has("ens18.network", &["Name=ens18", "Address=192.0.2.41/24"])
+        .has("ens19.network", &["DHCP=ipv4"]);
+    assert!(outcome.messages(Severity::Note)[0].contains("`eth0` was taken to mean `ens18`"));
+
+    let on = |input: &str, first: &str, second: &str| {
+        names(clean_on(input, &[nic(first, A, "e1000"), nic(second, B, "e1000")]).network)
+    };
+    assert_eq!(on(proxmox, "ens18", "eth1"), ["eth0", "eth1"]);
+    assert_eq!(on("iface eth1 inet dhcp\niface eth2 inet dhcp", "ens18", "ens19"), ["ens19", "eth2"]);
+    assert_eq!(on("iface eth0 inet dhcp\niface ens18 inet dhcp", "ens18", "ens19"), ["eth0", "ens18"]);
+    assert_eq!(on("iface eth0.7 inet dhcp", "ens18", "ens19"), ["ens18", "ens18.7"]);
+    assert_eq!(on("ethernets: {eth0: {}}", "ens18", "ens19"), ["eth0"]);
+}
+
+#[test]
 fn two_entries_for_one_nic_are_an_error() {
     let outcome =
         convert_on(format!("ethernets: {{ens3: {{}}, b: {{match: {{macaddress: {A}}}}}}}"), &two_nics());

@@ -28,6 +28,9 @@ pub struct Network {
     /// Routes that name no interface. Preparing moves each to the one that reaches its gateway.
     #[serde(skip_serializing_if = "unset")]
     pub routes: Vec<Route>,
+    /// `eth0` may mean the first NIC, whatever it is called. Preparing settles that.
+    #[serde(skip_serializing_if = "unset")]
+    pub numbered_nics: bool,
 }
 
 impl Network {

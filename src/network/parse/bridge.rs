@@ -13,14 +13,14 @@ type PortValues = Vec<(Node, Node)>;
 
 /// The `parameters` of version 2.
 pub fn read_netplan(parameters: &mut Section, bridge: &mut Bridge) -> Option<()> {
-    bridge.stp = parameters.get("stp").or(Some(true));
+    bridge.stp = parameters.tuning("stp").or(Some(true));
     bridge.priority = parameters.tuning("priority");
     bridge.forward_delay_ms = time(parameters, "forward-delay");
     bridge.hello_time_ms = time(parameters, "hello-time");
     bridge.max_age_ms = time(parameters, "max-age");
     bridge.ageing_time_ms = time(parameters, "ageing-time").or_else(|| time(parameters, "aging-time"));
     read_ports(parameters, bridge, ["path-cost", "port-priority"], |parameters, key| {
-        let entries = parameters.entries(key).iter();
+        let entries = parameters.entries(key, Severity::Warning).iter();
         entries.map(|entry| (text_at(&entry.key, entry.position), entry.value.clone())).collect()
     });
     Some(())
@@ -30,7 +30,7 @@ pub fn read_netplan(parameters: &mut Section, bridge: &mut Bridge) -> Option<()>
 pub fn read_bridge_utils(params: &mut Section, bridge: &mut Bridge) {
     let ports = params.words::<Id>("bridge_ports", Severity::Error).into_iter();
     bridge.ports.extend(ports.filter(|id| id.as_str() != "none").map(Port::from));
-    bridge.stp = params.get("bridge_stp");
+    bridge.stp = params.tuning("bridge_stp");
     bridge.priority = params.tuning("bridge_bridgeprio");
     bridge.forward_delay_ms = time(params, "bridge_fd");
     bridge.hello_time_ms = time(params, "bridge_hello");

@@ -55,14 +55,14 @@ fn read(top: &mut Section) -> Network {
             ip.accept_ra.get_or_insert(false);
         }
     }
-    Network { interfaces, dns: subnet::read_services(top), routes: Vec::new() }
+    Network { interfaces, dns: subnet::read_services(top), ..Network::default() }
 }
 
 fn read_link(link: &mut Section, id: Id) -> Option<Interface> {
     link.ignore(&["vif_id"]);
     let name: Option<InterfaceName> = link.get("name");
-    let mtu = link.get::<Mtu>("mtu").map(|mtu| mtu.0);
-    let accept_ra = link.get("accept-ra");
+    let mtu = link.tuning::<Mtu>("mtu").map(|mtu| mtu.0);
+    let accept_ra = link.tuning("accept-ra");
     let link_type = link.get::<String>("type").unwrap_or("phy".into()).to_ascii_lowercase();
     let (kind, mac) = match link_type.as_str() {
         "bond" => {
@@ -116,6 +116,6 @@ fn read_network(network: &mut Section, link: &mut Interface) -> Option<()> {
         // Nova adds the address that DHCP or SLAAC is going to give.
         network.ignore(&["ip_address", "netmask"]);
     }
-    link.ip.accept_ra = network.get("accept-ra").or(link.ip.accept_ra);
+    link.ip.accept_ra = network.tuning("accept-ra").or(link.ip.accept_ra);
     subnet::read(network, method, &mut link.ip)
 }

@@ -107,7 +107,7 @@ impl<'a> Section<'a, '_> {
     }
 
     pub fn dns(&mut self, servers: &'static str, search: &'static str) -> Dns {
-        Dns { servers: self.words(servers, Severity::Error), search: self.words(search, Severity::Warning) }
+        Dns { servers: self.words(servers, Severity::Warning), search: self.words(search, Severity::Warning) }
     }
 
     pub fn items(&mut self, key: &'static str) -> Vec<&'a Node> {
@@ -121,6 +121,29 @@ impl<'a> Section<'a, '_> {
         read: impl FnOnce(&mut Section<'a, '_>) -> Option<T>,
     ) -> Option<T> {
         Section::read(self.node(key)?, self.path_to(key), self.report, read)
+    }
+
+    /// As [`Self::child`], for a mapping that the network works without: anything else is a warning.
+    pub fn tuning_child<T>(
+        &mut self,
+        key: &'static str,
+        read: impl FnOnce(&mut Section<'a, '_>) -> Option<T>,
+    ) -> Option<T> {
+        let node = self.node(key)?;
+        self.tuning_mapping(key, node, read)
+    }
+
+    pub fn tuning_mapping<T>(
+        &mut self,
+        key: &str,
+        node: &'a Node,
+        read: impl FnOnce(&mut Section<'a, '_>) -> Option<T>,
+    ) -> Option<T> {
+        if Fields::of(node).is_none() {
+            self.refuse(key, node, Severity::Warning, &Expected::new("a mapping"));
+            return None;
+        }
+        Section::read(node, self.path_to(key), self.report, read)
     }
 
     /// Reads each mapping in the list under a key.
@@ -139,12 +162,12 @@ impl<'a> Section<'a, '_> {
     }
 
     /// The members of a mapping whose keys are the input's own names.
-    pub fn entries(&mut self, key: &'static str) -> &'a [Entry] {
+    pub fn entries(&mut self, key: &'static str, severity: Severity) -> &'a [Entry] {
         let Some(node) = self.node(key) else {
             return &[];
         };
         if node.entries().is_none() && node.list() != Some(&[]) {
-            self.refuse(key, node, Severity::Error, &Expected::new("a mapping"));
+            self.refuse(key, node, severity, &Expected::new("a mapping"));
         }
         node.entries().unwrap_or_default()
     }

@@ -8,6 +8,7 @@ use super::section::Section;
 use super::value::{Destination, Mask, Prefixed, Table, Value};
 use crate::network::model::{Address, Dhcp6Mode, Dns, Expected, Family, Ip, Route};
 use crate::problem::Severity;
+use crate::yaml::Node;
 
 /// How a subnet gets its address.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +38,7 @@ impl Value for Method {
 
 /// Adds one subnet's address, gateway, routes and DNS to an interface.
 pub fn read(subnet: &mut Section, method: Method, ip: &mut Ip) -> Option<()> {
-    let metric = subnet.get("metric");
+    let metric = subnet.tuning("metric");
     let gateway = subnet.get::<IpAddr>("gateway").filter(|gateway| !gateway.is_unspecified());
     let mut routes = Vec::from_iter(gateway.map(|gateway| Route::default_via(gateway, subnet.position)));
     ip.dns.append(subnet.dns("dns_nameservers", "dns_search"));
@@ -91,8 +92,8 @@ pub fn read_route(route: &mut Section) -> Option<Route> {
         Destination::Network(given) => with_mask(route, given)?,
     };
     Some(Route {
-        metric: route.get("metric"),
-        on_link: route.get("on-link").or_else(|| route.get("onlink")).unwrap_or(false),
+        metric: route.tuning("metric"),
+        on_link: route.tuning("on-link").or_else(|| route.tuning("onlink")).unwrap_or(false),
         table: route.get("table").map(|Table(table)| table),
         ..Route::new(to, via, route.position)
     })
@@ -133,12 +134,20 @@ fn assume_mask(section: &mut Section, address: IpAddr) -> Option<IpNet> {
 
 /// OpenStack's `services`, which occur at the top, in networks and in routes.
 pub fn read_services(section: &mut Section) -> Dns {
-    let servers = section.each("services", |service| match service.node("type") {
-        Some(kind) if !kind.text().is_some_and(|kind| kind.eq_ignore_ascii_case("dns")) => {
-            service.unsupported("type", kind);
-            None
-        }
-        _ => service.require("address"),
-    });
-    Dns { servers, search: Vec::new() }
+    let services = section.items("services").into_iter().enumerate();
+    let servers = services
+        .filter_map(|(index, item)| section.tuning_mapping(&format!("services[{index}]"), item, read_server));
+    Dns { servers: servers.collect(), search: Vec::new() }
+}
+
+fn read_server(service: &mut Section) -> Option<IpAddr> {
+    let is_dns = |kind: &Node| kind.text().is_some_and(|kind| kind.eq_ignore_ascii_case("dns"));
+    if let Some(kind) = service.node("type").filter(|kind| !is_dns(kind)) {
+        service.unsupported("type", kind);
+        return None;
+    }
+    if service.node("address").is_none() {
+        service.report.warn(service.position, format!("`{}` is missing", service.path_to("address")));
+    }
+    service.tuning("address")
 }

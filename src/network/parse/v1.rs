@@ -68,12 +68,12 @@ fn read_interface(item: &mut Section, item_type: &str) -> Option<Interface> {
     };
     let mut interface = Interface {
         mac,
-        mtu: item.get::<Mtu>("mtu").map(|mtu| mtu.0),
+        mtu: item.tuning::<Mtu>("mtu").map(|mtu| mtu.0),
         optional: item.tuning("optional").unwrap_or(false),
         keep_configuration: item.tuning("keep_configuration").unwrap_or(false),
         ..Interface::named(name, kind, item.position)
     };
-    interface.ip.accept_ra = item.get("accept-ra");
+    interface.ip.accept_ra = item.tuning("accept-ra");
     let controls = item.each("subnets", |subnet| read_subnet(subnet, &mut interface));
     if !controls.is_empty() && controls.iter().all(|control| *control == Control::Manual) {
         interface.activation = Some(Activation::Manual);
@@ -119,7 +119,7 @@ fn read_subnet(subnet: &mut Section, interface: &mut Interface) -> Option<Contro
     let method = subnet.require("type")?;
     let earlier = interface.ip.addresses.len();
     subnet::read(subnet, method, &mut interface.ip)?;
-    if let Some(mtu) = subnet.get::<Mtu>("mtu").map(|mtu| mtu.0) {
+    if let Some(mtu) = subnet.tuning::<Mtu>("mtu").map(|mtu| mtu.0) {
         let is_ipv6 = matches!(method, subnet::Method::Dhcp6(_) | subnet::Method::Slaac)
             || interface.ip.addresses.get(earlier).is_some_and(|added| added.address.addr().is_ipv6());
         let slot = if is_ipv6 { &mut interface.ip.ipv6_mtu } else { &mut interface.mtu };
@@ -138,7 +138,8 @@ fn attach_dns(top: &mut Section, interfaces: &mut [Interface], settings: Vec<(Id
         match by_id.get_mut(id) {
             Some(ip) => ip.dns.append(dns.clone()),
             None => {
-                top.report.error(*position, format!("the name server's interface `{id}` is not defined"));
+                let message = format!("the DNS settings for `{id}` were ignored: it is not defined");
+                top.report.warn(*position, message);
             }
         }
     }

@@ -19,7 +19,7 @@ fn read(top: &mut Section) -> Network {
     let mut network = Network::default();
     read_renderer(top);
     for (group, read_device) in groups {
-        for entry in top.entries(group) {
+        for entry in top.entries(group, Severity::Error) {
             // netplan allows this among the devices.
             if entry.key == "renderer" && entry.value.text().is_some() {
                 check_renderer(top, &entry.value);
@@ -70,9 +70,9 @@ fn read_common(device: &mut Section, interface: Interface) -> Interface {
     }
     Interface {
         mac,
-        mtu: device.get::<Mtu>("mtu").map(|mtu| mtu.0),
+        mtu: device.tuning::<Mtu>("mtu").map(|mtu| mtu.0),
         optional: device.tuning("optional").unwrap_or(false),
-        activation: device.get("activation-mode"),
+        activation: device.tuning("activation-mode"),
         keep_configuration: device.tuning("critical").unwrap_or(false),
         ignore_carrier: device.tuning("ignore-carrier").unwrap_or(false),
         ip,
@@ -113,7 +113,7 @@ fn read_ethernet(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<In
         found_mac: None,
         wake_on_lan: device.tuning("wakeonlan").unwrap_or(false),
         emit_lldp: device.tuning("emit-lldp").unwrap_or(false),
-        infiniband_mode: device.get("infiniband-mode"),
+        infiniband_mode: device.tuning("infiniband-mode"),
     };
     Some((Kind::nic(physical), set_name.or(literal)))
 }

@@ -27,20 +27,27 @@ pub fn read(device: &mut Section) -> Ip {
         dhcp4: read_dhcp(device, "dhcp4", "dhcp4-overrides").map(|dhcp| Dhcp { identifier, ..dhcp }),
         dhcp6: read_dhcp(device, "dhcp6", "dhcp6-overrides"),
         dhcp6_mode: None,
-        accept_ra: device.get("accept-ra"),
-        ra: device.child("ra-overrides", read_ra_overrides).unwrap_or_default(),
-        link_local: device.node("link-local").map(|_| {
-            let families: Vec<Family> = device.list("link-local");
-            LinkLocal { ipv4: families.contains(&Family::Ipv4), ipv6: families.contains(&Family::Ipv6) }
-        }),
+        accept_ra: device.tuning("accept-ra"),
+        ra: device.tuning_child("ra-overrides", read_ra_overrides).unwrap_or_default(),
+        link_local: read_link_local(device),
         ipv6_mtu: device.tuning::<Within<1280, 65536>>("ipv6-mtu").map(|mtu| mtu.0),
         ipv6_privacy: device.tuning("ipv6-privacy"),
         ipv6_address_generation: device.tuning("ipv6-address-generation"),
-        ipv6_token: device.get("ipv6-address-token"),
+        ipv6_token: device.tuning("ipv6-address-token"),
         routes,
         rules: device.each("routing-policy", read_rule),
-        dns: device.child("nameservers", |dns| Some(dns.dns("addresses", "search"))).unwrap_or_default(),
+        dns: device
+            .tuning_child("nameservers", |dns| Some(dns.dns("addresses", "search")))
+            .unwrap_or_default(),
     }
+}
+
+fn read_link_local(device: &mut Section) -> Option<LinkLocal> {
+    device.node("link-local")?;
+    let items = device.items("link-local").into_iter();
+    let families: Vec<Family> =
+        items.map(|item| device.convert("link-local", item, Severity::Warning)).collect::<Option<_>>()?;
+    Some(LinkLocal { ipv4: families.contains(&Family::Ipv4), ipv6: families.contains(&Family::Ipv6) })
 }
 
 /// An address is text, or a mapping from that text to its options.
@@ -60,17 +67,17 @@ fn read_address(device: &mut Section, item: &Node) -> Option<Address> {
 }
 
 fn read_dhcp(device: &mut Section, switch: &'static str, overrides_key: &'static str) -> Option<Dhcp> {
-    let overrides = device.child(overrides_key, |overrides| {
+    let overrides = device.tuning_child(overrides_key, |overrides| {
         Some(Dhcp {
             use_dns: overrides.tuning("use-dns"),
             use_domains: overrides.tuning("use-domains"),
             use_ntp: overrides.tuning("use-ntp"),
             use_mtu: overrides.tuning("use-mtu"),
-            use_routes: overrides.get("use-routes"),
+            use_routes: overrides.tuning("use-routes"),
             use_hostname: overrides.tuning("use-hostname"),
             send_hostname: overrides.tuning("send-hostname"),
             hostname: overrides.tuning("hostname"),
-            route_metric: overrides.get("route-metric"),
+            route_metric: overrides.tuning("route-metric"),
             identifier: None,
         })
     });
@@ -104,12 +111,12 @@ fn read_route(route: &mut Section) -> Option<Route> {
         Destination::Network(network) => network.net_or_host(),
     };
     Some(Route {
-        on_link: route.get("on-link").unwrap_or(false),
-        metric: route.get("metric"),
+        on_link: route.tuning("on-link").unwrap_or(false),
+        metric: route.tuning("metric"),
         table: table(route),
         source,
         kind: route.get("type").unwrap_or_default(),
-        scope: route.get("scope"),
+        scope: route.tuning("scope"),
         mtu: route.tuning::<Mtu>("mtu").map(|mtu| mtu.0),
         congestion_window: route.tuning("congestion-window"),
         advertised_receive_window: route.tuning("advertised-receive-window"),

@@ -1,7 +1,7 @@
 //! Removes the bond options that the kernel would refuse, and makes sure that links are monitored.
 
 use crate::network::model::BondOption::{
-    ArpInterval, ArpValidate, Downdelay, Miimon, PeerNotifDelay, Updelay,
+    ArpInterval, ArpIpTarget, ArpValidate, Downdelay, Miimon, NsIp6Target, PeerNotifDelay, Updelay,
 };
 use crate::network::model::{Bond, BondOption, BondValue, BondValueType, Id, Interface, Kind, Origin};
 use crate::problem::{Report, Severity};
@@ -38,6 +38,10 @@ impl Check<'_> {
 
     /// With no monitor a dead link keeps getting traffic. With both, the kernel refuses the bond.
     fn choose_one_monitor(&mut self) {
+        let has_target = [ArpIpTarget, NsIp6Target].iter().any(|key| self.bond.options.get(*key).is_some());
+        if self.interval(ArpInterval) > 0 && !has_target {
+            self.remove(ArpInterval, "with no `arp_ip_target`, quiet links would count as dead");
+        }
         if self.bond.options.get(Miimon).is_none() && self.interval(ArpInterval) == 0 {
             self.bond.options.0.insert(Miimon, BondValue::Number(DEFAULT_MIIMON_MS));
             self.note(&format!("no link monitor was given, so `miimon={DEFAULT_MIIMON_MS}` was added"));

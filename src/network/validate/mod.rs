@@ -3,6 +3,7 @@
 mod bond;
 mod ip;
 mod naming;
+mod numbering;
 mod stack;
 
 use super::model::Network;
@@ -17,6 +18,9 @@ pub fn prepare(mut network: Network, nics: &[Nic], report: &mut Report) -> Optio
     check_interface_count(&network, report)?;
     // Each step relies on what the one before it has established.
     unless_errors(report, |report| stack::check_and_sort(&mut network.interfaces, report))?;
+    if std::mem::take(&mut network.numbered_nics) {
+        numbering::bind(&mut network.interfaces, nics, report);
+    }
     unless_errors(report, |report| naming::settle(&mut network.interfaces, nics, report))?;
     unless_errors(report, |report| {
         network.interfaces.iter_mut().for_each(|interface| bond::repair(interface, report));

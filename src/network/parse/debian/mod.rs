@@ -41,6 +41,7 @@ pub fn read(text: &str, report: &mut Report) -> Network {
         }
     }
     declare_mentioned(&mut network.interfaces, Kind::lower);
+    network.numbered_nics = true;
     network
 }
 
@@ -123,7 +124,7 @@ fn read_ip(stanza: &Stanza, options: &mut Section, interface: &mut Interface) ->
     let ip = &mut interface.ip;
     // This only repeats what the address and the mask say.
     options.ignore(&["network"]);
-    ip.accept_ra = options.get::<Within<0, 2>>("accept_ra").map(|level| level.0 > 0).or(ip.accept_ra);
+    ip.accept_ra = options.tuning::<Within<0, 2>>("accept_ra").map(|level| level.0 > 0).or(ip.accept_ra);
     subnet::read(options, method, ip)?;
     ip.dns.append(options.dns("dns-nameserver", "dns-domain"));
     match (method, ip.addresses.last_mut(), &mut ip.dhcp4) {
@@ -157,7 +158,7 @@ fn read_device(
     let has_keys = |prefix: &str| {
         stanza.options.entries().unwrap_or_default().iter().any(|entry| entry.key.starts_with(prefix))
     };
-    interface.mtu = options.get::<Mtu>("mtu").map(|mtu| mtu.0).or(interface.mtu);
+    interface.mtu = options.tuning::<Mtu>("mtu").map(|mtu| mtu.0).or(interface.mtu);
     let mac: Option<Mac> = options.first_of(&["hwaddress", "bridge_hw"]).and_then(|(key, node)| {
         let address = node.text().map(|text| text_at(text.trim_start_matches("ether"), node.position));
         options.convert(key, address.as_ref().unwrap_or(node), Severity::Error)
