@@ -3,8 +3,10 @@
 //! A renderer sees only the model. What its backend cannot express, it names in a warning.
 
 mod feature;
+mod ifupdown;
 mod ini;
 mod iproute;
+mod named;
 mod networkd;
 mod unsupported;
 
@@ -12,7 +14,7 @@ use super::Network;
 use crate::problem::Report;
 
 /// Every backend that can be written for.
-pub static ALL: &[Renderer] = &[networkd::RENDERER];
+pub static ALL: &[Renderer] = &[networkd::RENDERER, ifupdown::RENDERER];
 
 /// The first line of every file contains this, so that stale files can be told from other people's.
 pub const MARKER: &str = "Written by Firstlight";

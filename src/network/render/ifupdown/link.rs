@@ -1,0 +1,167 @@
+//! The options that create and tune a device. A stanza's `pre-up` lines run before the packages' hooks.
+
+use super::BACKEND;
+use super::stanza::Stanza;
+use crate::network::model::{Bond, BondOption, BondValue, Bridge, Interface, Kind, Vlan};
+use crate::problem::Report;
+
+pub fn write(stanza: &mut Stanza, interface: &Interface, report: &mut Report) {
+    let name = interface.label();
+    match &interface.kind {
+        Kind::Ethernet(nic) | Kind::Infiniband(nic) => {
+            // ifup has raised the link by now, and some drivers take a new address only while it is down.
+            if interface.mac.is_some() {
+                stanza.attempt("pre-up", format_args!("ip link set dev {name} down"));
+            }
+            if let Some(mode) = nic.infiniband_mode {
+                stanza.attempt("pre-up", format_args!("echo {mode} > /sys/class/net/{name}/mode"));
+            }
+        }
+        Kind::Bond(bond) => write_bond(stanza, interface, bond, report),
+        Kind::Bridge(bridge) => write_bridge(stanza, name, bridge),
+        Kind::Vlan(vlan) => write_vlan(stanza, interface, vlan),
+        Kind::Loopback => {}
+    }
+    if matches!(interface.kind, Kind::Bond(_) | Kind::Bridge(_)) && name.contains('.') {
+        BACKEND.warn(
+            interface,
+            format!("`name: {name}` safely: it takes a name with a dot for a VLAN's"),
+            report,
+        );
+    }
+    stanza.maybe("hwaddress", interface.mac).maybe("mtu", interface.mtu);
+    // The other methods ignore the option, and a lease may bring an MTU of its own.
+    if let Some(mtu) = interface.mtu.filter(|_| !matches!(stanza.method, "static" | "manual")) {
+        stanza.attempt("post-up", format_args!("ip link set dev {name} mtu {mtu}"));
+    }
+}
+
+/// The hooks would create the device too late for the `pre-up` lines that tune it.
+fn create(stanza: &mut Stanza, name: &str, command: &str) {
+    // Loading the bonding module may create `bond0`, and then the command fails.
+    let exists = format!("test -d /sys/class/net/{name}");
+    stanza.set("pre-up", format_args!("{exists} || {command} || {exists}"));
+}
+
+fn add_vlan(name: &str, vlan: &Vlan) -> String {
+    format!("ip link add link {} name {name} type vlan id {}", vlan.parent, vlan.vlan_id)
+}
+
+/// Whether ifup itself makes the right device of this name, which it splits at the first dot.
+fn name_says_it(name: &str, vlan: &Vlan) -> bool {
+    name.split_once('.') == Some((vlan.parent.as_str(), &vlan.vlan_id.to_string()))
+}
+
+/// A command for the parent's stanza, where ifup would otherwise make the wrong VLAN of a dotted name.
+pub fn early_vlan(interface: &Interface, vlan: &Vlan) -> Option<String> {
+    let name = interface.label();
+    (name.contains('.') && !name_says_it(name, vlan)).then(|| add_vlan(name, vlan))
+}
+
+fn write_vlan(stanza: &mut Stanza, interface: &Interface, vlan: &Vlan) {
+    let name = interface.label();
+    if name_says_it(name, vlan) {
+        stanza.set("vlan-raw-device", &vlan.parent);
+        return;
+    }
+    if name.contains('.') {
+        // After an ifdown, the device of this name is the wrong one that ifup has just made.
+        stanza.attempt("pre-up", format_args!("ip link del dev {name}"));
+    } else {
+        stanza.attempt("post-down", format_args!("ip link del dev {name}"));
+    }
+    stanza.set("pre-up", format_args!("ip link set dev {} up", vlan.parent));
+    create(stanza, name, &add_vlan(name, vlan));
+}
+
+/// How a bond option gets to the kernel.
+enum Way {
+    Ifenslave,
+    /// Through sysfs, while the bond is down and empty.
+    Before,
+    /// Through sysfs, once it has its members and its monitor.
+    After,
+    /// It has no file in sysfs.
+    Netlink,
+}
+
+fn way(option: BondOption) -> Way {
+    use BondOption::*;
+    match option {
+        Miimon | Updelay | Downdelay | UseCarrier | XmitHashPolicy | LacpRate | AdSelect | ArpInterval
+        | ArpIpTarget | ArpValidate | Primary | PrimaryReselect | FailOverMac | NumGratArp
+        | PacketsPerSlave | TlbDynamicLb => Way::Ifenslave,
+        LacpActive | MinLinks | AdActorSysPrio | AdActorSystem | AdUserPortKey | ArpAllTargets
+        | ArpMissedMax | AllSlavesActive | ResendIgmp | LpInterval => Way::Before,
+        // ifenslave knows `active_slave`, but sets it before there are members.
+        PeerNotifDelay | ActiveSlave => Way::After,
+        NsIp6Target => Way::Netlink,
+    }
+}
+
+fn write_bond(stanza: &mut Stanza, interface: &Interface, bond: &Bond, report: &mut Report) {
+    let name = interface.label();
+    let sysfs =
+        |option: &str, value: String| format!("echo {value} > /sys/class/net/{name}/bonding/{option}");
+    // With `bond-master` on the members instead, the first would wait for the empty bond's lease.
+    stanza
+        .spaced("bond-slaves", &bond.members)
+        .maybe("bond-slaves", bond.members.is_empty().then_some("none"))
+        .set("bond-mode", bond.mode);
+    let (mut before, mut after) = (Vec::new(), Vec::new());
+    for (option, value) in &bond.options.0 {
+        match way(*option) {
+            Way::Ifenslave => {
+                let key = format!("bond-{}", option.as_str().replace('_', "-"));
+                match value {
+                    BondValue::Addresses(targets) => stanza.spaced(&key, targets),
+                    _ => stanza.set(&key, value),
+                };
+            }
+            Way::Before => before.push(sysfs(option.as_str(), value.to_string())),
+            Way::After => after.push(sysfs(option.as_str(), value.to_string())),
+            Way::Netlink => before.push(format!("ip link set dev {name} type bond {option} {value}")),
+        }
+    }
+    for (option, value) in &bond.unknown_options {
+        if option.as_str().contains('/') {
+            BACKEND.warn_of_bond_option(interface, option, value, report);
+        } else {
+            before.push(sysfs(option.as_str(), value.to_string()));
+        }
+    }
+
+    create(stanza, name, &format!("ip link add name {name} type bond"));
+    if !before.is_empty() {
+        stanza.attempt("pre-up", format_args!("ip link set dev {name} down"));
+        stanza.attempt("pre-up", sysfs("mode", bond.mode.to_string()));
+    }
+    for (phase, commands) in [("pre-up", before), ("post-up", after)] {
+        for command in commands {
+            stanza.attempt(phase, command);
+        }
+    }
+}
+
+fn write_bridge(stanza: &mut Stanza, name: &str, bridge: &Bridge) {
+    let seconds = |ms: Option<u32>| ms.map(|ms| f64::from(ms) / 1000.0);
+    stanza
+        .spaced("bridge_ports", bridge.ports.iter().map(|port| &port.id))
+        .maybe("bridge_ports", bridge.ports.is_empty().then_some("none"))
+        .maybe("bridge_stp", bridge.stp.map(|on| if on { "on" } else { "off" }))
+        .maybe("bridge_bridgeprio", bridge.priority)
+        .maybe("bridge_fd", seconds(bridge.forward_delay_ms))
+        .maybe("bridge_hello", seconds(bridge.hello_time_ms))
+        .maybe("bridge_maxage", seconds(bridge.max_age_ms))
+        .maybe("bridge_ageing", seconds(bridge.ageing_time_ms));
+    create(stanza, name, &format!("ip link add name {name} type bridge"));
+    // `bridge_pathcost` and `bridge_portprio` hold one port each.
+    for port in &bridge.ports {
+        for (key, value) in [("cost", port.cost), ("priority", port.priority.map(u16::from))] {
+            if let Some(value) = value {
+                let command = format!("ip link set dev {} type bridge_slave {key} {value}", port.id);
+                stanza.attempt("post-up", command);
+            }
+        }
+    }
+}
