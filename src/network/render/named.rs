@@ -25,7 +25,7 @@ pub fn network(given: &Network, backend: &Backend, report: &mut Report) -> Netwo
             interfaces.push(interface);
         }
     }
-    Network { interfaces, dns: given.dns.clone(), routes: Vec::new() }
+    Network { interfaces, dns: given.dns.clone(), ..Network::default() }
 }
 
 /// The files with which udev renames and tunes the NICs.
