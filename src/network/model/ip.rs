@@ -67,6 +67,11 @@ impl Ip {
         self.link_local.unwrap_or(LinkLocal { ipv4: false, ipv6: in_use })
     }
 
+    /// For a backend that cannot give an address a peer: a route through one then has to be on-link.
+    pub fn is_on_link_without_peers(&self, route: &Route) -> bool {
+        route.on_link || (route.via.is_some() && self.addresses.iter().any(|given| given.peer == route.via))
+    }
+
     /// By default, advertisements are taken wherever IPv6 is up, as the kernel does.
     pub fn accepts_ra(&self) -> bool {
         self.accept_ra.unwrap_or(self.link_local_families().ipv6)

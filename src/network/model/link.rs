@@ -65,6 +65,11 @@ impl Interface {
         self.ip.has_addressing() && self.kind != Kind::Loopback
     }
 
+    /// Whether it stands for any number of NICs.
+    pub fn is_pattern(&self) -> bool {
+        self.kind.physical().is_some_and(|nic| !nic.rename && nic.matches.may_select_several())
+    }
+
     /// What to call it in a message.
     pub fn label(&self) -> &str {
         self.name.as_ref().map_or(self.id.as_str(), InterfaceName::as_str)

@@ -2,19 +2,24 @@
 //!
 //! A renderer sees only the model. What its backend cannot express, it names in a warning.
 
+mod document;
 mod feature;
 mod ifupdown;
 mod ini;
 mod iproute;
 mod named;
+mod netplan;
 mod networkd;
+mod networkmanager;
+mod nmstate;
 mod unsupported;
 
 use super::Network;
 use crate::problem::Report;
 
 /// Every backend that can be written for.
-pub static ALL: &[Renderer] = &[networkd::RENDERER, ifupdown::RENDERER];
+pub static ALL: &[Renderer] =
+    &[networkd::RENDERER, networkmanager::RENDERER, netplan::RENDERER, nmstate::RENDERER, ifupdown::RENDERER];
 
 /// The first line of every file contains this, so that stale files can be told from other people's.
 pub const MARKER: &str = "Written by Firstlight";

@@ -6,11 +6,11 @@
 use std::fmt::Display;
 
 use super::feature::{Feature, RouteFeature, Used};
-use crate::network::model::{Interface, Route};
+use crate::network::model::{Dhcp6Mode, Interface, Network, Route};
 use crate::problem::Report;
 
 /// The kernel's number for the table that a route with none goes to.
-const MAIN_TABLE: u32 = 254;
+pub const MAIN_TABLE: u32 = 254;
 
 pub struct Backend {
     pub name: &'static str,
@@ -52,6 +52,26 @@ impl Backend {
         report: &mut Report,
     ) {
         self.warn(interface, format_args!("the bond option `{option}={value}`"), report);
+    }
+
+    /// For a backend that keeps DNS settings on interfaces only.
+    pub fn check_global_dns(&self, network: &Network, report: &mut Report) {
+        if !network.dns.is_empty() && !network.interfaces.iter().any(Interface::reaches_a_network) {
+            let name = self.name;
+            report.warn(
+                None,
+                format!("the global DNS settings were ignored: {name} needs an interface with an address"),
+            );
+        }
+    }
+
+    /// A platform that states the mode also sets its router's flags, so this is no warning.
+    pub fn leave_dhcp6_mode_to_router(&self, interface: &Interface, mode: Dhcp6Mode, report: &mut Report) {
+        let (label, name) = (interface.label(), self.name);
+        report.note(
+            interface.origin,
+            format!("`{label}`: {name} leaves `dhcp6_mode: {mode}` to the router's flags"),
+        );
     }
 
     fn message(&self, interface: &Interface, what: impl Display) -> String {

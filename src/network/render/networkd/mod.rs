@@ -45,18 +45,13 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         let unit = network::unit(network, interface, uppers.get(&interface.id), report);
         files.push(file(interface, "network", unit));
     }
-    if !network.dns.is_empty() && !network.interfaces.iter().any(Interface::reaches_a_network) {
-        report
-            .warn(None, "the global DNS settings were ignored: networkd needs an interface with an address");
-    }
+    BACKEND.check_global_dns(network, report);
     files
 }
 
 fn file(interface: &Interface, extension: &str, unit: Ini) -> File {
     // The first file that matches wins, so a pattern has to sort after the exact matches.
-    let is_pattern =
-        interface.kind.physical().is_some_and(|nic| !nic.rename && nic.matches.may_select_several());
-    let rank = if is_pattern { "~" } else { "" };
+    let rank = if interface.is_pattern() { "~" } else { "" };
     File {
         path: format!("/etc/systemd/network/10-firstlight-{rank}{}.{extension}", interface.id),
         mode: 0o644,

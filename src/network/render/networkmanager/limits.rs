@@ -1,0 +1,166 @@
+//! What NetworkManager can do with a device, whether a keyfile or nmstate asks for it.
+
+use std::net::Ipv6Addr;
+
+use crate::network::model::*;
+use crate::network::render::iproute;
+use crate::network::render::unsupported::Backend;
+use crate::problem::Report;
+
+/// How one address family of a device is configured.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    /// DHCPv4, or router advertisements and the DHCPv6 that they ask for.
+    Auto,
+    /// DHCPv6 without advertisements.
+    Dhcp,
+    Manual,
+    LinkLocal,
+    Disabled,
+}
+
+impl Method {
+    /// A device whose every family fails is taken down, so none may rest on a router that nobody promised.
+    pub fn of(interface: &Interface, family: Family) -> Self {
+        let ip = &interface.ip;
+        let is_static = addresses(ip, family).next().is_some();
+        let link_local = ip.link_local_families();
+        match family {
+            _ if interface.kind == Kind::Loopback && is_static => Self::Manual,
+            // Here it means the loopback address alone.
+            _ if interface.kind == Kind::Loopback => Self::Auto,
+            Family::Ipv6 if ip.dhcp6.is_some() && !ip.accepts_ra() => Self::Dhcp,
+            _ if ip.is_dynamic(family) => Self::Auto,
+            _ if is_static => Self::Manual,
+            Family::Ipv4 if link_local.ipv4 => Self::LinkLocal,
+            Family::Ipv6 if ip.accepts_ra() && ip.has_addressing() => Self::Auto,
+            Family::Ipv6 if link_local.ipv6 => Self::LinkLocal,
+            _ => Self::Disabled,
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Dhcp => "dhcp",
+            Self::Manual => "manual",
+            Self::LinkLocal => "link-local",
+            Self::Disabled => "disabled",
+        }
+    }
+
+    pub fn is_dynamic(self) -> bool {
+        matches!(self, Self::Auto | Self::Dhcp)
+    }
+
+    pub fn takes_dns(self) -> bool {
+        self.is_dynamic() || self == Self::Manual
+    }
+}
+
+pub fn addresses(ip: &Ip, family: Family) -> impl Iterator<Item = &Address> {
+    ip.addresses.iter().filter(move |given| Family::of(given.address.addr()) == family)
+}
+
+pub fn dhcp(ip: &Ip, family: Family) -> Option<&Dhcp> {
+    if family == Family::Ipv4 { ip.dhcp4.as_ref() } else { ip.dhcp6.as_ref() }
+}
+
+/// Warns of the combinations of IP settings that no method gives.
+pub fn check_methods(backend: &Backend, interface: &Interface, report: &mut Report) {
+    let ip = &interface.ip;
+    let method = Method::of(interface, Family::Ipv6);
+    if interface.kind == Kind::Loopback {
+        for family in Family::ALL.iter().filter(|family| ip.is_dynamic(**family)) {
+            backend.warn(interface, format_args!("a dynamic {family} address on the loopback"), report);
+        }
+    } else if method != Method::Disabled && !ip.link_local_families().ipv6 {
+        backend.warn(interface, "`link-local` without `ipv6` beside an IPv6 address", report);
+    }
+    match (ip.dhcp6_mode, method) {
+        (Some(mode), Method::Auto) => backend.leave_dhcp6_mode_to_router(interface, mode, report),
+        (Some(mode @ Dhcp6Mode::Stateless), _) => {
+            backend.warn(interface, format_args!("`dhcp6_mode: {mode}` with `accept-ra: false`"), report);
+        }
+        _ => {}
+    }
+}
+
+/// One switch covers both the lease's name servers and those of advertisements.
+pub fn ignores_learned_dns(
+    backend: &Backend,
+    interface: &Interface,
+    family: Family,
+    report: &mut Report,
+) -> bool {
+    let ip = &interface.ip;
+    let lease = dhcp(ip, family).map(|dhcp| dhcp.use_dns != Some(false));
+    let takes_ra = family == Family::Ipv6 && Method::of(interface, family) == Method::Auto;
+    match (lease, takes_ra.then_some(ip.ra.use_dns != Some(false))) {
+        (Some(lease), Some(ra)) if lease != ra => {
+            let place = if lease { "in `ra-overrides`" } else { "for DHCPv6" };
+            backend.warn(interface, format_args!("`use-dns: false` {place} alone"), report);
+            false
+        }
+        (lease, ra) => lease.or(ra) == Some(false),
+    }
+}
+
+/// The token, if it is a host part alone and has SLAAC with EUI-64 to apply to.
+pub fn token(backend: &Backend, interface: &Interface, report: &mut Report) -> Option<Ipv6Addr> {
+    let token = interface.ip.ipv6_token?;
+    let applies = (1..=u128::from(u64::MAX)).contains(&token.to_bits())
+        && interface.ip.ipv6_address_generation != Some(AddressGeneration::StablePrivacy)
+        && interface.kind != Kind::Loopback
+        && Method::of(interface, Family::Ipv6) == Method::Auto;
+    if !applies {
+        backend.warn(interface, format_args!("`ipv6-address-token: {token}`"), report);
+    }
+    applies.then_some(token)
+}
+
+/// A member of a bond or bridge has no IP settings.
+pub fn warn_of_port_settings(backend: &Backend, interface: &Interface, report: &mut Report) {
+    let ip = &interface.ip;
+    let addresses = ip.addresses.iter().map(|given| format!("the address `{}`", given.address));
+    let routes = ip.routes.iter().map(|route| format!("the route to `{}`", route.to));
+    let rules = ip.rules.iter().map(|rule| format!("`routing-policy: {}`", iproute::rule(rule)));
+    let servers = ip.dns.servers.iter().map(|server| format!("the name server `{server}`"));
+    let domains = ip.dns.search.iter().map(|domain| format!("the search domain `{domain}`"));
+    let switches = [
+        ("dhcp4", ip.dhcp4.is_some()),
+        ("dhcp6", ip.dhcp6.is_some()),
+        ("accept-ra", ip.accept_ra == Some(true)),
+    ];
+    let switches = switches.into_iter().filter(|(_, on)| *on).map(|(field, _)| format!("`{field}: true`"));
+    for what in addresses.chain(switches).chain(routes).chain(rules).chain(servers).chain(domains) {
+        backend.warn(interface, format_args!("{what} on a bridge port"), report);
+    }
+}
+
+pub fn has_arp_interval(bond: &Bond) -> bool {
+    bond.options.number(BondOption::ArpInterval).is_some_and(|ms| ms > 0)
+}
+
+/// The timers that are whole seconds within the ranges that NetworkManager takes.
+pub fn bridge_timers(
+    backend: &Backend,
+    interface: &Interface,
+    bridge: &Bridge,
+    report: &mut Report,
+) -> [(&'static str, Option<u32>); 4] {
+    let shortest_delay = if bridge.stp == Some(true) { 2 } else { 0 };
+    [
+        ("forward-delay", bridge.forward_delay_ms, shortest_delay..=30),
+        ("hello-time", bridge.hello_time_ms, 1..=10),
+        ("max-age", bridge.max_age_ms, 6..=40),
+        ("ageing-time", bridge.ageing_time_ms, 0..=1_000_000),
+    ]
+    .map(|(field, ms, range)| {
+        let fits = |ms: &u32| ms.is_multiple_of(1000) && range.contains(&(ms / 1000));
+        if let Some(ms) = ms.filter(|ms| !fits(ms)) {
+            backend.warn(interface, format_args!("`{field}: {ms}ms`"), report);
+        }
+        (field, ms.filter(fits).map(|ms| ms / 1000))
+    })
+}

@@ -1,0 +1,106 @@
+//! The keys of an interface that select or create its device.
+
+use super::{BACKEND, Written, limits};
+use crate::network::model::*;
+use crate::network::render::document::Map;
+use crate::problem::Report;
+
+/// nmstate has this limit even while STP is off.
+const SHORTEST_FORWARD_DELAY: u32 = 2;
+
+pub fn settings(interface: &Interface, written: &Written, report: &mut Report) -> Map {
+    let kind =
+        if matches!(interface.kind, Kind::Bridge(_)) { "linux-bridge" } else { interface.kind.as_str() };
+    let device = Map::new()
+        .text("name", &interface.id)
+        .text("type", kind)
+        .text("state", if interface.activation.is_some() { "down" } else { "up" })
+        .append(mac(interface, report))
+        .number("mtu", interface.mtu);
+    match &interface.kind {
+        Kind::Ethernet(_) | Kind::Loopback => device,
+        Kind::Infiniband(nic) => {
+            let mode = nic.infiniband_mode.unwrap_or(InfinibandMode::Datagram);
+            device.map("infiniband", Map::new().text("mode", mode))
+        }
+        Kind::Bond(settings) => device.map("link-aggregation", bond(interface, settings, written, report)),
+        Kind::Bridge(settings) => device.map("bridge", bridge(interface, settings, written, report)),
+        Kind::Vlan(Vlan { parent, vlan_id }) => {
+            device.map("vlan", Map::new().text("base-iface", parent).number("id", u32::from(*vlan_id)))
+        }
+    }
+}
+
+/// One key either selects a NIC whose name is unknown, or assigns an address.
+fn mac(interface: &Interface, report: &mut Report) -> Map {
+    let selecting =
+        interface.kind.physical().and_then(|nic| nic.matches.mac).filter(|_| interface.name.is_none());
+    let can_assign = match &interface.kind {
+        Kind::Bond(bond) => bond.options.get(BondOption::FailOverMac) != Some(&BondValue::Word("active")),
+        Kind::Infiniband(_) | Kind::Loopback => false,
+        _ => selecting.is_none(),
+    };
+    if let Some(mac) = interface.mac.filter(|mac| !can_assign && Some(*mac) != selecting) {
+        BACKEND.warn(interface, format_args!("`macaddress: {mac}`"), report);
+    }
+    Map::new()
+        .optional_text("identifier", selecting.map(|_| "mac-address"))
+        .optional_text("mac-address", selecting.or(interface.mac.filter(|_| can_assign)))
+}
+
+fn bond(interface: &Interface, bond: &Bond, written: &Written, report: &mut Report) -> Map {
+    use BondOption::*;
+    let has_targets = bond.options.get(ArpIpTarget).or(bond.options.get(NsIp6Target)).is_some();
+    let has_arp_monitor = limits::has_arp_interval(bond) && has_targets;
+    let mut options = Map::new();
+    for (&option, value) in &bond.options.0 {
+        let is_taken = match (option, value) {
+            (PeerNotifDelay | ActiveSlave, _) => false,
+            (ArpInterval, BondValue::Number(0)) => true,
+            (ArpInterval | ArpIpTarget | NsIp6Target, _) => has_arp_monitor,
+            (_, BondValue::Member(id)) => written.get(id).is_some_and(|member| member.name.is_some()),
+            _ => true,
+        };
+        if !is_taken {
+            BACKEND.warn_of_bond_option(interface, option, value, report);
+            continue;
+        }
+        let key = option.as_str();
+        options = match (option, value) {
+            (AllSlavesActive, BondValue::Flag(on)) => {
+                options.text(key, if *on { "delivered" } else { "dropped" })
+            }
+            (NsIp6Target, BondValue::Addresses(targets)) => options.list(key, targets),
+            (_, BondValue::Flag(on)) => options.flag(key, *on),
+            (_, BondValue::Number(number)) => options.number(key, *number),
+            _ => options.text(key, value),
+        };
+    }
+    for (name, value) in &bond.unknown_options {
+        BACKEND.warn_of_bond_option(interface, name, value, report);
+    }
+    let members = bond.members.iter().filter(|id| written.contains_key(id));
+    Map::new().text("mode", bond.mode).map("options", options).list_even_if_empty("port", members)
+}
+
+fn bridge(interface: &Interface, bridge: &Bridge, written: &Written, report: &mut Report) -> Map {
+    let [(_, mut delay), (_, hello), (_, max_age), (_, ageing)] =
+        limits::bridge_timers(&BACKEND, interface, bridge, report);
+    if let Some(seconds) = delay.take_if(|seconds| *seconds < SHORTEST_FORWARD_DELAY) {
+        BACKEND.warn(interface, format_args!("`forward-delay: {}ms`", seconds * 1000), report);
+    }
+    let stp = Map::new()
+        .flag("enabled", bridge.stp.unwrap_or(false))
+        .number("priority", bridge.priority.map(u32::from))
+        .number("forward-delay", delay)
+        .number("hello-time", hello)
+        .number("max-age", max_age);
+    let ports = bridge.ports.iter().filter(|port| written.contains_key(&port.id)).map(|port| {
+        Map::new()
+            .text("name", &port.id)
+            .number("stp-path-cost", port.cost.map(u32::from))
+            .number("stp-priority", port.priority.map(u32::from))
+    });
+    let options = Map::new().number("mac-ageing-time", ageing).map("stp", stp);
+    Map::new().map("options", options).list_even_if_empty("port", ports)
+}
