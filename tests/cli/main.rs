@@ -14,6 +14,7 @@ mod commands;
 mod config_drive;
 mod detection;
 mod lifecycle;
+mod network;
 mod nocloud;
 
 use scratch::{KEY_A, Scratch};

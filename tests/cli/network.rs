@@ -1,0 +1,110 @@
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use crate::scratch::{Ran, Scratch};
+use crate::{meta_data, network_config};
+
+fn enable(scratch: &Scratch, unit: &str) {
+    let wants = scratch.root.join("etc/systemd/system/multi-user.target.wants");
+    fs::create_dir_all(&wants).unwrap();
+    symlink(format!("/usr/lib/systemd/system/{unit}.service"), wants.join(format!("{unit}.service")))
+        .unwrap();
+}
+
+#[test]
+fn apply_writes_for_the_backend_that_is_enabled() {
+    let stanza = ("etc/network/interfaces", "source /etc/network/interfaces.d/*\niface eth9 inet dhcp\n");
+    let netplan = ("usr/sbin/netplan", "");
+    let cases: [(&[&str], &[(&str, &str)], &str); 10] = [
+        (&[], &[], "networkd"),
+        (&["systemd-networkd", "networking"], &[netplan], "networkd"),
+        (&["NetworkManager", "networking"], &[], "networkmanager"),
+        (&["NetworkManager", "networking"], &[stanza], "ifupdown"),
+        (&["networking"], &[], "ifupdown"),
+        (&["wicked"], &[], "wicked"),
+        (&[], &[("etc/rc.d/rc3.d/S10network", "")], "ifcfg"),
+        (&[], &[netplan], "netplan"),
+        (&["NetworkManager"], &[netplan, ("etc/netplan/01.yaml", "")], "netplan"),
+        (&[], &[("usr/lib/systemd/system/NetworkManager.service", "")], "networkmanager"),
+    ];
+    for (units, files, renderer) in cases {
+        let scratch = Scratch::new();
+        units.iter().for_each(|unit| enable(&scratch, unit));
+        files.iter().for_each(|(path, text)| _ = scratch.put(path, text));
+        scratch.apply(&scratch.usual_seed()).clean();
+        assert_eq!(scratch.step("network")["summary"], renderer, "{units:?} {files:?}");
+    }
+}
+
+#[test]
+fn a_masked_backend_is_not_enabled() {
+    let scratch = Scratch::new();
+    ["NetworkManager", "systemd-networkd"].iter().for_each(|unit| enable(&scratch, unit));
+    symlink("/dev/null", scratch.root.join("etc/systemd/system/NetworkManager.service")).unwrap();
+    scratch.apply(&scratch.usual_seed()).clean();
+    assert_eq!(scratch.step("network")["summary"], "networkd");
+}
+
+#[test]
+fn a_change_of_backend_leaves_no_file_of_the_old_one() {
+    let scratch = Scratch::new();
+    scratch.apply(&scratch.usual_seed()).clean();
+    scratch.run(&["apply", "--renderer", "networkmanager", "--seed", &scratch.usual_seed()]).clean();
+    assert_eq!(scratch.network_text(), "");
+    let (path, text) = scratch.texts("etc/NetworkManager").pop_first().unwrap();
+    assert!(text.contains("192.0.2.10/24"));
+    assert_eq!(scratch.mode(&path), 0o600);
+}
+
+#[test]
+fn ifupdown_is_made_to_read_our_file_and_a_rival_stanza_is_named() {
+    let scratch = Scratch::new();
+    scratch.put("etc/network/interfaces", "iface eth0 inet dhcp");
+    let ran = scratch.run(&["apply", "--renderer", "ifupdown", "--seed", &scratch.usual_seed()]);
+    ran.exits(0).says("/etc/network/interfaces: this file configures `eth0` too");
+    assert_eq!(
+        scratch.read("etc/network/interfaces"),
+        "iface eth0 inet dhcp\nsource-directory /etc/network/interfaces.d\n"
+    );
+}
+
+#[test]
+fn data_that_matches_no_nic_is_a_warning() {
+    let scratch = Scratch::new();
+    let seed = scratch.nocloud(&meta_data("one", "web1", &[]), &network_config("ens9", "192.0.2.10/24"));
+    scratch
+        .nic("ens3", "52:54:00:00:00:01")
+        .apply(&seed)
+        .exits(0)
+        .says("matches none of this machine's NICs (ens3)");
+}
+
+#[test]
+fn the_converter_prints_or_writes_at_the_real_paths() {
+    let scratch = Scratch::new();
+    let input = format!("{}/network-config", scratch.usual_seed());
+    let printed = scratch.run(&["network", &input, "--renderer", "networkd"]).clean().out;
+    assert!(printed.contains("Address=192.0.2.10/24\n"));
+    let piped = Ran::of(scratch.command().args(["network", "-"]).stdin(fs::File::open(&input).unwrap()));
+    assert_eq!(piped.clean().out, printed);
+
+    let output = scratch.path("out");
+    assert_eq!(scratch.run(&["network", &input, "--output", output.to_str().unwrap()]).clean().out, "");
+    assert_eq!(
+        fs::read_to_string(output.join("etc/systemd/network/10-firstlight-eth0.network")).unwrap(),
+        printed
+    );
+}
+
+#[test]
+fn the_converter_writes_nothing_for_invalid_data() {
+    let scratch = Scratch::new();
+    let input = format!("{}/network-config", scratch.nocloud("", &network_config("eth0", "192.0.2.300/24")));
+    let output = scratch.path("out");
+    scratch
+        .run(&["network", &input, "--output", output.to_str().unwrap()])
+        .exits(1)
+        .says("network-config:3:22");
+    assert!(!output.exists());
+    scratch.run(&["network", "/no/such/file"]).exits(1).says("/no/such/file: No such file");
+}
