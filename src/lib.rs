@@ -6,6 +6,7 @@ pub mod cli;
 mod config;
 mod context;
 pub mod deadline;
+mod gzip;
 mod instance;
 pub mod limits;
 mod log;

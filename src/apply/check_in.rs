@@ -4,9 +4,25 @@ use super::Run;
 use super::journal::Entry;
 use crate::instance::Field;
 use crate::plan;
-use crate::provider::{self, Readiness};
+use crate::provider::{self, Applied, Readiness};
+use crate::status::Stage;
 
 impl Run<'_> {
+    pub(super) fn checks_in_at(&self, stage: Stage) -> bool {
+        self.provider.as_ref().is_some_and(|provider| provider.checks_in_at(stage, self.instance.as_ref()))
+    }
+
+    pub(super) fn acknowledge(&mut self, is_stored: bool) {
+        let Some(provider) = self.provider.as_mut().filter(|_| !self.journal.dry_run) else { return };
+        let mut entry = Entry::begin("acknowledge");
+        let mut steps = self.journal.status.steps.iter();
+        let network_failed =
+            steps.any(|step| step.name == plan::network::STEP.name && !step.errors.is_empty());
+        let applied = Applied { stored: self.instance.as_ref().filter(|_| is_stored), network_failed };
+        entry.conclude(self.context.runtime.block_on(provider.acknowledge(self.context, applied)));
+        self.journal.finish(entry);
+    }
+
     pub(super) fn check_in(&mut self) {
         if self.journal.dry_run {
             return;
@@ -16,11 +32,8 @@ impl Run<'_> {
         let failure = self.lockout();
         let Some(provider) = &mut self.provider else { return };
         let report = Readiness { instance: self.instance.as_ref(), failure: failure.as_deref() };
-        match provider::check_in(&mut **provider, self.context, report) {
-            Ok(summary) => (entry.summary, entry.effects.changed) = (summary, true),
-            Err(error) => entry.effects.note(Err(error)),
-        }
-        if failure.is_some() {
+        entry.conclude(provider::check_in(&mut **provider, self.context, report));
+        if failure.is_some() && provider.reports_failure() {
             entry.effects.errors.push("no login could be set up".into());
         }
         self.journal.finish(entry);

@@ -29,6 +29,8 @@ pub fn headline(action: &Action) -> String {
             format!("create the user {} (home {}, shell {}{groups})", user.name, user.home, user.shell)
         }
         Action::SetPassword(user, _) => format!("set the password of {user}"),
+        Action::ExpirePassword(user) => format!("expire the password of {user}"),
+        Action::Link { place, target } => format!("link {} to {target}", place.path),
         Action::GenerateHostKeys(types) => {
             format!("generate {}", types.iter().map(|kind| kind.path()).collect::<Vec<_>>().join(", "))
         }
@@ -56,6 +58,7 @@ pub fn describe(action: &Action, root: &Root) -> String {
             let found = root.metadata(&dir.place).ok().flatten();
             found.zip(ids(&dir.owner)).is_some_and(|(found, ids)| found.has_access(dir.mode, ids))
         }
+        Action::Link { place, target } => root.link_target(place).is_some_and(|old| old == **target),
         Action::Remove(place) => !root.exists(place),
         _ => false,
     };

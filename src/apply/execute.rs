@@ -136,6 +136,14 @@ impl<'a> Executor<'a> {
                     .and_then(|hash| password::set(root, &mut self.writer, user, &hash));
                 set.with_context(|| format!("setting the password of {user}"))?;
             }
+            Action::ExpirePassword(user) => {
+                password::expire(root, &mut self.writer, user)
+                    .with_context(|| format!("expiring the password of {user}"))?;
+            }
+            Action::Link { place, target } => {
+                changed =
+                    self.writer.link(place, target).with_context(|| format!("linking {}", place.path))?;
+            }
             Action::GenerateHostKeys(types) => {
                 let failures = host_keys::generate(root, &mut self.writer, types)?;
                 effects.warnings.extend(failures.iter().map(|failure| format!("{failure:#}")));

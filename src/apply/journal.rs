@@ -31,6 +31,12 @@ impl Entry {
         }
     }
 
+    /// Takes the outcome of a step that is one call, which says what it did.
+    pub fn conclude(&mut self, outcome: anyhow::Result<String>) {
+        self.effects.note(outcome.map(|summary| self.summary = summary));
+        self.effects.changed |= !self.summary.is_empty();
+    }
+
     pub fn problems(&mut self, problems: &[Problem]) {
         for problem in problems {
             let list = match problem.severity {

@@ -87,17 +87,15 @@ impl Run<'_> {
         let is_settled = self.journal.status.source.is_some() && !self.context.choices.change_the_outcome();
         let needs_network = !is_settled && self.provision(detection, only);
 
-        let check_in =
-            self.provider.as_ref().and_then(|provider| provider.check_in_stage(self.instance.as_ref()));
         let last = only.unwrap_or(Stage::Final);
         self.journal.status.pending.clear();
         for stage in [Stage::Online, Stage::Final] {
             if stage > last {
-                let has_work = check_in == Some(stage) || (stage == Stage::Online && needs_network);
+                let has_work = self.checks_in_at(stage) || (stage == Stage::Online && needs_network);
                 self.journal.status.pending.extend(has_work.then_some(stage));
             } else if only.is_none_or(|only| only == stage) {
                 self.journal.stage = stage;
-                if check_in == Some(stage) {
+                if self.checks_in_at(stage) {
                     self.check_in();
                 }
             }

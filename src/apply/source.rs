@@ -44,13 +44,15 @@ impl Run<'_> {
             }
             Err(error) => entry.effects.note(Err(error)),
         }
-        self.adopt(&mut entry);
+        let is_stored = self.adopt(&mut entry);
         self.journal.finish(entry);
         if self.instance.is_some() {
             plan::PROVISIONING.iter().for_each(|step| self.step(step));
-        } else if self.provider.is_some() && (!is_broken || self.checks_in()) {
+        } else if self.provider.is_some() && (!is_broken || self.checks_in_at(Stage::Online)) {
+            // Even a failure is to be reported, and that takes a network.
             self.dhcp_fallback();
         }
+        self.acknowledge(is_stored);
         self.instance.as_ref().is_some_and(|instance| instance.provisional)
     }
 
@@ -69,13 +71,9 @@ impl Run<'_> {
         )
     }
 
-    /// Even a failure is to be reported, and that takes a network.
-    fn checks_in(&self) -> bool {
-        self.provider.as_ref().is_some_and(|provider| provider.check_in_stage(None).is_some())
-    }
-
-    /// Stores the instance before anything is done about it.
-    fn adopt(&mut self, entry: &mut Entry) {
+    /// Stores the instance before anything is done about it, and says whether that worked.
+    fn adopt(&mut self, entry: &mut Entry) -> bool {
+        let earlier_errors = entry.effects.errors.len();
         let (state, status) = (&mut self.executor.state, &mut self.journal.status);
         if let Some(instance) = &self.instance {
             let is_new = state.adopt(instance) && !self.state_was_lost;
@@ -94,6 +92,7 @@ impl Run<'_> {
             status.platform = Some(current.platform.clone());
             status.instance_id.clone_from(&current.id);
         }
+        entry.effects.errors.len() == earlier_errors
     }
 
     fn dhcp_fallback(&mut self) {

@@ -29,6 +29,9 @@ pub struct Instance {
     /// The admin user's, in clear text. It is never stored.
     #[serde(skip)]
     pub password: Option<Secret>,
+    #[serde(skip)]
+    pub root_password: Option<RootPassword>,
+    pub timezone: Option<String>,
     /// Whether sshd is to accept passwords, if the platform says.
     pub ssh_password_auth: Option<bool>,
     pub ssh_keys: Vec<PublicKey>,
@@ -41,6 +44,8 @@ pub struct Instance {
     pub attributes: BTreeMap<String, String>,
     /// The platform's own metadata, less its secrets, for templates.
     pub metadata: serde_json::Map<String, serde_json::Value>,
+    /// Which source gave each field, where a platform has several that come and go.
+    pub origins: BTreeMap<String, String>,
     /// What could not be read this time, as opposed to what the platform left empty.
     #[serde(skip)]
     pub unknown: BTreeSet<Field>,
@@ -58,6 +63,15 @@ pub enum Field {
     UserData,
     VendorData,
     Metadata,
+}
+
+#[derive(Clone, Debug)]
+pub struct RootPassword {
+    pub clear: Option<Secret>,
+    /// It has to be changed at the next login.
+    pub expire: bool,
+    /// The password is set once for each value of this.
+    pub marker: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -23,3 +23,16 @@ fn unless_errors<T>(report: &mut Report, step: impl FnOnce(&mut Report) -> T) ->
     let result = step(report);
     (!has_errors(&report.problems()[earlier..])).then_some(result)
 }
+
+/// Parses a description that a provider built from a platform's own fields. It has no positions to name.
+pub fn parse_generated(description: &serde_json::Value, report: &mut Report) -> Option<Config> {
+    let mut own = Report::new(report.file());
+    let config = crate::yaml::parse_text(&description.to_string(), &mut own)
+        .and_then(|node| parse_node(&node, &mut own));
+    for problem in own.into_problems() {
+        report.add(problem.severity, None, problem.message).hint = problem.hint;
+    }
+    let Some(Config::Given(mut network)) = config else { return config };
+    network.interfaces.iter_mut().for_each(|interface| interface.origin = model::Origin::default());
+    Some(Config::Given(network))
+}

@@ -13,10 +13,15 @@ use crate::system::useradd::NewUser;
 pub enum Action {
     Write(FileWrite),
     Directory(Directory),
+    Link {
+        place: Place,
+        target: String,
+    },
     Remove(Place),
     CreateUser(NewUser),
     /// The password is in clear text.
     SetPassword(AccountName, Secret),
+    ExpirePassword(AccountName),
     GenerateHostKeys(Vec<KeyType>),
     /// These four act on the running system, and are planned only when that is the root.
     SetHostname(String),

@@ -11,6 +11,7 @@ mod keys;
 pub mod network;
 pub mod password;
 mod sshd;
+mod timezone;
 
 use anyhow::Result;
 
@@ -38,6 +39,7 @@ pub const PROVISIONING: &[Step] = &[
     keys::STEP,
     password::STEP,
     host_keys::STEP,
+    timezone::STEP,
 ];
 
 pub struct Inputs<'a> {

@@ -21,9 +21,9 @@ pub fn all() -> Vec<Box<dyn Provider>> {
     vec![
         Box::new(azure::Azure::public()),
         Box::new(azure::Azure::stack()),
-        Box::new(vmware::Vmware),
         Box::new(nocloud::NoCloud),
         Box::new(openstack::OpenStack),
+        Box::new(vmware::Vmware::default()),
     ]
 }
 
@@ -46,9 +46,29 @@ pub trait Provider {
     /// An error means a source that is there but broken or unreachable.
     fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>>;
 
-    /// The stage at whose end the platform wants to hear from the machine, if it does.
-    fn check_in_stage(&self, _instance: Option<&Instance>) -> Option<Stage> {
-        None
+    /// dracut's network arguments, if the platform gives them ready-made.
+    fn network_arguments(&mut self, _context: &Context) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// What cannot wait for the check-in, once the data is stored and the network is written.
+    /// Says in a few words what was done, if anything was.
+    fn acknowledge<'a>(
+        &'a mut self,
+        _context: &'a Context,
+        _applied: Applied<'a>,
+    ) -> LocalBoxFuture<'a, Result<String>> {
+        Box::pin(async { Ok(String::new()) })
+    }
+
+    /// Whether the platform wants to hear from the machine at the end of this stage.
+    fn checks_in_at(&self, _stage: Stage, _instance: Option<&Instance>) -> bool {
+        false
+    }
+
+    /// Whether a check-in can say that provisioning failed.
+    fn reports_failure(&self) -> bool {
+        false
     }
 
     /// Reports to the platform, and says in a few words what was reported.
@@ -76,6 +96,13 @@ pub struct Wants {
 impl Wants {
     pub const ALL: Self =
         Self { hostname: true, keys: true, network: true, user_data: true, attributes: true, check_in: true };
+}
+
+#[derive(Clone, Copy)]
+pub struct Applied<'a> {
+    /// The instance, if a copy of it is safely on the disk.
+    pub stored: Option<&'a Instance>,
+    pub network_failed: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -15,6 +15,10 @@ use crate::text::quote;
 pub struct AccountName(String);
 
 impl AccountName {
+    pub fn root() -> Self {
+        Self("root".to_owned())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

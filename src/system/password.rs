@@ -31,6 +31,12 @@ pub fn set(root: &Root, writer: &mut Writer<'_>, user: &AccountName, hash: &str)
     adopt_databases(writer)
 }
 
+/// Makes the user choose a new password at the next login.
+pub fn expire(root: &Root, writer: &mut Writer<'_>, user: &AccountName) -> Result<()> {
+    shadow_tool(root, "chage")?.args(["--lastday", "0", "--", user.as_str()]).run()?;
+    adopt_databases(writer)
+}
+
 #[cfg(test)]
 mod tests {
     use std::process::Command;

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
@@ -55,9 +55,15 @@ pub async fn send(
 
 /// Whether the kernel has a route to `address`. Nothing is sent.
 pub fn is_routed(address: SocketAddr) -> bool {
+    source_address(address).is_some()
+}
+
+/// The address that this machine would reach `address` from.
+pub fn source_address(address: SocketAddr) -> Option<IpAddr> {
     let any: SocketAddr =
         if address.is_ipv4() { (Ipv4Addr::UNSPECIFIED, 0).into() } else { (Ipv6Addr::UNSPECIFIED, 0).into() };
-    UdpSocket::bind(any).and_then(|socket| socket.connect(address)).is_ok()
+    let socket = UdpSocket::bind(any).ok()?;
+    socket.connect(address).and_then(|()| socket.local_addr()).ok().map(|local| local.ip())
 }
 
 fn refused(status: StatusCode, headers: &HeaderMap, worth_retrying: &[u16]) -> Failure {

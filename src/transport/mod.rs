@@ -4,3 +4,4 @@ pub mod dhcp;
 pub mod http;
 pub mod netlink;
 pub mod retry;
+pub mod rpci;

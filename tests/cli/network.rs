@@ -15,7 +15,8 @@ fn enable(scratch: &Scratch, unit: &str) {
 fn apply_writes_for_the_backend_that_is_enabled() {
     let stanza = ("etc/network/interfaces", "source /etc/network/interfaces.d/*\niface eth9 inet dhcp\n");
     let netplan = ("usr/sbin/netplan", "");
-    let cases: [(&[&str], &[(&str, &str)], &str); 10] = [
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(&[&str], Files, &str); 10] = [
         (&[], &[], "networkd"),
         (&["systemd-networkd", "networking"], &[netplan], "networkd"),
         (&["NetworkManager", "networking"], &[], "networkmanager"),

@@ -74,8 +74,12 @@ impl Provider for Azure {
         Box::pin(self.read(request))
     }
 
-    fn check_in_stage(&self, _: Option<&Instance>) -> Option<Stage> {
-        Some(Stage::Online)
+    fn reports_failure(&self) -> bool {
+        true
+    }
+
+    fn checks_in_at(&self, stage: Stage, _: Option<&Instance>) -> bool {
+        stage == Stage::Online
     }
 
     fn check_in<'a>(

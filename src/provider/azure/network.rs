@@ -8,7 +8,7 @@ use super::imds::{items, text};
 use crate::machine::{self, Machine, SYNTHETIC_DRIVER};
 use crate::network::{self, Config, Mac};
 use crate::problem::Report;
-use crate::yaml::{self, Node};
+use crate::yaml::Node;
 
 /// Only the primary NIC's lease has a host route to these.
 const FABRIC: [Ipv4Addr; 2] = [Ipv4Addr::new(168, 63, 129, 16), Ipv4Addr::new(169, 254, 169, 254)];
@@ -40,8 +40,7 @@ pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Opt
         }
         ethernets.insert(format!("nic{index}"), settings);
     }
-    let description = json!({ "version": 2, "ethernets": ethernets }).to_string();
-    network::parse_node(&yaml::parse_text(&description, report)?, report)
+    network::parse_generated(&json!({ "version": 2, "ethernets": ethernets }), report)
 }
 
 fn settings(interface: &Node, index: usize) -> Value {

@@ -1,30 +1,273 @@
-//! VMware.
+//! VMware: guestinfo, Guest Customization and the OVF environment, all of them, combined.
 
-use anyhow::{Result, bail};
+mod addresses;
+mod combine;
+mod coreos;
+mod customization;
+mod guestinfo;
+mod metadata;
+mod nics;
+mod ovf;
+
+use std::net::IpAddr;
+
+use anyhow::{Context as _, Result, bail};
 use futures_util::future::LocalBoxFuture;
+use slog::debug;
 
-use super::{Clue, Fetched, Provider, Request};
+use super::{Applied, Clue, Fetched, Provider, Readiness, Request, seed};
 use crate::context::Context;
+use crate::instance::{Document, Field, Instance};
+use crate::problem::{Report, Severity};
+use crate::status::Stage;
+use crate::text::quote;
+use crate::transport::rpci::{self, Rpci};
+use combine::Part;
+use guestinfo::Guestinfo;
 
-pub struct Vmware;
+#[derive(Default)]
+pub struct Vmware {
+    rpci: Option<Rpci>,
+    package: Option<customization::Package>,
+    /// What this run has told the host already.
+    published: [Option<IpAddr>; 2],
+}
 
 impl Provider for Vmware {
     fn name(&self) -> &'static str {
         "vmware"
     }
 
+    fn aliases(&self) -> &'static [&'static str] {
+        &["ovf"]
+    }
+
     fn detect(&self, clue: Clue, context: &Context) -> Option<String> {
-        if clue != Clue::Hypervisor {
-            return None;
+        match clue {
+            Clue::Volume => ovf::LABELS.iter().find_map(|label| seed::label_evidence(context, label)),
+            Clue::Hypervisor if guestinfo::is_in_environment() => Some("VMX_GUESTINFO is set".into()),
+            Clue::Hypervisor if rpci::is_vmware_hardware(&context.machine) => {
+                Some("the virtual hardware is VMware's".into())
+            }
+            Clue::Hypervisor => ["product_name", "sys_vendor"].into_iter().find_map(|field| {
+                let value = context
+                    .machine
+                    .dmi(field)
+                    .filter(|value| value.to_ascii_lowercase().contains("vmware"))?;
+                Some(format!("DMI {field} is {value}"))
+            }),
+            _ => None,
         }
-        ["product_name", "sys_vendor"].into_iter().find_map(|field| {
-            let value =
-                context.machine.dmi(field).filter(|value| value.to_ascii_lowercase().contains("vmware"))?;
-            Some(format!("DMI {field} is {value}"))
+    }
+
+    fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>> {
+        Box::pin(self.read(request))
+    }
+
+    fn network_arguments(&mut self, context: &Context) -> Result<Option<String>> {
+        let mut keys = Guestinfo::new(self.rpci(context));
+        let arguments = keys.text("afterburn.initrd.network-kargs");
+        match keys.failure {
+            None | Some((_, rpci::Error::NoTransport)) => Ok(arguments),
+            Some((key, error)) => Err(error).context(key),
+        }
+    }
+
+    fn acknowledge<'a>(
+        &'a mut self,
+        context: &'a Context,
+        applied: Applied<'a>,
+    ) -> LocalBoxFuture<'a, Result<String>> {
+        Box::pin(async move {
+            let finished = match self.package.take() {
+                Some(package) => {
+                    Some(package.finish(context, self.rpci(context), applied.network_failed).await)
+                }
+                None => None,
+            };
+            let redacted = applied.stored.map(|instance| self.redact(context, instance));
+            let said: Vec<String> = finished.into_iter().chain(redacted).collect::<Result<_>>()?;
+            Ok(said.join(" ").trim().to_owned())
         })
     }
 
-    fn fetch<'a>(&'a mut self, _: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>> {
-        Box::pin(async { bail!("vmware is detected, but reading its data is not supported") })
+    /// Again in the final stage, by when DHCP has answered. sshd is not made to wait for that.
+    fn checks_in_at(&self, stage: Stage, instance: Option<&Instance>) -> bool {
+        stage != Stage::Early && instance.is_some()
+    }
+
+    fn check_in<'a>(
+        &'a mut self,
+        context: &'a Context,
+        report: Readiness<'a>,
+    ) -> LocalBoxFuture<'a, Result<String>> {
+        Box::pin(async move {
+            let nothing = Instance::default();
+            let instance = report.instance.unwrap_or(&nothing);
+            let waited = addresses::wait(context, instance).await;
+            let current = addresses::current(context, instance);
+            let published = std::mem::replace(&mut self.published, current);
+            for ((key, address), _) in addresses::KEYS
+                .into_iter()
+                .zip(current)
+                .zip(published)
+                .filter(|((_, now), before)| now != before)
+            {
+                match address.map(|address| self.rpci(context).set(key, &address.to_string())) {
+                    Some(Err(rpci::Error::NoTransport)) => {
+                        return waited.map(|()| "there is no channel to the host".into());
+                    }
+                    written => _ = written.transpose().with_context(|| guestinfo::name(key))?,
+                }
+            }
+            let listed: Vec<String> =
+                current.into_iter().flatten().map(|address| address.to_string()).collect();
+            waited.map(|()| if listed.is_empty() { "no address yet".into() } else { listed.join(", ") })
+        })
+    }
+}
+
+impl Vmware {
+    fn rpci(&mut self, context: &Context) -> &mut Rpci {
+        self.rpci.get_or_insert_with(|| Rpci::new(&context.machine, context.deadline, &context.log))
+    }
+
+    async fn read(&mut self, request: Request<'_>) -> Result<Fetched> {
+        let Request { context, earlier, network_is_up, wants } = request;
+        let mut base = Instance::default();
+        let mut parts = read_keys(context, self.rpci(context), &mut base);
+        let uuid = context.machine.dmi("product_uuid").map(|uuid| uuid.to_ascii_lowercase());
+
+        let is_expected =
+            !customization::is_present(&context.machine) && customization::may_arrive(&context.root);
+        let has_network = parts.iter().any(|part| part.data.network.is_some());
+        if is_expected
+            && wants.network
+            && !has_network
+            && combine::is_first_boot(&parts, earlier, uuid.as_ref())
+        {
+            customization::await_hand_over(context).await;
+        }
+        let mut customized = Part { name: "customization", data: Instance::default() };
+        self.package = customization::read(&context.machine, &mut customized.data);
+        parts.insert(CUSTOMIZATION_RANK, customized);
+        // A package that comes late still needs its answer, or the NICs stay disconnected.
+        let look_again = is_expected && self.package.is_none() && !network_is_up;
+
+        if !parts.iter().any(Part::is_present) {
+            let problems = base.problems.iter().chain(parts.iter().flat_map(|part| &part.data.problems));
+            let errors: Vec<String> = problems
+                .filter(|problem| problem.severity == Severity::Error)
+                .map(ToString::to_string)
+                .collect();
+            if !errors.is_empty() {
+                bail!("{}", errors.join("; "));
+            }
+            let why = "VMware has no data for this machine".to_owned();
+            return Ok(if look_again { Fetched::NeedsNetwork } else { Fetched::Absent(why) });
+        }
+        let mut instance = combine::combine(base, parts, earlier, uuid);
+        instance.provisional =
+            look_again || (!network_is_up && addresses::awaited(&instance).contains(&true));
+        // Only once the network has been applied can an address come. The check-in reports a wait that failed.
+        if network_is_up && wants.check_in && earlier.is_some_and(|earlier| earlier.id == instance.id) {
+            let _ = addresses::wait(context, &instance).await;
+        }
+        fill_in_metadata(context, &mut instance);
+        Ok(instance.into())
+    }
+
+    /// Blanks the keys that `redact` names, now that there is a copy of them.
+    fn redact(&mut self, context: &Context, instance: &Instance) -> Result<String> {
+        let named = ["redact", "cleanup-guestinfo"].into_iter().filter_map(|key| instance.metadata.get(key));
+        let keys =
+            named.flat_map(|names| names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice));
+        let mut redacted = Vec::new();
+        for key in keys.filter_map(|key| key.as_str()).filter(|_| !guestinfo::is_in_environment()) {
+            let key = key.trim_start_matches("guestinfo.");
+            if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+                bail!("`redact`: {} is not a key", quote(key));
+            }
+            let rpci = self.rpci(context);
+            if Guestinfo::new(rpci).raw(key).is_some() {
+                // A key cannot be set to nothing.
+                let blanked = rpci
+                    .set(key, guestinfo::REDACTED)
+                    .and_then(|()| rpci.set(&format!("{key}.encoding"), " "));
+                blanked.with_context(|| format!("redacting {}", guestinfo::name(key)))?;
+                redacted.push(key);
+            }
+        }
+        Ok(if redacted.is_empty() { String::new() } else { format!("redacted {}", redacted.join(", ")) })
+    }
+}
+
+/// After the three `guestinfo` documents.
+const CUSTOMIZATION_RANK: usize = 3;
+
+/// Every source but Guest Customization, best first.
+fn read_keys(context: &Context, rpci: &mut Rpci, base: &mut Instance) -> Vec<Part> {
+    let keys = &mut Guestinfo::new(rpci);
+    let (ovf_file, properties) = ovf::find(context, keys, base);
+    keys.properties.clone_from(&properties);
+    let mut document = |key: &'static str,
+                        name: &'static str,
+                        fields: &[Field],
+                        take: fn(Vec<u8>, &mut Instance, &mut Report)| {
+        part(name, name, |data, report| match keys.decoded(key, &format!("{key}.encoding"), report) {
+            Some(bytes) => take(bytes, data, report),
+            None if report.has_errors() => data.unknown.extend(fields),
+            None => {}
+        })
+    };
+    let parts = vec![
+        document(
+            "metadata",
+            "guestinfo.metadata",
+            &[Field::Metadata, Field::SshKeys, Field::Network],
+            |bytes, data, report| {
+                metadata::read(&bytes, data, report);
+            },
+        ),
+        document("userdata", "guestinfo.userdata", &[Field::UserData], |bytes, data, report| {
+            data.user_data = Document::unless_blank(report.file(), bytes);
+        }),
+        document("vendordata", "guestinfo.vendordata", &[Field::VendorData], |bytes, data, report| {
+            data.vendor_data.extend(Document::unless_blank(report.file(), bytes));
+        }),
+        part("guestinfo.coreos.config", "guestinfo.coreos.config.data", |data, report| {
+            coreos::config(keys, data, report)
+        }),
+        part("guestinfo.interface", "guestinfo", |data, report| coreos::settings(keys, data, report)),
+        part("ovf", &ovf_file, |data, report| ovf::standard(&properties, data, report)),
+        part("cloud-director", &ovf_file, |data, report| ovf::cloud_director(&properties, data, report)),
+    ];
+    match keys.failure.take() {
+        Some((_, error @ rpci::Error::NoTransport)) => debug!(context.log, "guestinfo is not read: {error}"),
+        Some((key, error)) => {
+            base.reading(key, |_, report| _ = report.error(None, error.to_string()));
+            base.unknown.extend([Field::Metadata, Field::Network]);
+        }
+        None => {}
+    }
+    parts
+}
+
+fn part(name: &'static str, file: &str, read: impl FnOnce(&mut Instance, &mut Report)) -> Part {
+    let mut data = Instance::default();
+    data.reading(file, read);
+    Part { name, data }
+}
+
+/// Templates expect these whether or not the document has them.
+fn fill_in_metadata(context: &Context, instance: &mut Instance) {
+    let hostname = instance.hostname.as_ref().map(|name| name.as_str().to_owned());
+    let names = ["hostname", "local-hostname"].map(|key| (key, hostname.clone()));
+    let addresses =
+        addresses::current(context, instance).map(|address| address.map(|address| address.to_string()));
+    for (key, value) in names.into_iter().chain(addresses::KEYS.into_iter().zip(addresses)) {
+        if let Some(value) = value {
+            instance.metadata.entry(key).or_insert(value.into());
+        }
     }
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, openat, renameat};
 use nix::sys::stat::{Mode, SFlag, fchmod, mkdirat};
-use nix::unistd::{UnlinkatFlags, fchown, fsync, unlinkat};
+use nix::unistd::{UnlinkatFlags, fchown, fsync, symlinkat, unlinkat};
 
 use super::walk::{Last, Located, Parents, locate};
 use super::{Place, Root, kind};
@@ -91,6 +91,22 @@ impl<'a> Writer<'a> {
             make_dir(&at.dir, &at.name, mode, owner)?;
             sync_dir(&at.dir)?;
         }
+        self.touched.push(at.path);
+        Ok(true)
+    }
+
+    /// Makes a symbolic link in place of whatever file or link has its name. Returns whether anything changed.
+    pub fn link(&mut self, place: impl Into<Place>, target: &str) -> io::Result<bool> {
+        let place = place.into();
+        if self.root.link_target(&place).is_some_and(|old| old == *target) {
+            return Ok(false);
+        }
+        let at = self.locate(&place, Last::Keep)?;
+        let temporary = temporary_name(&at.name);
+        let _ = unlinkat(&at.dir, temporary.as_os_str(), UnlinkatFlags::NoRemoveDir);
+        symlinkat(target, &at.dir, temporary.as_os_str())?;
+        renameat(&at.dir, temporary.as_os_str(), &at.dir, at.name.as_os_str())?;
+        sync_dir(&at.dir)?;
         self.touched.push(at.path);
         Ok(true)
     }

@@ -1,0 +1,97 @@
+//! The guest's own addresses: waiting for them, and telling templates and the host.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use nix::ifaddrs::getifaddrs;
+use slog::info;
+use tokio::time::sleep;
+
+use crate::context::Context;
+use crate::instance::Instance;
+use crate::transport::http::source_address;
+use crate::{log, yaml};
+
+/// The guestinfo and metadata key of each family.
+pub const KEYS: [&str; 2] = ["local-ipv4", "local-ipv6"];
+const FAMILIES: [&str; 2] = ["ipv4", "ipv6"];
+/// Addresses kept for documentation, to which only a default route leads.
+const FAR_AWAY: [IpAddr; 2] = [
+    IpAddr::V4(Ipv4Addr::new(203, 0, 113, 255)),
+    IpAddr::V6(Ipv6Addr::new(0x2001, 0xdb8, 0xffff, 0, 0, 0, 0, 1)),
+];
+
+/// For each family, the address that the guest has now, or else the first static one that it was given.
+pub fn current(context: &Context, instance: &Instance) -> [Option<IpAddr>; 2] {
+    let live = live(context);
+    let interfaces =
+        instance.network.iter().flat_map(|data| &data.network).flat_map(|network| &network.interfaces);
+    let given =
+        pick(interfaces.flat_map(|interface| &interface.ip.addresses).map(|address| address.address.addr()));
+    [live[0].or(given[0]), live[1].or(given[1])]
+}
+
+fn live(context: &Context) -> [Option<IpAddr>; 2] {
+    if !context.machine.is_real() {
+        return [None, None];
+    }
+    let by_default_route = FAR_AWAY.into_iter().filter_map(|address| source_address((address, 80).into()));
+    let any = getifaddrs().into_iter().flatten().filter_map(|interface| {
+        let address = interface.address?;
+        address
+            .as_sockaddr_in()
+            .map(|v4| v4.ip().into())
+            .or_else(|| Some(address.as_sockaddr_in6()?.ip().into()))
+    });
+    pick(by_default_route.chain(any))
+}
+
+/// The first of each family that other machines could reach.
+fn pick(addresses: impl Iterator<Item = IpAddr>) -> [Option<IpAddr>; 2] {
+    let mut picked = [None, None];
+    for address in addresses.filter(|address| !address.is_loopback() && !address.is_unspecified()) {
+        match address {
+            IpAddr::V4(v4) if !v4.is_link_local() => _ = picked[0].get_or_insert(address),
+            IpAddr::V6(v6) if !v6.is_unicast_link_local() => _ = picked[1].get_or_insert(address),
+            _ => {}
+        }
+    }
+    picked
+}
+
+/// The families that `wait-on-network` names.
+pub fn awaited(instance: &Instance) -> [bool; 2] {
+    let wait = instance
+        .metadata
+        .iter()
+        .find(|(key, _)| yaml::same_key(key, "wait-on-network"))
+        .map(|(_, wait)| wait);
+    FAMILIES.map(|family| {
+        let value = wait.and_then(|wait| wait.get(family));
+        value.and_then(|value| yaml::parse_boolean(value.to_string().trim_matches('"'))) == Some(true)
+    })
+}
+
+/// Only the real machine's addresses can be watched.
+pub async fn wait(context: &Context, instance: &Instance) -> Result<()> {
+    let awaited = awaited(instance);
+    let missing = || {
+        (0..2)
+            .find(|family| awaited[*family] && context.machine.is_real() && live(context)[*family].is_none())
+    };
+    let mut has_said = false;
+    while let Some(family) = missing().map(|family| FAMILIES[family]) {
+        ensure!(
+            !context.deadline.has_passed(),
+            "`wait-on-network`: there is no {family} address at the deadline"
+        );
+        if !std::mem::replace(&mut has_said, true) {
+            let notice = format!("waiting for an {family} address, as `wait-on-network` asks");
+            info!(context.log, "{notice}");
+            log::tell_systemd(&notice);
+        }
+        sleep(Duration::from_millis(100)).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,176 @@
+//! Guest Customization: the files that VMware Tools hands over once, and the status that the host awaits.
+
+mod ini;
+mod settings;
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use slog::info;
+use tokio::time::sleep;
+
+use super::metadata;
+use crate::context::Context;
+use crate::instance::{Document, Field, Instance};
+use crate::machine::Machine;
+use crate::problem::{Report, has_errors};
+use crate::system::files::Root;
+use crate::text::quote;
+use crate::transport::rpci::Rpci;
+use crate::yaml;
+use ini::Ini;
+
+const FOLDERS: [&str; 2] = ["run/vmware-imc", "var/run/vmware-imc"];
+/// As long as cloud-init waits.
+const HAND_OVER_WAIT: Duration = Duration::from_secs(15);
+const RECONNECT_WAIT: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(50);
+const LOG_PATH: &str = "/run/firstlight/status.json";
+
+const RUNNING: u8 = 4;
+const DONE: u8 = 5;
+const MALFORMED_DATA: u8 = 9;
+const GENERAL_FAILURE: u8 = 100;
+const NETWORK_FAILURE: u8 = 101;
+const CONNECT_NICS: u8 = 103;
+const QUERY_NICS: u8 = 104;
+
+/// A package that was handed over in this boot, and is owed a status.
+pub struct Package {
+    /// The NICs that the host disconnected, as it numbers them.
+    nics: Option<String>,
+    wants_gc_status: bool,
+    failure: Option<u8>,
+}
+
+fn folder(machine: &Machine) -> Option<&'static str> {
+    FOLDERS.into_iter().find(|folder| machine.path(folder).join("cust.cfg").is_file())
+}
+
+pub fn is_present(machine: &Machine) -> bool {
+    folder(machine).is_some()
+}
+
+/// Tools hands the files over only if it has the plugin, finds `cloud-init`, and is told to.
+pub fn may_arrive(root: &Root) -> bool {
+    let drop_ins =
+        root.list("/etc/cloud/cloud.cfg.d").into_iter().rev().filter(|name| name.ends_with(".cfg"));
+    let mut files = drop_ins
+        .map(|name| format!("/etc/cloud/cloud.cfg.d/{name}"))
+        .chain(["/etc/cloud/cloud.cfg".to_owned()]);
+    let is_disabled = |path: String| {
+        yaml::parse_text(&root.text(&path), &mut Report::new(path))?
+            .get("disable_vmware_customization")?
+            .boolean()
+    };
+    let has_plugin = || {
+        let architectures = root
+            .list("/usr/lib")
+            .into_iter()
+            .filter(|name| name.contains("-linux-"))
+            .map(|name| format!("/usr/lib/{name}"));
+        architectures.chain(["/usr/lib".into(), "/usr/lib64".into()]).any(|dir| {
+            ["open-vm-tools", "vmware-tools"]
+                .iter()
+                .any(|tools| root.exists(format!("{dir}/{tools}/plugins/vmsvc/libdeployPkgPlugin.so")))
+        })
+    };
+    root.exists("/usr/bin/cloud-init") && files.find_map(is_disabled) == Some(false) && has_plugin()
+}
+
+pub async fn await_hand_over(context: &Context) {
+    info!(context.log, "waiting up to {} s for VMware Tools to hand over cust.cfg", HAND_OVER_WAIT.as_secs());
+    let arrival = async {
+        while !is_present(&context.machine) {
+            sleep(POLL).await;
+        }
+    };
+    context.deadline.within(HAND_OVER_WAIT).bound(arrival).await;
+}
+
+pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {
+    let folder = folder(machine)?;
+    let file = |name: &str| machine.read(&format!("{folder}/{name}"));
+    let nics = machine
+        .text(&format!("{folder}/nics.txt"))
+        .map(|text| text.chars().filter(|c| c.is_ascii_digit() || *c == ',').collect());
+    let mut wants_gc_status = false;
+    part.reading(format!("/{folder}/cust.cfg"), |part, report| {
+        let bytes = file("cust.cfg").or_else(|| {
+            report.error(None, "the file cannot be read");
+            None
+        });
+        let Some(ini) = bytes.and_then(|bytes| Ini::parse(&bytes, report)) else {
+            return part.unknown.extend([Field::Metadata, Field::Network]);
+        };
+        wants_gc_status = ini.is_yes("MISC", "POST-GC-STATUS") == Some(true);
+        let mut named = |key: &str| {
+            let name = ini.get("CLOUDINIT", key)?;
+            let bytes = file(name).filter(|_| !name.contains('/'));
+            if bytes.is_none() {
+                report.error(None, format!("`{key}` names {}, which is not beside it", quote(name)));
+            }
+            Some((format!("/{folder}/{name}"), bytes))
+        };
+        let (raw_metadata, user_data) = (named("METADATA"), named("USERDATA"));
+        part.user_data = user_data.and_then(|(name, bytes)| Document::unless_blank(name, bytes?));
+        match raw_metadata {
+            Some((name, Some(bytes))) => {
+                part.reading(name, |part, report| metadata::read(&bytes, part, report))
+            }
+            Some((_, None)) => part.unknown.extend([Field::Metadata, Field::Network]),
+            None => settings::read(&ini, part, report),
+        }
+    });
+    let failure = has_errors(&part.problems).then(|| match () {
+        () if part.unknown.contains(&Field::Metadata) => MALFORMED_DATA,
+        () if part.unknown.contains(&Field::Network) => NETWORK_FAILURE,
+        () => GENERAL_FAILURE,
+    });
+    Some(Package { nics, wants_gc_status, failure })
+}
+
+impl Package {
+    /// Reconnects the NICs whatever else happened: without that the VM stays offline.
+    pub async fn finish(self, context: &Context, rpci: &mut Rpci, network_failed: bool) -> Result<String> {
+        let failure = self.failure.or(network_failed.then_some(NETWORK_FAILURE));
+        let mut outcomes = Vec::new();
+        if self.wants_gc_status {
+            outcomes.push(rpci.set("gc.status", "Started").map_err(Into::into));
+        }
+        outcomes.push(update(rpci, RUNNING, 0, "").map(drop));
+        if let Some(nics) = self.nics.as_deref().filter(|nics| !nics.is_empty()) {
+            outcomes.push(reconnect(context, rpci, nics).await);
+        }
+        let (state, code) = failure.map_or((DONE, 0), |code| (RUNNING, code));
+        outcomes.push(update(rpci, state, code, "").map(drop));
+        if self.wants_gc_status {
+            let status =
+                if failure.is_some() { "Failed: see `firstlight status` in the guest" } else { "Successful" };
+            outcomes.push(rpci.set("gc.status", status).map_err(Into::into));
+        }
+        outcomes.into_iter().collect::<Result<()>>()?;
+        Ok(format!("customization {}", if failure.is_some() { "failed" } else { "done" }))
+    }
+}
+
+fn update(rpci: &mut Rpci, state: u8, code: u8, text: &str) -> Result<String> {
+    let at = if text.is_empty() { "" } else { "@" };
+    let reply = rpci.request(&format!("deployPkg.update.state {state} {code} {LOG_PATH}{at}{text}"))?;
+    Ok(String::from_utf8_lossy(&reply.unwrap_or_default()).trim().to_owned())
+}
+
+async fn reconnect(context: &Context, rpci: &mut Rpci, nics: &str) -> Result<()> {
+    let deadline = context.deadline.within(RECONNECT_WAIT);
+    // The request is repeated every few seconds, as the host can miss one.
+    while update(rpci, RUNNING, CONNECT_NICS, nics)? == "queryNicsSupported" {
+        for _ in 0..20 {
+            if update(rpci, RUNNING, QUERY_NICS, nics)? == "connected" {
+                return Ok(());
+            }
+            ensure!(!deadline.has_passed(), "the host has not reconnected the NICs ({nics})");
+            sleep(POLL * 4).await;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! RPCI through VMware Tools' own programs.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::{Reply, Transport};
+use crate::deadline::Deadline;
+use crate::system::tool::{Tool, find_on_path};
+
+/// A call takes milliseconds. The least is for a report that follows a wait to the deadline.
+const PATIENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(20)];
+
+pub struct Program {
+    name: &'static str,
+    flags: &'static [&'static str],
+}
+
+/// `vmware-rpctool` starts faster, but only `vmtoolsd` can pass for privileged.
+pub fn installed() -> impl Iterator<Item = Program> {
+    let programs =
+        [Program { name: "vmware-rpctool", flags: &[] }, Program { name: "vmtoolsd", flags: &["--cmd"] }];
+    programs.into_iter().filter(|program| find_on_path(program.name).is_some())
+}
+
+impl Transport for Program {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn request(&mut self, text: &str, deadline: Deadline) -> Result<Reply> {
+        let patience = deadline.remaining().clamp(PATIENCE[0], PATIENCE[1]);
+        let mut output = Tool::new(self.name)?.args(self.flags).args([text]).patience(patience).output()?;
+        if output.status.success() {
+            output.stdout.pop_if(|byte| *byte == b'\n');
+            return Ok(Reply::Value(output.stdout));
+        }
+        // Exit code 1 alone does not mean that the key is absent.
+        match Reply::refusal(&String::from_utf8_lossy(&output.stderr)) {
+            Reply::Refused(reason) if !reason.contains("Unknown command") => {
+                bail!("{reason} ({})", output.status)
+            }
+            reply => Ok(reply),
+        }
+    }
+}
