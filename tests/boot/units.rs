@@ -3,7 +3,10 @@
 use crate::harness::{Disc, Guest, Lab, NetworkManager};
 
 const ADDRESS: &str = "192.0.2.30";
-const EARLY_DROP_IN: &str = "/etc/systemd/system/firstlight-early.service.d/test.conf";
+
+fn drop_in(stage: &str) -> String {
+    format!("/etc/systemd/system/firstlight-{stage}.service.d/test.conf")
+}
 
 fn configured_guest(lab: &Lab, manager: NetworkManager) -> Guest<'_> {
     let mut guest = Guest::new(lab);
@@ -43,11 +46,11 @@ fn all_stages_run_in_order(manager: NetworkManager) {
     let lab = Lab::enter();
     let mut guest = configured_guest(&lab, manager);
     guest.dmi("sys_vendor", "Example, Inc.").disc(Disc::udf("HOLIDAY", &[("notes.txt", "no seed")]));
-    guest.file(
-        EARLY_DROP_IN,
-        "[Service]\nExecStartPost=mkdir -p /run/firstlight\n\
-         ExecStartPost=touch /run/firstlight/online-pending /run/firstlight/final-pending\n",
-    );
+    // With no platform, no stage leaves work for the next one.
+    for (stage, next) in [("early", "online"), ("online", "final")] {
+        let settings = format!("[Service]\nExecStartPost=touch /run/firstlight/{next}-pending\n");
+        guest.file(&drop_in(stage), settings);
+    }
     guest.boot("root", ADDRESS);
 
     assert_eq!(guest.ssh("systemctl show --value -p ExecMainStatus firstlight-early"), "3");
@@ -85,7 +88,7 @@ fn stages_run_in_order_with_ifupdown() {
 fn failed_early_stage_stops_neither_network_nor_sshd() {
     let lab = Lab::enter();
     let mut guest = configured_guest(&lab, NetworkManager::Networkd);
-    guest.file(EARLY_DROP_IN, "[Service]\nExecStart=\nExecStart=false\n");
+    guest.file(&drop_in("early"), "[Service]\nExecStart=\nExecStart=false\n");
     guest.expect_failure_of("firstlight-early.service").boot("root", ADDRESS);
 
     assert_eq!(guest.ssh("systemctl is-active multi-user.target"), "active");

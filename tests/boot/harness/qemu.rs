@@ -6,8 +6,13 @@ use super::disc::Disc;
 use super::host::Daemon;
 use super::image::Image;
 
-/// The last three spare the emulator work that proves nothing here.
-const KERNEL_ARGUMENTS: &str = "console=ttyS0 panic=-1 quiet systemd.show_status=1 TERM=dumb mitigations=off cryptomgr.notests no_timer_check";
+const KERNEL_ARGUMENTS: &str = concat!(
+    "console=ttyS0 panic=-1 quiet systemd.show_status=1 TERM=dumb",
+    // A busy host must not make units time out.
+    " systemd.default_timeout_start_sec=400",
+    // These spare the emulator work that proves nothing here.
+    " mitigations=off cryptomgr.notests no_timer_check",
+);
 
 #[derive(Default)]
 pub struct Hardware {
