@@ -5,5 +5,7 @@ mod namespace;
 #[path = "../support/tools.rs"]
 mod tools;
 
+mod dracut;
+mod ifupdown;
 mod inputs;
 mod tree;

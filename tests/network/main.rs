@@ -2,10 +2,15 @@
 
 mod bad_input;
 mod bonds;
+mod dracut;
 mod expected;
 mod field_cases;
+mod ifcfg;
+mod ifupdown;
 mod machine;
 mod networkd;
 mod properties;
+mod rendered;
 mod samples;
 mod support;
+mod wicked;

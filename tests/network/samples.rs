@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use firstlight::network::render::ALL;
-use firstlight::problem::Report;
+use firstlight::problem::{Report, Severity};
 
 use crate::support::convert;
 
@@ -26,7 +26,10 @@ fn every_sample_converts_for_every_backend() {
         let network = outcome.network.unwrap_or_else(|| panic!("{} was refused", sample.display()));
         for renderer in ALL {
             let mut report = Report::new("in");
-            assert!(!renderer.render(&network, &mut report).is_empty() && !report.has_errors());
+            let files = renderer.render(&network, &mut report);
+            // A backend that knows only names has nothing to write for a pattern or the loopback.
+            let is_explained = report.problems().iter().any(|problem| problem.severity == Severity::Warning);
+            assert!((!files.is_empty() || is_explained) && !report.has_errors());
         }
     }
 }

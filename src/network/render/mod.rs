@@ -3,7 +3,9 @@
 //! A renderer sees only the model. What its backend cannot express, it names in a warning.
 
 mod document;
+pub mod dracut;
 mod feature;
+mod ifcfg;
 mod ifupdown;
 mod ini;
 mod iproute;
@@ -12,14 +14,25 @@ mod netplan;
 mod networkd;
 mod networkmanager;
 mod nmstate;
+mod sysconfig;
 mod unsupported;
+mod uppers;
+mod wicked;
 
 use super::Network;
 use crate::problem::Report;
 
 /// Every backend that can be written for.
-pub static ALL: &[Renderer] =
-    &[networkd::RENDERER, networkmanager::RENDERER, netplan::RENDERER, nmstate::RENDERER, ifupdown::RENDERER];
+pub static ALL: &[Renderer] = &[
+    networkd::RENDERER,
+    networkmanager::RENDERER,
+    netplan::RENDERER,
+    nmstate::RENDERER,
+    ifupdown::RENDERER,
+    wicked::RENDERER,
+    ifcfg::RENDERER,
+    dracut::RENDERER,
+];
 
 /// The first line of every file contains this, so that stale files can be told from other people's.
 pub const MARKER: &str = "Written by Firstlight";

@@ -13,6 +13,16 @@ use crate::text::hex;
 /// An absent NIC with a known MAC is to be renamed after it. One that only a pattern selects is
 /// left out, and so are the VLANs on it.
 pub fn network(given: &Network, backend: &Backend, report: &mut Report) -> Network {
+    adapted(given, backend, report, |_, _, _| true)
+}
+
+/// As [`network`], and `adapt` may give each interface a name that is not taken, or refuse it.
+pub fn adapted(
+    given: &Network,
+    backend: &Backend,
+    report: &mut Report,
+    adapt: impl Fn(&mut Interface, &mut HashSet<InterfaceName>, &mut Report) -> bool,
+) -> Network {
     let mut taken: HashSet<_> = given.interfaces.iter().filter_map(|other| other.name.clone()).collect();
     let mut ids: HashMap<Id, Id> = HashMap::new();
     let mut interfaces = Vec::new();
@@ -20,6 +30,7 @@ pub fn network(given: &Network, backend: &Backend, report: &mut Report) -> Netwo
         let mut interface = original.clone();
         if name_nic(&mut interface, &mut taken, backend, report)
             && follow(&mut interface, &ids, backend, report)
+            && adapt(&mut interface, &mut taken, report)
         {
             ids.insert(original.id.clone(), interface.id.clone());
             interfaces.push(interface);

@@ -6,6 +6,7 @@
 use std::fmt::Display;
 
 use super::feature::{Feature, RouteFeature, Used};
+use super::iproute;
 use crate::network::model::{Dhcp6Mode, Interface, Network, Route};
 use crate::problem::Report;
 
@@ -72,6 +73,31 @@ impl Backend {
             interface.origin,
             format!("`{label}`: {name} leaves `dhcp6_mode: {mode}` to the router's flags"),
         );
+    }
+
+    /// Names everything that is lost when an interface can have no IP settings, such as `on a port`.
+    pub fn warn_of_ip(&self, interface: &Interface, place: &str, report: &mut Report) {
+        let ip = &interface.ip;
+        let lost = (ip.addresses.iter().map(|given| format!("the address {}", given.address)))
+            .chain(ip.dhcp4.iter().map(|_| "`dhcp4: true`".into()))
+            .chain(ip.dhcp6.iter().map(|_| "`dhcp6: true`".into()))
+            .chain(ip.accept_ra.filter(|accept| *accept).map(|_| "`accept-ra: true`".into()))
+            .chain(ip.routes.iter().map(|route| format!("the route to {}", route.to)))
+            .chain(ip.rules.iter().map(|rule| format!("`routing-policy: {}`", iproute::rule(rule))))
+            .chain(ip.dns.servers.iter().map(|server| format!("the name server {server}")))
+            .chain(ip.dns.search.iter().map(|domain| format!("the search domain {domain}")));
+        lost.for_each(|what| self.warn(interface, format_args!("{what} {place}"), report));
+    }
+
+    /// For a backend that has to leave `lo` as the system sets it up.
+    pub fn warn_of_loopback(&self, interface: &Interface, report: &mut Report) {
+        const PLACE: &str = "on the loopback";
+        self.warn_of_ip(interface, PLACE, report);
+        for (_, what) in
+            Used::by_interface(interface).0.iter().filter(|(feature, _)| *feature != Feature::Rule)
+        {
+            self.warn(interface, format_args!("{what} {PLACE}"), report);
+        }
     }
 
     fn message(&self, interface: &Interface, what: impl Display) -> String {

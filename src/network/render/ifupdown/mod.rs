@@ -70,10 +70,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         }
         contents += &stanzas.into_text();
     }
-    if !network.dns.is_empty() && !network.interfaces.iter().any(Interface::reaches_a_network) {
-        report
-            .warn(None, "the global DNS settings were ignored: ifupdown needs an interface with an address");
-    }
+    BACKEND.check_global_dns(&network, report);
 
     let mut files = named::link_files(&network);
     files.push(File { path: "/etc/network/interfaces.d/10-firstlight".into(), mode: 0o644, contents });

@@ -8,6 +8,7 @@ mod network;
 use super::feature::{DhcpFeature, Feature};
 use super::ini::Ini;
 use super::unsupported::Backend;
+use super::uppers::uppers;
 use super::{File, Renderer};
 use crate::network::model::{Family, Interface, Network};
 use crate::problem::Report;
@@ -36,7 +37,7 @@ pub fn link_file(interface: &Interface) -> Option<File> {
 }
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
-    let uppers = network::uppers(network);
+    let uppers = uppers(network);
     let mut files = Vec::new();
     for interface in &network.interfaces {
         BACKEND.check(interface, report);

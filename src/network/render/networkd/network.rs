@@ -1,40 +1,10 @@
 //! `.network` files: which device is meant, and what is built on it.
 
-use std::collections::HashMap;
-
 use super::{NOT_VIRTUAL, ip};
-use crate::network::model::{Activation, Bond, BondOption, Id, Interface, Kind, Network, Port};
+use crate::network::model::{Activation, BondOption, Id, Interface, Kind, Network};
 use crate::network::render::ini::Ini;
+use crate::network::render::uppers::Uppers;
 use crate::problem::Report;
-
-/// What is built on one interface. networkd wants this said in the lower device's file.
-#[derive(Default)]
-pub struct Uppers<'a> {
-    bond: Option<(&'a Id, &'a Bond)>,
-    bridge: Option<(&'a Id, &'a Port)>,
-    vlans: Vec<&'a Id>,
-}
-
-pub fn uppers(network: &Network) -> HashMap<&Id, Uppers<'_>> {
-    let mut uppers: HashMap<&Id, Uppers> = HashMap::new();
-    for Interface { id, kind, .. } in &network.interfaces {
-        match kind {
-            Kind::Bond(bond) => {
-                for member in &bond.members {
-                    uppers.entry(member).or_default().bond = Some((id, bond));
-                }
-            }
-            Kind::Bridge(bridge) => {
-                for port in &bridge.ports {
-                    uppers.entry(&port.id).or_default().bridge = Some((id, port));
-                }
-            }
-            Kind::Vlan(vlan) => uppers.entry(&vlan.parent).or_default().vlans.push(id),
-            Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback => {}
-        }
-    }
-    uppers
-}
 
 pub fn unit(network: &Network, interface: &Interface, uppers: Option<&Uppers>, report: &mut Report) -> Ini {
     let nic = interface.kind.physical();

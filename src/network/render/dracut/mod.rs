@@ -1,0 +1,58 @@
+//! dracut's kernel arguments, which configure the network of an initramfs.
+
+mod ip;
+mod link;
+
+use super::feature::{Feature, RouteFeature};
+use super::unsupported::Backend;
+use super::uppers::uppers;
+use super::{File, MARKER, Renderer, named};
+use crate::network::model::{Dhcp6Mode, Interface, Network};
+use crate::problem::Report;
+
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+
+const BACKEND: Backend = Backend { name: "dracut", expresses };
+
+fn expresses(feature: Feature) -> bool {
+    matches!(
+        feature,
+        Feature::Mac
+            | Feature::Mtu
+            | Feature::Dhcp6Mode(Dhcp6Mode::Stateful)
+            | Feature::Route(RouteFeature::OnLink)
+    )
+}
+
+fn files(network: &Network, report: &mut Report) -> Vec<File> {
+    // dracut knows no comments here. It takes these few words for arguments that nothing asks for.
+    let lines = [format!("# {MARKER}")].into_iter().chain(arguments(network, report));
+    let contents = lines.map(|line| line + "\n").collect();
+    vec![File { path: "/etc/cmdline.d/10-firstlight.conf".into(), mode: 0o644, contents }]
+}
+
+/// The kernel arguments for a prepared network. None holds a space or a quote.
+pub fn arguments(network: &Network, report: &mut Report) -> Vec<String> {
+    let network = named::adapted(network, &BACKEND, report, link::adapt);
+    let uppers = uppers(&network);
+    let mut arguments = Vec::new();
+    for interface in &network.interfaces {
+        BACKEND.check(interface, report);
+        arguments.extend(link::argument(interface, report));
+        arguments.extend(ip::arguments(interface, uppers.get(&interface.id), report));
+    }
+    arguments.extend(ip::name_servers(&network, report));
+    if let Some(interface) = boot_device(&network) {
+        arguments.extend([format!("bootdev={}", interface.id), "rd.neednet=1".into()]);
+    }
+    arguments
+}
+
+/// The interface that dracut waits for: the first that has a default route or may be leased one.
+fn boot_device(network: &Network) -> Option<&Interface> {
+    let addressed = network.interfaces.iter().filter(|interface| interface.reaches_a_network());
+    addressed.min_by_key(|interface| {
+        let has_default = BACKEND.routes(interface).any(|route| route.to.prefix_len() == 0);
+        (interface.optional, !has_default, interface.ip.dhcp4.is_none())
+    })
+}

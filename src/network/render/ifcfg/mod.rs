@@ -1,0 +1,137 @@
+//! Red Hat's `ifcfg` files, as the network scripts read them.
+//!
+//! Where NetworkManager's reader of these files has another name for a key, both are written.
+
+mod ip;
+
+use super::feature::{AddressFeature, DhcpFeature, Feature};
+use super::sysconfig::{self, Variables};
+use super::unsupported::Backend;
+use super::uppers::{Uppers, uppers};
+use super::{File, Renderer, named};
+use crate::network::model::{Bond, BondOption, Bridge, Family, InfinibandMode, Interface, Kind, Network};
+use crate::problem::Report;
+
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+
+const BACKEND: Backend = Backend { name: "ifcfg", expresses };
+
+fn expresses(feature: Feature) -> bool {
+    use {DhcpFeature as D, Feature::*};
+    matches!(
+        feature,
+        Mac | Mtu
+            | Activation(_)
+            | WakeOnLan
+            | Offload
+            | InfinibandMode
+            | BridgeParameter
+            | BridgePortParameter
+            | Address(_, AddressFeature::Broadcast)
+            | Dhcp(
+                Family::Ipv4,
+                D::UseDns | D::UseNtp | D::UseRoutes | D::SendHostname | D::Hostname | D::RouteMetric
+            )
+            | Dhcp6Mode(_)
+            | RefuseRa
+            | Ipv6Mtu
+            | Ipv6Privacy
+            | Route(_)
+            | Rule
+    )
+}
+
+fn files(network: &Network, report: &mut Report) -> Vec<File> {
+    let network = sysconfig::network(network, &BACKEND, report);
+    let uppers = uppers(&network);
+    let mut files = named::link_files(&network);
+    for interface in &network.interfaces {
+        let mut variables = Variables::default();
+        write_link(&mut variables, interface, report);
+        if let Some(uppers) = uppers.get(&interface.id) {
+            write_uppers(&mut variables, uppers);
+        }
+        ip::write(&mut variables, interface, &network.dns_for(interface), report);
+        for (kind, lines) in [
+            ("ifcfg", variables.0),
+            ("route", ip::routes(interface, Family::Ipv4)),
+            ("route6", ip::routes(interface, Family::Ipv6)),
+            ("rule", ip::rules(interface, Family::Ipv4)),
+            ("rule6", ip::rules(interface, Family::Ipv6)),
+        ] {
+            let path = format!("/etc/sysconfig/network-scripts/{kind}-{}", interface.id);
+            files.extend(sysconfig::file(path, lines));
+        }
+    }
+    files
+}
+
+fn write_link(variables: &mut Variables, interface: &Interface, report: &mut Report) {
+    variables
+        .set("DEVICE", &interface.id)
+        .flag("ONBOOT", interface.activation.is_none())
+        .flag("HOTPLUG", interface.activation.map(|_| false))
+        .maybe("MACADDR", interface.mac)
+        .maybe("MTU", interface.mtu);
+    match &interface.kind {
+        Kind::Ethernet(_) | Kind::Loopback => variables.set("TYPE", "Ethernet"),
+        Kind::Infiniband(nic) => variables
+            .set("TYPE", "InfiniBand")
+            .flag("CONNECTED_MODE", nic.infiniband_mode.map(|mode| mode == InfinibandMode::Connected)),
+        Kind::Vlan(vlan) => variables
+            .set("TYPE", "Vlan")
+            .flag("VLAN", true)
+            .set("PHYSDEV", &vlan.parent)
+            .set("VID", vlan.vlan_id)
+            .set("VLAN_ID", vlan.vlan_id),
+        Kind::Bond(bond) => variables
+            .set("TYPE", "Bond")
+            .flag("BONDING_MASTER", true)
+            .spaced("BONDING_OPTS", bond_options(interface, bond, report)),
+        Kind::Bridge(bridge) => variables
+            .set("TYPE", "Bridge")
+            .flag("STP", bridge.stp == Some(true))
+            .spaced("BRIDGING_OPTS", bridge_options(bridge)),
+    };
+}
+
+/// Each is written to the file of its name in sysfs.
+fn bond_options(interface: &Interface, bond: &Bond, report: &mut Report) -> Vec<String> {
+    let known = bond.options.0.iter().map(|(option, value)| (option.as_str(), value.to_string()));
+    let unknown = bond.unknown_options.iter().map(|(option, value)| (option.as_str(), value.to_string()));
+    let mut options = vec![format!("mode={}", bond.mode)];
+    for (option, value) in known.chain(unknown) {
+        if option == BondOption::NsIp6Target.as_str() || option.contains('/') {
+            BACKEND.warn_of_bond_option(interface, option, value, report);
+        } else {
+            options.push(format!("{option}={value}"));
+        }
+    }
+    options
+}
+
+/// These go to sysfs too, where times are hundredths of a second. The unit of `DELAY` varies.
+fn bridge_options(bridge: &Bridge) -> impl Iterator<Item = String> {
+    let time = |ms: Option<u32>| ms.map(|ms| ms.div_ceil(10));
+    assignments([
+        ("priority", bridge.priority.map(u32::from)),
+        ("forward_delay", time(bridge.forward_delay_ms)),
+        ("hello_time", time(bridge.hello_time_ms)),
+        ("max_age", time(bridge.max_age_ms)),
+        ("ageing_time", time(bridge.ageing_time_ms)),
+    ])
+}
+
+fn assignments<const N: usize>(pairs: [(&str, Option<u32>); N]) -> impl Iterator<Item = String> {
+    pairs.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", value?)))
+}
+
+fn write_uppers(variables: &mut Variables, uppers: &Uppers) {
+    if let Some((bond, _)) = uppers.bond {
+        variables.set("MASTER", bond).flag("SLAVE", true);
+    }
+    if let Some((bridge, port)) = uppers.bridge {
+        let options = [("path_cost", port.cost.map(u32::from)), ("priority", port.priority.map(u32::from))];
+        variables.set("BRIDGE", bridge).spaced("BRIDGING_OPTS", assignments(options));
+    }
+}
