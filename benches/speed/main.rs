@@ -15,6 +15,7 @@ mod tools;
 
 mod azure;
 mod measure;
+mod network;
 mod seed;
 
 use std::env;
@@ -22,7 +23,7 @@ use std::process::ExitCode;
 
 use nix::unistd::geteuid;
 
-const BENCHMARKS: &[(&str, fn())] = &[("azure", azure::run), ("seed", seed::run)];
+const BENCHMARKS: &[(&str, fn())] = &[("azure", azure::run), ("network", network::run), ("seed", seed::run)];
 /// Names the one benchmark that a child process runs.
 const CHILD: &str = "FIRSTLIGHT_BENCHMARK";
 

@@ -8,5 +8,6 @@ mod http;
 
 mod azure;
 mod config_drive;
+mod network;
 mod nocloud;
 mod units;

@@ -24,7 +24,7 @@ fn prepared(case: &Path) -> Network {
     outcome.network.unwrap_or_else(|| panic!("{}: {:#?}", case.display(), outcome.problems))
 }
 
-fn compare(path: PathBuf, actual: &str) {
+pub fn compare(path: PathBuf, actual: &str) {
     if std::env::var_os("UPDATE_EXPECTED").is_some() {
         fs::write(&path, actual).unwrap();
     }
