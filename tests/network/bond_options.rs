@@ -22,7 +22,7 @@ const LEAST_CARRIED: [(&str, usize); 8] = [
 pub fn network_data(mode: &str, wanted: impl Fn(&str) -> bool) -> String {
     let mut bond = json!({"id": "b", "type": "bond", "bond_links": ["a", "c"], "bond_mode": mode});
     for (_, name, value, _) in OPTIONS.iter().filter(|row| row.0 == mode && wanted(row.1)) {
-        // NetworkManager takes these two for one option, and some backends default to the first member.
+        // The second member, because the first is what a bond would pick anyway.
         bond[format!("bond_{name}")] = json!(if *value == "a" { "c" } else { value });
     }
     let member = |id, mac| json!({"id": id, "type": "phy", "ethernet_mac_address": mac});
@@ -54,6 +54,12 @@ fn words(backend: &str, text: &str) -> String {
 }
 
 fn is_written(backend: &str, text: &str, option: &str, value: &str) -> bool {
+    let value = if value == "a" { "eth1" } else { value };
+    if backend == "ifupdown"
+        && text.contains(&format!("echo {value} > /sys/class/net/bond0/bonding/{option} "))
+    {
+        return true;
+    }
     let keys = match backend {
         "netplan" => netplan_keys(option),
         // ifenslave ignores these keys, so only a command can set them.
@@ -62,7 +68,6 @@ fn is_written(backend: &str, text: &str, option: &str, value: &str) -> bool {
         _ => vec![option.to_owned()],
     };
     let values = match (backend, value) {
-        (_, "a") => vec!["eth1".to_owned()],
         ("nmstate", "1") => vec!["delivered".to_owned()],
         ("netplan", "1") => vec!["true".to_owned()],
         (_, "0") => ["0", "off", "false"].map(String::from).to_vec(),
@@ -87,7 +92,6 @@ const IFENSLAVE_READS: &[&str] = &[
     "arp_validate",
     "primary",
     "primary_reselect",
-    "active_slave",
     "fail_over_mac",
     "num_grat_arp",
     "packets_per_slave",

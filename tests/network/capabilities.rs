@@ -10,6 +10,9 @@ use crate::expected::compare;
 
 const HEADING: &str = "Every backend can express ";
 
+/// What a backend does without being told, so that it has nothing to write.
+const BY_NATURE: &[(&str, &str)] = &[("ifupdown", "`ignore-carrier`")];
+
 /// Two inputs that differ only in one setting.
 struct Probe {
     label: String,
@@ -147,6 +150,7 @@ fn cell(backend: &str, probe: &Probe) -> &'static str {
     match (with.warnings.iter().find(is_new), with.files != without.files) {
         (Some(_), _) => "no",
         (None, true) => "yes",
+        (None, false) if BY_NATURE.contains(&(backend, &probe.label)) => "yes",
         (None, false) => "DROPPED WITHOUT A WARNING",
     }
 }
@@ -158,12 +162,7 @@ fn table() -> String {
     let mut everywhere = Vec::new();
     for probe in probes() {
         let cells: Vec<_> = backends().map(|backend| cell(backend, &probe)).collect();
-        assert!(
-            cells.iter().all(|cell| ["yes", "no"].contains(cell)),
-            "{}: {names:?}: {cells:?}",
-            probe.label
-        );
-        if cells.contains(&"no") {
+        if cells.iter().any(|cell| *cell != "yes") {
             rows += &format!("| {} | {} |\n", probe.label, cells.join(" | ").replace("no", "**no**"));
         } else {
             everywhere.push(probe.label);
@@ -179,5 +178,7 @@ fn the_manual_says_what_each_backend_can_express() {
     let manual = fs::read_to_string(&path).unwrap();
     let (before, rest) = manual.split_once(HEADING).unwrap();
     let (_, after) = rest.split_once("|\n\n").unwrap();
-    compare(path, &format!("{before}{}\n{after}", table()));
+    let table = table();
+    assert!(!table.contains("DROPPED"), "{table}");
+    compare(path, &format!("{before}{table}\n{after}"));
 }
