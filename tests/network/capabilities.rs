@@ -57,11 +57,11 @@ const SETTINGS: &[(&str, &[(&str, &str)])] = &[
     ("ethernets: {eth0: {addresses: [192.0.2.5/24: {@}]}}", &[("an address label", "label: 'eth0:1'")]),
     (
         "ethernets: {eth0: {addresses: [192.0.2.5/24], @}}",
-        &[
-            ("DHCPv4 beside static addresses", "dhcp4: true"),
-            ("DHCPv6", "dhcp6: true"),
-            ("SLAAC", "accept-ra: true"),
-        ],
+        &[("DHCPv4 beside static addresses", "dhcp4: true")],
+    ),
+    (
+        "{links: [{id: a, name: eth0}], networks: [{link: a, type: ipv6, ip_address: '2001:db8::5/64'}, @]}",
+        &[("DHCPv6", "{link: a, type: ipv6_dhcpv6-stateful}"), ("SLAAC", "{link: a, type: ipv6_slaac}")],
     ),
     (
         "ethernets: {eth0: {dhcp6: true, @}}",
@@ -84,9 +84,9 @@ const SETTINGS: &[(&str, &[(&str, &str)])] = &[
     (
         "ethernets: {eth1: {dhcp4: true}, @}",
         &[
-            ("an absent NIC, by MAC", "x: {match: {macaddress: '02:00:00:00:00:ff'}, dhcp4: true}"),
-            ("absent NICs, by pattern", "x: {match: {name: 'wan*'}, dhcp4: true}"),
-            ("absent NICs, by driver", "x: {match: {driver: ixgbe}, dhcp4: true}"),
+            ("the MAC of an absent NIC", "x: {match: {macaddress: '02:00:00:00:00:ff'}, dhcp4: true}"),
+            ("a name pattern for absent NICs", "x: {match: {name: 'wan*'}, dhcp4: true}"),
+            ("the driver of absent NICs", "x: {match: {driver: ixgbe}, dhcp4: true}"),
         ],
     ),
     (
@@ -124,7 +124,7 @@ fn probes() -> Vec<Probe> {
             }
         };
         probes.push(Probe {
-            label: format!("bond `{option}`"),
+            label: format!("bond `{option}`") + if *option == "arp_ip_target" { ", two of them" } else { "" },
             without: network_data(mode, |name| monitor(name) && name != *option),
             with: network_data(mode, |name| monitor(name) || name == *option),
         });

@@ -13,7 +13,7 @@ fn openstack_routes(routes: &str) -> String {
 fn f03_wicked_gets_its_routes() {
     render("wicked", &addressed("gateway4: 192.0.2.1, routes: [{to: 10.0.0.0/8, via: 192.0.2.2}]"))
         .quiet()
-        .has("ifroute-eth0", &["default 192.0.2.1 - eth0", "10.0.0.0/8 192.0.2.2 - eth0"]);
+        .has("ifroute-eth0", &["0.0.0.0/0 192.0.2.1 - eth0", "10.0.0.0/8 192.0.2.2 - eth0"]);
 }
 
 #[test]
