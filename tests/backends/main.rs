@@ -1,5 +1,7 @@
 //! Our files, read by the backends' own tools in the boot tests' Debian tree. Needs root.
 
+#[path = "../support/models.rs"]
+mod models;
 #[path = "../support/namespace.rs"]
 mod namespace;
 #[path = "../support/tools.rs"]
@@ -8,4 +10,6 @@ mod tools;
 mod dracut;
 mod ifupdown;
 mod inputs;
+mod netplan;
+mod networkmanager;
 mod tree;

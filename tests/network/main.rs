@@ -1,5 +1,8 @@
 //! Network data from input text to backend files, without touching the system.
 
+#[path = "../support/models.rs"]
+mod models;
+
 mod backend;
 mod bad_input;
 mod bond_options;
@@ -12,9 +15,13 @@ mod field_cases;
 mod ifcfg;
 mod ifupdown;
 mod machine;
+mod netplan;
 mod networkd;
+mod networkmanager;
+mod nmstate;
 mod properties;
 mod rendered;
+mod round_trip;
 mod samples;
 mod support;
 mod wicked;

@@ -3,13 +3,13 @@
 mod ip;
 mod parameters;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::document::Map;
 use super::feature::{AddressFeature, DhcpFeature, Feature, RouteFeature};
 use super::unsupported::Backend;
 use super::{File, Renderer};
-use crate::network::model::{Family, Id, Interface, Kind, Network, Physical};
+use crate::network::model::{Family, Id, Interface, Kind, Network, Physical, Port};
 use crate::problem::Report;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
@@ -48,34 +48,75 @@ impl Keys<'_> {
     }
 }
 
+/// The maps of devices, in the order in which they are written.
+const GROUPS: [&str; 4] = ["ethernets", "bonds", "vlans", "bridges"];
+
+fn group(kind: &Kind) -> usize {
+    match kind {
+        Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback => 0,
+        Kind::Bond(_) => 1,
+        Kind::Vlan(_) => 2,
+        Kind::Bridge(_) => 3,
+    }
+}
+
+/// Which file each interface goes in.
+///
+/// netplan reads a file twice if it mentions a device before defining it, and then refuses a port's
+/// cost or priority as a repeat. Where there are such ports, that mention moves to a later file.
+fn file_numbers(network: &Network) -> Vec<usize> {
+    let is_tuned = |port: &Port| port.cost.is_some() || port.priority.is_some();
+    let needs_one_pass = network.interfaces.iter().any(
+        |interface| matches!(&interface.kind, Kind::Bridge(bridge) if bridge.ports.iter().any(is_tuned)),
+    );
+    let mut places: HashMap<&Id, (usize, usize)> = HashMap::new();
+    let place = network.interfaces.iter().map(|interface| {
+        let own_group = group(&interface.kind);
+        let lower = interface.kind.lower().into_iter().filter_map(|id| places.get(id));
+        let earliest = lower.map(|(file, group)| file + usize::from(needs_one_pass && *group > own_group));
+        let file = earliest.max().unwrap_or(0);
+        places.insert(&interface.id, (file, own_group));
+        file
+    });
+    place.collect()
+}
+
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let patterns = network.interfaces.iter().filter(|interface| interface.is_pattern());
     let keys = Keys { patterns: patterns.map(|interface| &interface.id).collect() };
-    let mut groups = ["ethernets", "bonds", "vlans", "bridges"].map(|name| (name, Map::new()));
-    for interface in &network.interfaces {
+    let mut files: BTreeMap<usize, [Map; GROUPS.len()]> = BTreeMap::new();
+    for (interface, number) in network.interfaces.iter().zip(file_numbers(network)) {
         BACKEND.check(interface, report);
         let key = keys.of(&interface.id);
         if key == "renderer" {
             report.error(interface.origin, "netplan cannot have an interface called `renderer`");
         }
-        let (group, device) = match &interface.kind {
-            Kind::Loopback => (0, Map::new()),
-            Kind::Ethernet(nic) | Kind::Infiniband(nic) => (0, ethernet(interface, nic)),
-            Kind::Bond(bond) => (1, parameters::bond(interface, bond, &keys, report)),
+        let device = match &interface.kind {
+            Kind::Loopback => Map::new(),
+            Kind::Ethernet(nic) | Kind::Infiniband(nic) => ethernet(interface, nic),
+            Kind::Bond(bond) => parameters::bond(interface, bond, &keys, report),
             Kind::Vlan(vlan) => {
-                (2, Map::new().number("id", u32::from(vlan.vlan_id)).text("link", keys.of(&vlan.parent)))
+                Map::new().number("id", u32::from(vlan.vlan_id)).text("link", keys.of(&vlan.parent))
             }
-            Kind::Bridge(bridge) => (3, parameters::bridge(interface, bridge, &keys, report)),
+            Kind::Bridge(bridge) => parameters::bridge(interface, bridge, &keys, report),
         };
         let device = device.append(link(interface)).append(ip::settings(network, interface, report));
-        let (_, devices) = &mut groups[group];
+        let devices = &mut files.entry(number).or_default()[group(&interface.kind)];
         *devices = std::mem::take(devices).map(&key, device);
     }
     BACKEND.check_global_dns(network, report);
+    files.into_iter().map(|(number, groups)| file(number, groups)).collect()
+}
+
+fn file(number: usize, groups: [Map; GROUPS.len()]) -> File {
     let top = Map::new().number("version", 2);
-    let top = groups.into_iter().fold(top, |top, (name, devices)| top.map(name, devices));
-    let contents = Map::new().map("network", top).into_text();
-    vec![File { path: "/etc/netplan/50-firstlight.yaml".into(), mode: 0o600, contents }]
+    let top = GROUPS.into_iter().zip(groups).fold(top, |top, (name, devices)| top.map(name, devices));
+    let name = if number == 0 { "50-firstlight".into() } else { format!("51-firstlight-{number:04}") };
+    File {
+        path: format!("/etc/netplan/{name}.yaml"),
+        mode: 0o600,
+        contents: Map::new().map("network", top).into_text(),
+    }
 }
 
 fn ethernet(interface: &Interface, nic: &Physical) -> Map {

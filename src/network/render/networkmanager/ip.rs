@@ -33,17 +33,17 @@ impl<'a> Writer<'a> {
     pub fn write(&mut self, profile: &mut Ini, interface: &Interface, report: &mut Report) {
         limits::check_methods(&BACKEND, interface, report);
         let Dns { servers, mut search } = self.network.dns_for(interface);
-        let mut resolving = HashSet::new();
+        let resolving = limits::dns_families(interface);
+        limits::usable_dns(&BACKEND, Some(interface), &interface.ip.dns, &resolving, report);
         for &family in Family::ALL {
             let method = Method::of(interface, family);
             profile.section(family.as_str()).set("method", method.as_str());
             for (given, number) in limits::addresses(&interface.ip, family).zip(1..) {
                 profile.set(&format!("address{number}"), given.address);
             }
-            if method.takes_dns() {
+            if resolving.contains(&family) {
                 let servers = servers.iter().filter(|server| Family::of(**server) == family);
                 profile.each("dns", list(servers)).each("dns-search", list(std::mem::take(&mut search)));
-                resolving.insert(family);
             }
             write_dhcp(profile, interface, family, report);
             match family {
@@ -53,21 +53,13 @@ impl<'a> Writer<'a> {
             write_routes(profile, interface, family, method, report);
             self.write_rules(profile, interface, family, method, report);
         }
-        for what in unused_dns(&interface.ip.dns, &resolving) {
-            BACKEND.warn(interface, format_args!("{what} with no address to reach it from"), report);
-        }
         if interface.reaches_a_network() {
             self.resolving.extend(resolving);
         }
     }
 
     pub fn warn_of_unused_global_dns(&self, report: &mut Report) {
-        for what in unused_dns(&self.network.dns, &self.resolving) {
-            report.warn(
-                None,
-                format!("{} cannot express {what} with no address to reach it from", BACKEND.name),
-            );
-        }
+        limits::usable_dns(&BACKEND, None, &self.network.dns, &self.resolving, report);
     }
 
     fn write_rules(
@@ -100,14 +92,6 @@ impl<'a> Writer<'a> {
             profile.spaced(&format!("routing-rule{number}"), words.into_iter().flatten());
         }
     }
-}
-
-/// The settings that have no place when only these families take any.
-fn unused_dns(dns: &Dns, resolving: &HashSet<Family>) -> Vec<String> {
-    let servers = dns.servers.iter().filter(|server| !resolving.contains(&Family::of(**server)));
-    let domains = dns.search.iter().filter(|_| resolving.is_empty());
-    let servers = servers.map(|server| format!("the DNS server `{server}`"));
-    servers.chain(domains.map(|domain| format!("the DNS search domain `{domain}`"))).collect()
 }
 
 fn write_dhcp(profile: &mut Ini, interface: &Interface, family: Family, report: &mut Report) {

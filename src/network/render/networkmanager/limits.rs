@@ -1,5 +1,6 @@
 //! What NetworkManager can do with a device, whether a keyfile or nmstate asks for it.
 
+use std::collections::HashSet;
 use std::net::Ipv6Addr;
 
 use crate::network::model::*;
@@ -53,7 +54,7 @@ impl Method {
         matches!(self, Self::Auto | Self::Dhcp)
     }
 
-    pub fn takes_dns(self) -> bool {
+    fn takes_dns(self) -> bool {
         self.is_dynamic() || self == Self::Manual
     }
 }
@@ -119,6 +120,35 @@ pub fn token(backend: &Backend, interface: &Interface, report: &mut Report) -> O
     applies.then_some(token)
 }
 
+/// The families in which a device can hold DNS settings.
+pub fn dns_families(interface: &Interface) -> HashSet<Family> {
+    Family::ALL.iter().copied().filter(|family| Method::of(interface, *family).takes_dns()).collect()
+}
+
+/// The settings that have a place when only these families take any. The rest is warned of.
+pub fn usable_dns(
+    backend: &Backend,
+    owner: Option<&Interface>,
+    dns: &Dns,
+    families: &HashSet<Family>,
+    report: &mut Report,
+) -> Dns {
+    let mut usable = dns.clone();
+    let servers = usable.servers.extract_if(.., |server| !families.contains(&Family::of(*server)));
+    let domains = usable.search.extract_if(.., |_| families.is_empty());
+    let servers = servers.map(|server| format!("DNS server `{server}`"));
+    for what in servers.chain(domains.map(|domain| format!("DNS search domain `{domain}`"))) {
+        let what = format!("{what} with no address to use it from");
+        match owner {
+            Some(interface) => backend.warn(interface, format_args!("the {what}"), report),
+            None => {
+                report.warn(None, format!("{} cannot express the global {what}", backend.name));
+            }
+        }
+    }
+    usable
+}
+
 /// A member of a bond or bridge has no IP settings.
 pub fn warn_of_port_settings(backend: &Backend, interface: &Interface, report: &mut Report) {
     let ip = &interface.ip;
@@ -149,7 +179,7 @@ pub fn bridge_timers(
     bridge: &Bridge,
     report: &mut Report,
 ) -> [(&'static str, Option<u32>); 4] {
-    let shortest_delay = if bridge.stp == Some(true) { 2 } else { 0 };
+    let shortest_delay = if bridge.stp != Some(true) && bridge.forward_delay_ms == Some(0) { 0 } else { 2 };
     [
         ("forward-delay", bridge.forward_delay_ms, shortest_delay..=30),
         ("hello-time", bridge.hello_time_ms, 1..=10),

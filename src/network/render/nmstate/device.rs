@@ -1,27 +1,34 @@
 //! The keys of an interface that select or create its device.
 
-use super::{BACKEND, Written, limits};
+use super::{BACKEND, Written, ip, limits};
 use crate::network::model::*;
 use crate::network::render::document::Map;
 use crate::problem::Report;
 
+/// The key of the NIC itself, as opposed to a partition on it.
+const DEFAULT_PARTITION: &str = "0xffff";
 /// nmstate has this limit even while STP is off.
 const SHORTEST_FORWARD_DELAY: u32 = 2;
 
 pub fn settings(interface: &Interface, written: &Written, report: &mut Report) -> Map {
     let kind =
         if matches!(interface.kind, Kind::Bridge(_)) { "linux-bridge" } else { interface.kind.as_str() };
+    let mut mtu = interface.mtu;
+    // The loopback cannot do without IPv6.
+    if let Some(mtu) = mtu.take_if(|mtu| interface.kind == Kind::Loopback && *mtu < ip::LEAST_IPV6_MTU) {
+        BACKEND.warn(interface, format_args!("`mtu: {mtu}`"), report);
+    }
     let device = Map::new()
         .text("name", &interface.id)
         .text("type", kind)
         .text("state", if interface.activation.is_some() { "down" } else { "up" })
         .append(mac(interface, report))
-        .number("mtu", interface.mtu);
+        .number("mtu", mtu);
     match &interface.kind {
         Kind::Ethernet(_) | Kind::Loopback => device,
         Kind::Infiniband(nic) => {
             let mode = nic.infiniband_mode.unwrap_or(InfinibandMode::Datagram);
-            device.map("infiniband", Map::new().text("mode", mode))
+            device.map("infiniband", Map::new().text("mode", mode).text("pkey", DEFAULT_PARTITION))
         }
         Kind::Bond(settings) => device.map("link-aggregation", bond(interface, settings, written, report)),
         Kind::Bridge(settings) => device.map("bridge", bridge(interface, settings, written, report)),
@@ -48,10 +55,26 @@ fn mac(interface: &Interface, report: &mut Report) -> Map {
         .optional_text("mac-address", selecting.or(interface.mac.filter(|_| can_assign)))
 }
 
+/// Whether a member can be listed. One that is not in the file has been warned of already.
+fn joins(controller: &Interface, id: &Id, written: &Written, report: &mut Report) -> bool {
+    let Some(member) = written.get(id) else { return false };
+    let fits = !matches!(member.kind, Kind::Infiniband(_))
+        || matches!(&controller.kind, Kind::Bond(bond) if bond.mode == BondMode::ActiveBackup);
+    if !fits {
+        BACKEND.warn(
+            controller,
+            format_args!("the InfiniBand member `{id}` outside an active-backup bond"),
+            report,
+        );
+    }
+    fits
+}
+
 fn bond(interface: &Interface, bond: &Bond, written: &Written, report: &mut Report) -> Map {
     use BondOption::*;
     let has_targets = bond.options.get(ArpIpTarget).or(bond.options.get(NsIp6Target)).is_some();
     let has_arp_monitor = limits::has_arp_interval(bond) && has_targets;
+    let members: Vec<&Id> = bond.members.iter().filter(|id| joins(interface, id, written, report)).collect();
     let mut options = Map::new();
     for (&option, value) in &bond.options.0 {
         let is_taken = match (option, value) {
@@ -79,7 +102,6 @@ fn bond(interface: &Interface, bond: &Bond, written: &Written, report: &mut Repo
     for (name, value) in &bond.unknown_options {
         BACKEND.warn_of_bond_option(interface, name, value, report);
     }
-    let members = bond.members.iter().filter(|id| written.contains_key(id));
     Map::new().text("mode", bond.mode).map("options", options).list_even_if_empty("port", members)
 }
 
@@ -95,7 +117,7 @@ fn bridge(interface: &Interface, bridge: &Bridge, written: &Written, report: &mu
         .number("forward-delay", delay)
         .number("hello-time", hello)
         .number("max-age", max_age);
-    let ports = bridge.ports.iter().filter(|port| written.contains_key(&port.id)).map(|port| {
+    let ports = bridge.ports.iter().filter(|port| joins(interface, &port.id, written, report)).map(|port| {
         Map::new()
             .text("name", &port.id)
             .number("stp-path-cost", port.cost.map(u32::from))

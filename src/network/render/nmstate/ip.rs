@@ -1,5 +1,6 @@
 //! The `ipv4` and `ipv6` keys of an interface.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 
 use super::BACKEND;
@@ -8,7 +9,7 @@ use crate::network::model::*;
 use crate::network::render::document::Map;
 use crate::problem::Report;
 
-const LEAST_IPV6_MTU: u32 = 1280;
+pub const LEAST_IPV6_MTU: u32 = 1280;
 
 pub fn is_enabled(interface: &Interface, family: Family) -> bool {
     match (family, Method::of(interface, family)) {
@@ -18,6 +19,13 @@ pub fn is_enabled(interface: &Interface, family: Family) -> bool {
         // Below this the kernel has no IPv6, and nmstate refuses the whole file.
         (Family::Ipv6, _) => interface.mtu.is_none_or(|mtu| mtu >= LEAST_IPV6_MTU),
     }
+}
+
+pub fn dns_families(interface: &Interface) -> HashSet<Family> {
+    let is_usable = interface.activation.is_none() && interface.reaches_a_network();
+    let mut families = limits::dns_families(interface);
+    families.retain(|family| is_usable && is_enabled(interface, *family));
+    families
 }
 
 pub fn settings(interface: &Interface, report: &mut Report) -> Map {

@@ -42,7 +42,7 @@ type Written<'a> = HashMap<&'a Id, &'a Interface>;
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let ports: HashSet<&Id> = network.interfaces.iter().flat_map(|upper| upper.kind.members()).collect();
     let (mut files, mut devices, mut routes, mut rules) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut written, mut dns) = (Written::new(), Dns::default());
+    let (mut written, mut resolving, mut resolvers) = (Written::new(), HashSet::new(), Vec::new());
     for interface in &network.interfaces {
         files.extend(networkd::link_file(interface));
         if let Some(what) = obstacle(interface, &written) {
@@ -57,12 +57,18 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
             device = device.append(ip::settings(interface, report));
             routes.extend(routing::routes(interface, report));
             rules.extend(routing::rules(interface, report));
-            dns.append(interface.ip.dns.clone());
+            resolving.extend(ip::dns_families(interface));
+            resolvers.push(interface);
         }
         devices.push(device);
         written.insert(&interface.id, interface);
     }
-    dns.append(network.dns.clone());
+    // There is one resolver for all, which nmstate stores on some interface of the right family.
+    let mut dns = Dns::default();
+    for interface in resolvers {
+        dns.append(limits::usable_dns(&BACKEND, Some(interface), &interface.ip.dns, &resolving, report));
+    }
+    dns.append(limits::usable_dns(&BACKEND, None, &network.dns, &resolving, report));
     let state = Map::new()
         .list_even_if_empty("interfaces", devices)
         .map("routes", Map::new().list("config", routes))

@@ -17,6 +17,10 @@ pub fn routes(interface: &Interface, report: &mut Report) -> Vec<Map> {
     let mut entries = Vec::new();
     for route in BACKEND.routes(interface) {
         let (to, family) = (route.to, route.family());
+        if interface.activation.is_some() {
+            BACKEND.warn(interface, format_args!("the route to `{to}` on an interface that is down"), report);
+            continue;
+        }
         if route.kind == RouteKind::Unicast && !ip::is_enabled(interface, family) {
             BACKEND.warn(interface, format_args!("the route to `{to}` with no {family} address"), report);
             continue;
@@ -61,6 +65,11 @@ fn entry(interface: &Interface, route: &Route) -> Map {
 pub fn rules(interface: &Interface, report: &mut Report) -> Vec<Map> {
     let mut entries = Vec::new();
     for rule in &interface.ip.rules {
+        if interface.activation.is_some() {
+            let what = format!("`routing-policy: {}` on an interface that is down", iproute::rule(rule));
+            BACKEND.warn(interface, what, report);
+            continue;
+        }
         if let Some(tos) = rule.type_of_service {
             // Without it the rule would catch other traffic too.
             let what =

@@ -1,0 +1,64 @@
+//! `netplan generate` on our file.
+
+use std::fs;
+
+use crate::inputs::{networks, prepared, render};
+use crate::tree::{ROOT, Tree, in_tree};
+use crate::{models, tools};
+
+/// The part of `netplan generate` that reads the file, without the time that Python takes to start.
+const GENERATOR: &str = "/lib/netplan/generate";
+
+fn generated(tree: &Tree, name: &str) -> String {
+    fs::read_to_string(tree.installed(&format!("/run/systemd/network/10-netplan-{name}"))).unwrap()
+}
+
+#[test]
+fn every_case_and_sample_is_accepted() {
+    in_tree(|tree| {
+        for (name, network) in networks() {
+            tree.install(&render("netplan", &network));
+            let output = tree.command("netplan").args(["generate", "--root-dir", ROOT]).output().unwrap();
+            let errors = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success() && !errors.contains("Permissions"), "{name}: {errors}");
+            let units = fs::read_dir(tree.installed("/run/systemd/network")).unwrap();
+            let units = units.filter(|unit| unit.as_ref().unwrap().path().extension().unwrap() == "network");
+            assert_eq!(units.count(), network.interfaces.len(), "{name}");
+        }
+    });
+}
+
+#[test]
+fn random_networks_are_accepted() {
+    in_tree(|tree| {
+        let refusals = (0..300).filter_map(|seed| {
+            tree.install(&render("netplan", &models::network(seed)));
+            let output = tree.command(GENERATOR).args(["--root-dir", ROOT]).output().unwrap();
+            (!output.status.success())
+                .then(|| format!("seed {seed}: {}", String::from_utf8_lossy(&output.stderr)))
+        });
+        assert_eq!(refusals.collect::<String>(), "");
+    });
+}
+
+#[test]
+fn bond_times_reach_networkd_in_their_units() {
+    in_tree(|tree| {
+        let input = "bonds: {b: {parameters: {mode: balance-alb, up-delay: 1s, learn-packet-interval: 5}}}";
+        tree.install(&render("netplan", &prepared(input.as_bytes())));
+        tools::run(tree.command(GENERATOR).args(["--root-dir", ROOT]));
+        let unit = generated(tree, "b.netdev");
+        for line in ["MIIMonitorSec=100ms", "UpDelaySec=1000ms", "LearnPacketIntervalSec=5"] {
+            assert!(unit.lines().any(|written| written == line), "no {line} in:\n{unit}");
+        }
+    });
+}
+
+#[test]
+fn a_pattern_keeps_the_name_that_sorts_last() {
+    in_tree(|tree| {
+        tree.install(&render("netplan", &prepared(b"ethernets: {all: {match: {name: 'e*'}}, eth0: {}}")));
+        tools::run(tree.command(GENERATOR).args(["--root-dir", ROOT]));
+        assert!(generated(tree, "~all.network").contains("\nName=e*\n"));
+    });
+}
