@@ -59,6 +59,17 @@ impl Method {
     }
 }
 
+/// The interfaces that are not started at boot. A member would start its controller, so it waits with it.
+pub fn waiting(network: &Network) -> HashSet<&Id> {
+    let mut waiting = HashSet::new();
+    for interface in network.interfaces.iter().rev() {
+        if interface.activation.is_some() || waiting.contains(&interface.id) {
+            waiting.extend(interface.kind.members().into_iter().chain([&interface.id]));
+        }
+    }
+    waiting
+}
+
 pub fn addresses(ip: &Ip, family: Family) -> impl Iterator<Item = &Address> {
     ip.addresses.iter().filter(move |given| Family::of(given.address.addr()) == family)
 }

@@ -34,6 +34,7 @@ fn expresses(feature: Feature) -> bool {
     match feature {
         Mac | Mtu | Activation(self::Activation::Manual) | WakeOnLan | Offload | InfinibandMode => true,
         BridgeParameter | BridgePortParameter | Dhcp(Family::Ipv4, D::Identifier) => true,
+        Dhcp(Family::Ipv6, D::Identifier) => false,
         Dhcp(_, D::UseDns | D::UseRoutes | D::SendHostname | D::Hostname | D::RouteMetric) => true,
         Dhcp6Mode(_) | RefuseRa | RaUseDns | Ipv4LinkLocal | NoIpv6LinkLocal => true,
         Ipv6Mtu | Ipv6Privacy | Ipv6AddressGeneration | Ipv6Token | Rule => true,
@@ -51,22 +52,18 @@ struct Stack<'a> {
     /// The bond or bridge of each member.
     controllers: HashMap<&'a Id, &'a Interface>,
     ports: HashMap<&'a Id, &'a Port>,
-    /// Those not started at boot. A member would start its controller, so it waits with it.
     waiting: HashSet<&'a Id>,
 }
 
 impl<'a> Stack<'a> {
     fn of(network: &'a Network) -> Self {
-        let mut stack = Self::default();
-        for interface in network.interfaces.iter().rev() {
+        let mut stack = Self { waiting: limits::waiting(network), ..Self::default() };
+        for interface in &network.interfaces {
             let members = interface.kind.members();
             stack.interfaces.insert(&interface.id, interface);
             stack.controllers.extend(members.iter().map(|member| (*member, interface)));
             if let Kind::Bridge(bridge) = &interface.kind {
                 stack.ports.extend(bridge.ports.iter().map(|port| (&port.id, port)));
-            }
-            if interface.activation.is_some() || stack.waiting.contains(&interface.id) {
-                stack.waiting.extend(members.into_iter().chain([&interface.id]));
             }
         }
         stack

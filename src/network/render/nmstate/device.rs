@@ -10,7 +10,7 @@ const DEFAULT_PARTITION: &str = "0xffff";
 /// nmstate has this limit even while STP is off.
 const SHORTEST_FORWARD_DELAY: u32 = 2;
 
-pub fn settings(interface: &Interface, written: &Written, report: &mut Report) -> Map {
+pub fn settings(interface: &Interface, is_down: bool, written: &Written, report: &mut Report) -> Map {
     let kind =
         if matches!(interface.kind, Kind::Bridge(_)) { "linux-bridge" } else { interface.kind.as_str() };
     let mut mtu = interface.mtu;
@@ -21,7 +21,7 @@ pub fn settings(interface: &Interface, written: &Written, report: &mut Report) -
     let device = Map::new()
         .text("name", &interface.id)
         .text("type", kind)
-        .text("state", if interface.activation.is_some() { "down" } else { "up" })
+        .text("state", if is_down { "down" } else { "up" })
         .append(mac(interface, report))
         .number("mtu", mtu);
     match &interface.kind {

@@ -25,6 +25,7 @@ fn expresses(feature: Feature) -> bool {
     match feature {
         Mac | Mtu | Activation(self::Activation::Off) | WakeOnLan | Offload | InfinibandMode => true,
         BridgeParameter | BridgePortParameter | Dhcp(Family::Ipv4, D::Identifier) => true,
+        Dhcp(Family::Ipv6, D::Identifier) => false,
         Dhcp(_, D::UseDns | D::UseRoutes | D::SendHostname | D::Hostname | D::RouteMetric) => true,
         Dhcp6Mode(_) | RefuseRa | RaUseDns | NoIpv6LinkLocal | Ipv6AddressGeneration | Ipv6Token | Rule => {
             true
@@ -43,6 +44,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let ports: HashSet<&Id> = network.interfaces.iter().flat_map(|upper| upper.kind.members()).collect();
     let (mut files, mut devices, mut routes, mut rules) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (mut written, mut resolving, mut resolvers) = (Written::new(), HashSet::new(), Vec::new());
+    let waiting = limits::waiting(network);
     for interface in &network.interfaces {
         files.extend(networkd::link_file(interface));
         if let Some(what) = obstacle(interface, &written) {
@@ -50,7 +52,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
             continue;
         }
         BACKEND.check(interface, report);
-        let mut device = device::settings(interface, &written, report);
+        let mut device = device::settings(interface, waiting.contains(&interface.id), &written, report);
         if ports.contains(&interface.id) {
             limits::warn_of_port_settings(&BACKEND, interface, report);
         } else {
