@@ -22,5 +22,6 @@ mod status;
 pub mod system;
 pub mod text;
 pub mod transport;
+mod userdata;
 mod xml;
 pub mod yaml;

@@ -10,6 +10,14 @@ pub const NESTING: usize = 128;
 pub const VALUES: usize = 1_000_000;
 /// The most network interfaces in one description.
 pub const INTERFACES: usize = 8192;
+/// The longest chain of includes.
+pub const INCLUDE_DEPTH: usize = 10;
+/// The most includes for one instance.
+pub const INCLUDES: usize = 64;
+/// The most parts in user-data or in one vendor-data, wrappers included.
+pub const PARTS: usize = 1024;
+/// The most work for the templates of either. A unit is one instruction, or 64 bytes made.
+pub const TEMPLATE_FUEL: u64 = 1_000_000;
 
 /// The error for a document over [`DOCUMENT_BYTES`].
 pub fn too_large() -> io::Error {

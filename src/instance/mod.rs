@@ -39,6 +39,8 @@ pub struct Instance {
     pub user_data: Option<Document>,
     /// Lowest priority first.
     pub vendor_data: Vec<Document>,
+    /// What `#include` lines have fetched, by URL.
+    pub includes: BTreeMap<String, Secret>,
     /// Files to put into the guest; each `name` is an absolute path.
     pub files: Vec<Document>,
     pub attributes: BTreeMap<String, String>,
@@ -104,6 +106,9 @@ impl Instance {
         self.hostname = self.hostname.take().or_else(|| earlier.hostname.clone());
         self.admin_user = self.admin_user.take().or_else(|| earlier.admin_user.clone());
         self.ssh_password_auth = self.ssh_password_auth.or(earlier.ssh_password_auth);
+        for (url, bytes) in &earlier.includes {
+            self.includes.entry(url.clone()).or_insert_with(|| bytes.clone());
+        }
         for field in &self.unknown {
             match field {
                 Field::SshKeys if self.ssh_keys.is_empty() => self.ssh_keys.clone_from(&earlier.ssh_keys),
