@@ -39,7 +39,7 @@ pub fn main() -> ExitCode {
     // For the tools that we start: the caller's habits must not decide who can read `/etc`.
     umask(Mode::from_bits_truncate(0o022));
     if let Some(cli) = afterburn::parse(std::env::args_os()) {
-        return logged(level(&cli.options), |log| afterburn::run(cli, log));
+        return logged(level(cli.options()), |log| afterburn::run(cli, log));
     }
     let cli = Cli::parse();
     logged(level(&cli.options), |log| run(cli, log))

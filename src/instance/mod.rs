@@ -51,6 +51,9 @@ pub struct Instance {
     /// What could not be read this time, as opposed to what the platform left empty.
     #[serde(skip)]
     pub unknown: BTreeSet<Field>,
+    /// A source that should have answered did not, so an empty field may be a lost one.
+    #[serde(skip)]
+    pub incomplete: bool,
     /// More can be read once the network is up.
     #[serde(skip)]
     pub provisional: bool,

@@ -51,6 +51,11 @@ pub trait Provider {
         Ok(None)
     }
 
+    /// Whether network data can be had without a network.
+    fn has_local_network_data(&self) -> bool {
+        true
+    }
+
     /// What cannot wait for the check-in, once the data is stored and the network is written.
     /// Says in a few words what was done, if anything was.
     fn acknowledge<'a>(

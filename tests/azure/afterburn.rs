@@ -1,8 +1,9 @@
 //! Afterburn's command lines on Azure.
 
 use crate::fabric::Endpoint::{GoalState, Health, Instance};
+use crate::http::Reply;
 use crate::scratch::KEY_A;
-use crate::vm::{keys_in, on_azure};
+use crate::vm::{BRIEF, keys_in, on_azure};
 
 #[test]
 fn name_keys_and_check_in_take_three_requests() {
@@ -26,5 +27,30 @@ fn attributes_have_afterburns_names() {
             assert!(attributes.contains(&format!("AFTERBURN_AZURE_{line}\n")), "{attributes}");
         }
         assert_eq!(vm.fabric.count(Health), 0);
+    });
+}
+
+#[test]
+fn a_field_lost_to_a_failed_source_fails_its_job_but_a_vm_without_keys_does_not() {
+    on_azure(|vm| {
+        vm.put("etc/passwd", "core:x:0:0::/home/core:/bin/sh\n").put("home/core/.profile", "");
+        vm.fabric.cloud().has_certificates = false;
+        vm.fabric.cloud().instance["compute"]["publicKeys"] = serde_json::json!([]);
+        vm.run(&["--provider=azure", "--ssh-keys=core"]).clean();
+
+        vm.fabric.cloud().always(Instance, Reply::status(500));
+        for job in ["--ssh-keys=core", "--attributes=/attributes", "--network-units=/units"] {
+            vm.run(&["--provider=azure", job, "--check-in", BRIEF]).exits(1);
+        }
+        assert!(!vm.has("attributes"));
+    });
+}
+
+#[test]
+fn the_initramfs_gets_the_default_arguments_and_no_service_is_asked() {
+    on_azure(|vm| {
+        vm.run(&["exp", "rd-network-kargs", "--provider=azure", "--default-value=ip=dhcp"]).clean();
+        assert_eq!(vm.read("etc/cmdline.d/50-afterburn-network-kargs.conf"), "ip=dhcp\n");
+        assert!(vm.fabric.order().is_empty());
     });
 }

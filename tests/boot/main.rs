@@ -5,9 +5,12 @@ mod fabric;
 mod harness;
 #[path = "../support/http.rs"]
 mod http;
+#[path = "../support/rpctool.rs"]
+mod rpctool;
 
 mod azure;
 mod config_drive;
 mod network;
 mod nocloud;
 mod units;
+mod vmware;

@@ -2,6 +2,8 @@
 
 #[path = "../support/images.rs"]
 mod images;
+#[path = "../support/rpctool.rs"]
+mod rpctool;
 #[path = "../support/scratch.rs"]
 mod scratch;
 #[path = "../support/tools.rs"]
@@ -16,6 +18,7 @@ mod detection;
 mod lifecycle;
 mod network;
 mod nocloud;
+mod vmware;
 
 use scratch::{KEY_A, Scratch};
 

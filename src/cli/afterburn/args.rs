@@ -51,14 +51,53 @@ pub struct Flags {
     pub check_in: bool,
 }
 
+/// Write the initramfs's network arguments for dracut and systemd-network-generator
+#[derive(Debug, Parser)]
+#[command(name = "firstlight", bin_name = "firstlight exp rd-network-kargs", max_term_width = 100)]
+#[command(group(ArgGroup::new("platform").args(["provider", "cmdline", "seed"]).required(true).multiple(true)))]
+// Afterburn's unit runs on every platform, and its failure ends the boot.
+#[command(mut_arg("provider", |arg| arg.value_parser(clap::value_parser!(String)).help("The platform")))]
+#[command(mut_arg("user", |arg| arg.hide(true)), mut_arg("renderer", |arg| arg.hide(true)))]
+pub struct KargsCli {
+    /// Read the platform from the kernel command line
+    #[arg(long, conflicts_with = "provider")]
+    pub cmdline: bool,
+    /// The arguments to write when the platform gives none
+    #[arg(long, value_name = "ARGS")]
+    pub default_value: String,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+pub enum Invocation {
+    Jobs(Cli),
+    Kargs(KargsCli),
+}
+
+impl Invocation {
+    pub fn options(&self) -> &Options {
+        match self {
+            Self::Jobs(cli) => &cli.options,
+            Self::Kargs(cli) => &cli.options,
+        }
+    }
+}
+
 /// `None` if this is one of Firstlight's own command lines. Exits on a usage error, as clap does.
-pub fn parse(words: impl IntoIterator<Item = OsString>) -> Option<Cli> {
+pub fn parse(words: impl IntoIterator<Item = OsString>) -> Option<Invocation> {
     let mut line = Line::scan(words);
     let refuse = |message: String| -> ! { Cli::command().error(ErrorKind::UnknownArgument, message).exit() };
     match line.command.as_ref().map(|(index, name)| (*index, name.as_str())) {
         Some((index, "multi")) => _ = line.words.remove(index),
-        Some((_, name @ ("exp" | "render-ignition"))) => {
-            refuse(format!("Afterburn's `{name}` command is not supported"))
+        Some((index, "exp")) => {
+            if line.words.get(index + 1).is_none_or(|word| word != "rd-network-kargs") {
+                refuse("the only command under `exp` is `rd-network-kargs`".into());
+            }
+            line.words.drain(index..index + 2);
+            return Some(Invocation::Kargs(KargsCli::parse_from(line.words)));
+        }
+        Some((_, "render-ignition")) => {
+            refuse("Afterburn's `render-ignition` command is not supported".into())
         }
         _ if line.is_named_afterburn() => {}
         None if line.has_afterburn_flag => {}
@@ -68,7 +107,7 @@ pub fn parse(words: impl IntoIterator<Item = OsString>) -> Option<Cli> {
     if cli.options.user.is_some() || cli.options.renderer.is_some() {
         refuse("--user and --renderer belong to `apply`; here, each job names its user or backend".into());
     }
-    Some(cli)
+    Some(Invocation::Jobs(cli))
 }
 
 struct Line {
@@ -97,7 +136,9 @@ impl Line {
             let flag = all.get_arguments().find(|flag| flag.get_long() == name);
             is_value = flag.is_some_and(|flag| flag.get_action().takes_values()) && !text.contains('=');
             line.has_afterburn_flag |= own.get_arguments().any(|flag| flag.get_long() == name);
-            if !text.starts_with("--") && (flag.is_some() || matches!(name, Some("help" | "version"))) {
+            if !text.starts_with("--")
+                && (flag.is_some() || matches!(name, Some("help" | "version" | "default-value")))
+            {
                 *word = OsString::from_iter(["-".as_ref(), word.as_os_str()]);
             }
         }

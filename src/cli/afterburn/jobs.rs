@@ -61,7 +61,7 @@ fn attributes(context: &Context, instance: &Instance, file: &Path) -> Result<Vec
     let is_lost = instance.attributes.is_empty()
         && instance.unknown.contains(&Field::Metadata)
         && has_errors(&instance.problems);
-    ensure!(!is_lost, "the metadata cannot be read, so the file is left as it is");
+    ensure!(!is_lost && !instance.incomplete, "the metadata cannot be read, so the file is left as it is");
     target::deliver(&context.root, file, environment_file(&instance.attributes))
 }
 
@@ -102,7 +102,8 @@ fn keys(context: &Context, instance: &Instance, user: &AccountName) -> Result<Ve
     let file = inside(".ssh/authorized_keys.d/afterburn");
     if instance.ssh_keys.is_empty() && instance.unknown.contains(&Field::SshKeys) {
         // Not always a fault: Azure cannot tell a VM without keys from one whose keys were on its disc.
-        ensure!(!has_errors(&instance.problems), "no key can be read, so any earlier ones stay");
+        let is_lost = has_errors(&instance.problems) || instance.incomplete;
+        ensure!(!is_lost, "no key can be read, so any earlier ones stay");
         info!(context.log, "the platform gives no usable SSH key; any earlier ones stay");
         return Ok(Vec::new());
     }

@@ -2,13 +2,14 @@
 
 mod args;
 mod jobs;
+mod kargs;
 mod network;
 mod target;
 
 use anyhow::{Context as _, Result, bail};
 use slog::{Logger, error, info, warn};
 
-pub use args::{Cli, parse};
+pub use args::parse;
 
 use super::Exit;
 use crate::context::Context;
@@ -17,14 +18,21 @@ use crate::problem::{Problem, Severity};
 use crate::provider::{self, Fetched, Provider, Readiness, Request, Wants};
 use crate::text::quote;
 use crate::{apply, log};
-use args::Flags;
+use args::{Cli, Flags, Invocation};
 use jobs::Job;
 
 /// The kernel arguments that `--cmdline` reads. The last two are from before Ignition had its own.
 const PLATFORM_ARGUMENTS: [&str; 4] =
     ["firstlight.platform", "ignition.platform.id", "flatcar.oem.id", "coreos.oem.id"];
 
-pub(super) fn run(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
+pub(super) fn run(invocation: Invocation, log: &Logger) -> Result<Exit> {
+    match invocation {
+        Invocation::Jobs(cli) => run_jobs(cli, log),
+        Invocation::Kargs(cli) => kargs::run(cli, log),
+    }
+}
+
+fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
     let mut context = super::context(options, log)?;
     log::problems(log, &context.config.problems);
     if flags.cmdline {
@@ -68,10 +76,13 @@ pub(super) fn run(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
     Ok(exit)
 }
 
+fn announced_name(context: &Context) -> Result<&str> {
+    let name = PLATFORM_ARGUMENTS.iter().find_map(|key| context.machine.cmdline().value(key));
+    name.context("the kernel command line has no `ignition.platform.id=`")
+}
+
 fn announced_platform(context: &Context) -> Result<String> {
-    let cmdline = context.machine.cmdline();
-    let name = PLATFORM_ARGUMENTS.iter().find_map(|key| cmdline.value(key));
-    let name = name.context("the kernel command line has no `ignition.platform.id=`")?;
+    let name = announced_name(context)?;
     args::platform(name)
         .map_err(anyhow::Error::msg)
         .with_context(|| format!("the kernel command line names {}", quote(name)))
@@ -93,12 +104,7 @@ fn wants(flags: &Flags) -> Wants {
 fn fetch(provider: &mut dyn Provider, context: &Context, wants: Wants) -> Result<Option<Instance>> {
     match provider::fetch(provider, Request { context, network_is_up: true, earlier: None, wants })? {
         Fetched::Instance(instance) => {
-            // A problem fails the run only through a job that needs what it spoilt.
-            let soften = |problem: &Problem| Problem {
-                severity: problem.severity.min(Severity::Warning),
-                ..problem.clone()
-            };
-            log::problems(&context.log, &instance.problems.iter().map(soften).collect::<Vec<_>>());
+            log_as_warnings(context, &instance.problems);
             Ok(Some(*instance))
         }
         // A VMware guest that Ignition set up has no metadata, and Afterburn's units succeed there.
@@ -118,4 +124,11 @@ fn carry_out(context: &Context, jobs: &[Job<'_>], instance: Option<&Instance>) -
     let jobs = jobs.iter().filter(|job| instance.is_some() || !matches!(job, Job::Keys(_)));
     let tasks = jobs.map(|job| job.plan(context, instance.unwrap_or(&blank)).context(job.flag()));
     apply::without_state(context, tasks)
+}
+
+/// A problem fails the run only through a job that needs what it spoilt.
+fn log_as_warnings(context: &Context, problems: &[Problem]) {
+    let soften =
+        |problem: &Problem| Problem { severity: problem.severity.min(Severity::Warning), ..problem.clone() };
+    log::problems(&context.log, &problems.iter().map(soften).collect::<Vec<_>>());
 }

@@ -72,7 +72,7 @@ impl Backend {
         let renderer = Renderer::by_name(self.renderer)
             .with_context(|| format!("the {} backend is not supported", self.renderer))?;
         let Some(data) = &instance.network else {
-            ensure!(!instance.unknown.contains(&Field::Network), UNUSABLE);
+            ensure!(!instance.unknown.contains(&Field::Network) && !instance.incomplete, UNUSABLE);
             return Ok(Vec::new());
         };
         let mut report = Report::new(&data.file);

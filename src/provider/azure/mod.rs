@@ -74,6 +74,10 @@ impl Provider for Azure {
         Box::pin(self.read(request))
     }
 
+    fn has_local_network_data(&self) -> bool {
+        false
+    }
+
     fn reports_failure(&self) -> bool {
         true
     }
@@ -225,13 +229,14 @@ impl Azure {
 
         // Many Stacks have no IMDS, and miss nothing by it.
         let is_expected = self.is_stack || answer(&answers.stack_name).is_some() || instance.provisional;
-        instance.reading(self.name(), |_, report| {
+        instance.reading(self.name(), |instance, report| {
             for failure in failures {
                 let message = format!("went on without {failure}");
                 if is_expected && (failure.starts_with("IMDS") || !network_is_up) {
                     report.note(None, message);
                 } else {
                     report.warn(None, message);
+                    instance.incomplete = true;
                 }
             }
         });

@@ -81,7 +81,8 @@ pub fn combine(
     let present: Vec<&str> = parts.iter().filter(|part| part.is_present()).map(|part| part.name).collect();
     instance.source = present.join(", ");
     let stored_uuid = || same?.origins.get(MACHINE).cloned();
-    let uuid = if instance.id.is_some() { uuid.or_else(stored_uuid) } else { stored_uuid() };
+    // While the id cannot be read, a clone must still look like one on its next boot.
+    let uuid = if instance.id.is_some() { uuid.or_else(stored_uuid) } else { stored_uuid().or(uuid) };
     instance.origins.extend(uuid.map(|uuid| (MACHINE.to_owned(), uuid)));
     let gave_a_field =
         |part: &Part| same.is_some_and(|earlier| earlier.origins.values().any(|origin| origin == part.name));
@@ -113,16 +114,12 @@ fn fill(field: &Slot, instance: &mut Instance, parts: &[Part], earlier: Option<&
         };
         // A better source that is broken may be hiding this field, so a worse one does not get to set it.
         let is_hidden = field.unknown.is_some_and(|unknown| instance.unknown.contains(&unknown));
-        if is_hidden && earlier.is_some_and(|earlier| (field.has)(earlier)) {
-            instance.origins.extend(
-                earlier
-                    .and_then(|earlier| earlier.origins.get_key_value(field.name))
-                    .map(|(key, origin)| (key.clone(), origin.clone())),
-            );
-            return earlier.into_iter().for_each(|earlier| (field.copy)(earlier, instance));
-        }
+        let (from, origin) = match earlier.filter(|earlier| is_hidden && (field.has)(earlier)) {
+            Some(earlier) => (earlier, earlier.origins.get(field.name).cloned()),
+            None => (from, Some(part.name.to_owned())),
+        };
         (field.copy)(from, instance);
-        instance.origins.insert(field.name.to_owned(), part.name.to_owned());
+        instance.origins.extend(origin.map(|origin| (field.name.to_owned(), origin)));
         return;
     }
 }

@@ -8,6 +8,7 @@ mod guestinfo;
 mod metadata;
 mod nics;
 mod ovf;
+mod redact;
 
 use std::net::IpAddr;
 
@@ -18,9 +19,8 @@ use slog::debug;
 use super::{Applied, Clue, Fetched, Provider, Readiness, Request, seed};
 use crate::context::Context;
 use crate::instance::{Document, Field, Instance};
-use crate::problem::{Report, Severity};
+use crate::problem::{Report, Severity, has_errors};
 use crate::status::Stage;
-use crate::text::quote;
 use crate::transport::rpci::{self, Rpci};
 use combine::Part;
 use guestinfo::Guestinfo;
@@ -29,6 +29,8 @@ use guestinfo::Guestinfo;
 pub struct Vmware {
     rpci: Option<Rpci>,
     package: Option<customization::Package>,
+    /// The host stopped answering, so some keys were not read.
+    was_cut_off: bool,
     /// What this run has told the host already.
     published: [Option<IpAddr>; 2],
 }
@@ -85,7 +87,10 @@ impl Provider for Vmware {
                 }
                 None => None,
             };
-            let redacted = applied.stored.map(|instance| self.redact(context, instance));
+            let redacted = applied
+                .stored
+                .filter(|_| !self.was_cut_off)
+                .map(|instance| redact::redact(self.rpci(context), instance));
             let said: Vec<String> = finished.into_iter().chain(redacted).collect::<Result<_>>()?;
             Ok(said.join(" ").trim().to_owned())
         })
@@ -107,17 +112,13 @@ impl Provider for Vmware {
             let waited = addresses::wait(context, instance).await;
             let current = addresses::current(context, instance);
             let published = std::mem::replace(&mut self.published, current);
-            for ((key, address), _) in addresses::KEYS
-                .into_iter()
-                .zip(current)
-                .zip(published)
-                .filter(|((_, now), before)| now != before)
-            {
-                match address.map(|address| self.rpci(context).set(key, &address.to_string())) {
-                    Some(Err(rpci::Error::NoTransport)) => {
-                        return waited.map(|()| "there is no channel to the host".into());
-                    }
-                    written => _ = written.transpose().with_context(|| guestinfo::name(key))?,
+            let rpci = self.rpci(context);
+            if !rpci.has_transport() {
+                return waited.map(|()| "there is no channel to the host".into());
+            }
+            for ((key, now), before) in addresses::KEYS.into_iter().zip(current).zip(published) {
+                if let Some(address) = now.filter(|_| now != before) {
+                    rpci.set(key, &address.to_string()).with_context(|| guestinfo::name(key))?;
                 }
             }
             let listed: Vec<String> =
@@ -136,12 +137,16 @@ impl Vmware {
         let Request { context, earlier, network_is_up, wants } = request;
         let mut base = Instance::default();
         let mut parts = read_keys(context, self.rpci(context), &mut base);
+        self.was_cut_off = has_errors(&base.problems);
         let uuid = context.machine.dmi("product_uuid").map(|uuid| uuid.to_ascii_lowercase());
 
         let is_expected =
             !customization::is_present(&context.machine) && customization::may_arrive(&context.root);
         let has_network = parts.iter().any(|part| part.data.network.is_some());
+        // `fetch` and a dry run only look.
+        let is_boot = !network_is_up || wants.check_in;
         if is_expected
+            && is_boot
             && wants.network
             && !has_network
             && combine::is_first_boot(&parts, earlier, uuid.as_ref())
@@ -176,30 +181,6 @@ impl Vmware {
         fill_in_metadata(context, &mut instance);
         Ok(instance.into())
     }
-
-    /// Blanks the keys that `redact` names, now that there is a copy of them.
-    fn redact(&mut self, context: &Context, instance: &Instance) -> Result<String> {
-        let named = ["redact", "cleanup-guestinfo"].into_iter().filter_map(|key| instance.metadata.get(key));
-        let keys =
-            named.flat_map(|names| names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice));
-        let mut redacted = Vec::new();
-        for key in keys.filter_map(|key| key.as_str()).filter(|_| !guestinfo::is_in_environment()) {
-            let key = key.trim_start_matches("guestinfo.");
-            if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
-                bail!("`redact`: {} is not a key", quote(key));
-            }
-            let rpci = self.rpci(context);
-            if Guestinfo::new(rpci).raw(key).is_some() {
-                // A key cannot be set to nothing.
-                let blanked = rpci
-                    .set(key, guestinfo::REDACTED)
-                    .and_then(|()| rpci.set(&format!("{key}.encoding"), " "));
-                blanked.with_context(|| format!("redacting {}", guestinfo::name(key)))?;
-                redacted.push(key);
-            }
-        }
-        Ok(if redacted.is_empty() { String::new() } else { format!("redacted {}", redacted.join(", ")) })
-    }
 }
 
 /// After the three `guestinfo` documents.
@@ -208,7 +189,9 @@ const CUSTOMIZATION_RANK: usize = 3;
 /// Every source but Guest Customization, best first.
 fn read_keys(context: &Context, rpci: &mut Rpci, base: &mut Instance) -> Vec<Part> {
     let keys = &mut Guestinfo::new(rpci);
-    let (ovf_file, properties) = ovf::find(context, keys, base);
+    let mut ovf = Part { name: "ovf", data: Instance::default() };
+    let (ovf_file, properties) = ovf::find(context, keys, &mut ovf.data);
+    ovf.data.reading(&ovf_file, |data, report| ovf::standard(&properties, data, report));
     keys.properties.clone_from(&properties);
     let mut document = |key: &'static str,
                         name: &'static str,
@@ -239,14 +222,14 @@ fn read_keys(context: &Context, rpci: &mut Rpci, base: &mut Instance) -> Vec<Par
             coreos::config(keys, data, report)
         }),
         part("guestinfo.interface", "guestinfo", |data, report| coreos::settings(keys, data, report)),
-        part("ovf", &ovf_file, |data, report| ovf::standard(&properties, data, report)),
+        ovf,
         part("cloud-director", &ovf_file, |data, report| ovf::cloud_director(&properties, data, report)),
     ];
     match keys.failure.take() {
         Some((_, error @ rpci::Error::NoTransport)) => debug!(context.log, "guestinfo is not read: {error}"),
         Some((key, error)) => {
             base.reading(key, |_, report| _ = report.error(None, error.to_string()));
-            base.unknown.extend([Field::Metadata, Field::Network]);
+            base.unknown.extend([Field::Metadata, Field::SshKeys, Field::Network]);
         }
         None => {}
     }
@@ -262,7 +245,7 @@ fn part(name: &'static str, file: &str, read: impl FnOnce(&mut Instance, &mut Re
 /// Templates expect these whether or not the document has them.
 fn fill_in_metadata(context: &Context, instance: &mut Instance) {
     let hostname = instance.hostname.as_ref().map(|name| name.as_str().to_owned());
-    let names = ["hostname", "local-hostname"].map(|key| (key, hostname.clone()));
+    let names = ["hostname", "local-hostname", "local_hostname"].map(|key| (key, hostname.clone()));
     let addresses =
         addresses::current(context, instance).map(|address| address.map(|address| address.to_string()));
     for (key, value) in names.into_iter().chain(addresses::KEYS.into_iter().zip(addresses)) {

@@ -41,7 +41,7 @@ pub fn offer(mut nics: Vec<NicSettings>, part: &mut Instance, report: &mut Repor
     nics.sort_by_key(|nic| !nic.is_primary);
     let mut defaults = [0, 0];
     let mut ethernets = Map::new();
-    for nic in nics {
+    for (index, nic) in nics.into_iter().enumerate() {
         let mut routes: Vec<Value> =
             nic.routes.iter().map(|(to, via)| json!({ "to": to, "via": via })).collect();
         if nic.is_primary && nic.dhcp4 {
@@ -66,7 +66,8 @@ pub fn offer(mut nics: Vec<NicSettings>, part: &mut Instance, report: &mut Repor
             report.error(None, format!("{} has no MAC address", crate::text::quote(&nic.label)));
             part.unknown.insert(crate::instance::Field::Network);
         }
-        ethernets.insert(nic.label, settings);
+        // Not the source's own label: two sources that agree must give the same files.
+        ethernets.insert(format!("nic{index}"), settings);
     }
     part.offer_network(report, |report| {
         network::parse_generated(&json!({ "version": 2, "ethernets": ethernets }), report)

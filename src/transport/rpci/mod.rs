@@ -81,6 +81,10 @@ impl Rpci {
         Self { transports, deadline, log: log.clone() }
     }
 
+    pub fn has_transport(&self) -> bool {
+        !self.transports.is_empty()
+    }
+
     /// The value of `guestinfo.KEY`, or `None` if there is no such key.
     pub fn get(&mut self, key: &str) -> Result<Option<Vec<u8>>, Error> {
         self.request(&format!("info-get guestinfo.{key}"))

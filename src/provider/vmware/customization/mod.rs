@@ -79,6 +79,9 @@ pub fn may_arrive(root: &Root) -> bool {
 }
 
 pub async fn await_hand_over(context: &Context) {
+    if context.deadline.has_passed() {
+        return;
+    }
     info!(context.log, "waiting up to {} s for VMware Tools to hand over cust.cfg", HAND_OVER_WAIT.as_secs());
     let arrival = async {
         while !is_present(&context.machine) {
@@ -113,7 +116,8 @@ pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {
             Some((format!("/{folder}/{name}"), bytes))
         };
         let (raw_metadata, user_data) = (named("METADATA"), named("USERDATA"));
-        part.user_data = user_data.and_then(|(name, bytes)| Document::unless_blank(name, bytes?));
+        part.user_data =
+            user_data.and_then(|(name, bytes)| Document::unless_blank(name, with_unix_line_ends(bytes?)));
         match raw_metadata {
             Some((name, Some(bytes))) => {
                 part.reading(name, |part, report| metadata::read(&bytes, part, report))
@@ -130,10 +134,19 @@ pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {
     Some(Package { nics, wants_gc_status, failure })
 }
 
+/// vCenter keeps the line ends of the browser that the text was pasted into.
+fn with_unix_line_ends(bytes: Vec<u8>) -> Vec<u8> {
+    String::from_utf8(bytes)
+        .map_or_else(|binary| binary.into_bytes(), |text| text.replace("\r\n", "\n").into())
+}
+
 impl Package {
     /// Reconnects the NICs whatever else happened: without that the VM stays offline.
     pub async fn finish(self, context: &Context, rpci: &mut Rpci, network_failed: bool) -> Result<String> {
         let failure = self.failure.or(network_failed.then_some(NETWORK_FAILURE));
+        if !rpci.has_transport() {
+            return Ok("there is no channel to the host".into());
+        }
         let mut outcomes = Vec::new();
         if self.wants_gc_status {
             outcomes.push(rpci.set("gc.status", "Started").map_err(Into::into));

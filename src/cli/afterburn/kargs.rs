@@ -1,0 +1,88 @@
+//! `exp rd-network-kargs`: the initramfs's network arguments. Only a failed write fails it.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use slog::{Logger, error, info, warn};
+
+use super::args::KargsCli;
+use crate::cli::Exit;
+use crate::context::Context;
+use crate::deadline::Deadline;
+use crate::network::render::dracut;
+use crate::plan::Action;
+use crate::problem::Report;
+use crate::provider::{self, Provider, Request, Wants};
+use crate::text::quote;
+use crate::{apply, log, network};
+
+const FRAGMENT: &str = "/etc/cmdline.d/50-afterburn-network-kargs.conf";
+/// systemd-network-generator does not read dracut's fragments.
+const GENERATOR_ENVIRONMENT: &str = "/run/afterburn/network-generator.env";
+
+pub fn run(KargsCli { cmdline, default_value, options }: KargsCli, log: &Logger) -> Result<Exit> {
+    let mut context = crate::cli::context(options, log)?;
+    log::problems(log, &context.config.problems);
+    if context.machine.cmdline().value("ip").is_some() {
+        info!(log, "the kernel command line has `ip=` already, so nothing is written");
+        return Ok(Exit::Done);
+    }
+    let given = from_platform(&mut context, cmdline).unwrap_or_else(|error| {
+        warn!(log, "{error:#}; the default arguments are used");
+        None
+    });
+    let arguments = on_one_line(&given.unwrap_or(default_value));
+    let mut writes = vec![Action::write(FRAGMENT, format!("{arguments}\n"), 0o644)];
+    if !arguments.is_empty() {
+        let booted = context.machine.text("proc/cmdline").unwrap_or_default();
+        let whole = on_one_line(&format!("{booted} {arguments}"));
+        writes.push(Action::write(GENERATOR_ENVIRONMENT, format!("SYSTEMD_PROC_CMDLINE={whole}\n"), 0o644));
+    }
+    let errors = apply::without_state(&context, writes.into_iter().map(|write| Ok(vec![write])));
+    errors.iter().for_each(|cause| error!(log, "{cause}"));
+    Ok(if errors.is_empty() { Exit::Done } else { Exit::Failed })
+}
+
+fn on_one_line(arguments: &str) -> String {
+    let lines = arguments.split(char::is_control).map(str::trim).filter(|line| !line.is_empty());
+    lines.collect::<Vec<_>>().join(" ")
+}
+
+fn from_platform(context: &mut Context, cmdline: bool) -> Result<Option<String>> {
+    if cmdline {
+        context.choices.provider = Some(super::announced_name(context)?.to_owned());
+    }
+    match context.choices.provider.as_deref() {
+        // Their drives are NoCloud seeds or config drives, which the label tells apart.
+        Some("proxmoxve" | "kubevirt") => context.choices.provider = None,
+        Some(name) if provider::by_name(name).is_none() => {
+            info!(context.log, "{} is not a platform of ours", quote(name));
+            return Ok(None);
+        }
+        _ => {}
+    }
+    let Some(mut found) = provider::detect(context)? else { return Ok(None) };
+    match found.provider.network_arguments(context)? {
+        None if found.provider.has_local_network_data() => {
+            // Nothing arrives this early, so no source is waited for.
+            context.deadline = Deadline::after(Duration::ZERO);
+            from_network_data(&mut *found.provider, context)
+        }
+        ready_made => Ok(ready_made),
+    }
+}
+
+fn from_network_data(provider: &mut dyn Provider, context: &Context) -> Result<Option<String>> {
+    let wants = Wants { network: true, ..Wants::default() };
+    let request = Request { context, network_is_up: false, earlier: None, wants };
+    let provider::Fetched::Instance(instance) = provider::fetch(provider, request)? else { return Ok(None) };
+    super::log_as_warnings(context, &instance.problems);
+    let Some(data) = instance.network else { return Ok(None) };
+    let Some(given) = data.network else { return Ok(None) };
+    let mut report = Report::new(data.file);
+    let prepared = network::prepare(given, &context.machine.nics(), &mut report);
+    let arguments = prepared.map(|network| dracut::arguments(&network, &mut report).join(" "));
+    super::log_as_warnings(context, report.problems());
+    ensure!(!report.has_errors(), "the network data cannot be used");
+    Ok(arguments.filter(|arguments| !arguments.is_empty()))
+}

@@ -1,0 +1,204 @@
+//! Guest Customization: its settings, its status calls and the wait for it.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use sha_crypt::{PasswordVerifier, ShaCrypt};
+
+use super::*;
+
+const WAITING: &str = "to hand over cust.cfg";
+const PREREQUISITES: [(&str, &str); 3] = [
+    ("usr/bin/cloud-init", ""),
+    ("etc/cloud/cloud.cfg", "disable_vmware_customization: false\n"),
+    ("usr/lib/x86_64-linux-gnu/open-vm-tools/plugins/vmsvc/libdeployPkgPlugin.so", ""),
+];
+
+impl Vm {
+    /// `STATE CODE` of each status call, and `@TEXT` if it has one.
+    fn states(&self) -> Vec<String> {
+        let short = |request: &String| {
+            let (state, log) = request.strip_prefix("deployPkg.update.state ")?.split_once(" /")?;
+            Some(format!("{state}{}", log.find('@').map_or("", |at| &log[at..])))
+        };
+        self.told().iter().filter_map(short).collect()
+    }
+
+    fn expecting_a_package() -> Self {
+        let vm = Self::new();
+        PREREQUISITES.iter().for_each(|(path, contents)| _ = vm.put(path, contents));
+        vm
+    }
+
+    fn waits(&self, command: &str) -> bool {
+        let words: Vec<&str> = command.split(' ').chain(["--timeout=3s"]).collect();
+        self.run(&words).err.contains(WAITING)
+    }
+
+    fn root_entry(&self) -> Vec<String> {
+        self.read("etc/shadow").lines().next().unwrap().split(':').map(str::to_owned).collect()
+    }
+}
+
+#[test]
+fn two_nics_with_both_families() {
+    let vm = Vm::new();
+    let settings = format!(
+        "[NIC-CONFIG]\r\nNICS = NIC1,NIC2\r
+[NIC1]\nMACADDR = {MAC}\nBOOTPROTO = dhcp\nIPv4_MODE = DISABLED
+IPv6ADDR|1 = 2001:db8::10\nIPv6NETMASK|1 = 64\nIPv6GATEWAY|1 = 2001:db8::1
+[NIC2]\nMACADDR = {SECOND_MAC}\nPRIMARY = yes\nBOOTPROTO = static
+IPADDR = 192.0.2.10\nNETMASK = 255.255.254.0\nGATEWAY = 192.0.2.1, 192.0.2.2
+[DNS]\nNAMESERVER|1 = 192.0.2.53\nNAMESERVER|2 = 192.0.2.54\nSUFFIX|1 = example.org\n"
+    );
+    vm.hand_over("cust.cfg", &settings).boot();
+    vm.assert_network(&["2001:db8::10/64", "Gateway=2001:db8::1", "192.0.2.10/23", "Gateway=192.0.2.1"]);
+    vm.assert_network(&["Gateway=192.0.2.2", "192.0.2.53", "192.0.2.54", "example.org"]);
+    assert!(!vm.network_text().contains("DHCP=ipv4"));
+    assert_eq!(vm.get("local-ipv4").unwrap(), "192.0.2.10");
+}
+
+#[test]
+fn the_nics_are_reconnected_before_the_network_starts_and_only_on_that_boot() {
+    let vm = Vm::new();
+    vm.hand_over("cust.cfg", &(cust_cfg("web1", "192.0.2.10") + "[MISC]\nPOST-GC-STATUS = yes\n"));
+    vm.hand_over("nics.txt", "1,2\n").run(&["apply", "--stage=early"]).clean();
+    let expected = ["4 0", "4 103@1,2", "4 104@1,2", "5 0"];
+    assert_eq!(vm.states(), expected);
+    assert_eq!(vm.told()[0], "info-set guestinfo.gc.status Started");
+    assert_eq!(vm.get("gc.status").unwrap(), "Successful");
+    assert_eq!(vm.fetched("hostname"), "web1.example.org");
+    vm.run(&["apply", "--stage=online"]).clean();
+    assert_eq!(vm.states(), expected);
+    assert!(vm.restart().boot().states().is_empty());
+}
+
+#[test]
+fn a_failure_is_reported_and_the_nics_are_still_reconnected() {
+    for (settings, code) in [
+        (cust_cfg("web1", "192.0.2.300"), "4 101"),
+        (cust_cfg("web1", "192.0.2.10") + "[PASSWORD]\n-PASS = hunter2-secret!\n", "4 100"),
+        ("[CLOUDINIT]\nMETADATA = metadata\n".to_owned(), "4 9"),
+        ("[CLOUDINIT]\nMETADATA = missing\n".to_owned(), "4 9"),
+    ] {
+        let vm = Vm::new();
+        vm.hand_over("cust.cfg", &(settings + "[MISC]\nPOST-GC-STATUS = yes\n"));
+        vm.hand_over("metadata", "instance-id: [").hand_over("nics.txt", "1").provision().exits(1);
+        assert_eq!(vm.states(), ["4 0", "4 103@1", "4 104@1", code]);
+        assert!(vm.get("gc.status").unwrap().starts_with("Failed"));
+    }
+}
+
+#[test]
+fn a_host_that_never_reconnects_is_given_up_on() {
+    let vm = Vm::new();
+    vm.hand_over("cust.cfg", &cust_cfg("web1", "192.0.2.10")).hand_over("nics.txt", "1");
+    vm.host_file("unplugged", "").run(&["apply", "--timeout=3s"]).exits(1).says("not reconnected");
+    vm.assert_is("web1", "192.0.2.10");
+}
+
+#[test]
+fn settings_are_applied_with_no_channel_to_the_host() {
+    let vm = Vm::without_tools();
+    vm.hand_over("cust.cfg", &cust_cfg("web1", "192.0.2.10")).boot().assert_is("web1", "192.0.2.10");
+}
+
+#[test]
+fn raw_metadata_replaces_the_settings() {
+    let vm = Vm::new();
+    let names = "[CLOUDINIT]\nMETADATA = metadata\nUSERDATA = userdata\n";
+    vm.hand_over("cust.cfg", &(cust_cfg("ignored", "192.0.2.99") + names));
+    vm.hand_over("metadata", &metadata("raw-1", "web1", "192.0.2.10"));
+    vm.hand_over("userdata", &USER_DATA.replace('\n', "\r\n")).boot();
+    assert_eq!(vm.states(), ["4 0", "5 0"]);
+    vm.restart().boot().assert_is("web1", "192.0.2.10");
+    assert_eq!(vm.status()["instance_id"], "raw-1");
+    assert_eq!(vm.read(STORED_USER_DATA), USER_DATA);
+}
+
+#[test]
+fn roots_password_is_set_once_for_each_marker() {
+    let vm = Vm::new();
+    let customize = |password: &str, marker: &str, reset: &str| {
+        let settings = format!(
+            "[PASSWORD]\n-PASS = {}\nRESET = {reset}\n[MISC]\nMARKER-ID = {marker}\n",
+            base64(password)
+        );
+        vm.restart().hand_over("cust.cfg", &settings).boot().root_entry()
+    };
+    let first = customize(SECRET, "m-1", "no");
+    ShaCrypt::default().verify_password(SECRET.as_bytes(), first[1].as_str()).unwrap();
+    assert_ne!(first[2], "0");
+    assert_eq!(customize("another", "m-1", "no"), first);
+    let second = customize("another", "m-2", "yes");
+    ShaCrypt::default().verify_password(b"another", second[1].as_str()).unwrap();
+    assert_eq!(second[2], "0");
+    assert!(vm.texts("").values().all(|text| !text.contains(SECRET) && !text.contains(&base64(SECRET))));
+}
+
+#[test]
+fn the_time_zone_is_linked_and_a_bad_one_costs_only_itself() {
+    let vm = Vm::new();
+    vm.put("usr/share/zoneinfo/Europe/Oslo", "TZif").put("etc/timezone", "Etc/UTC\n");
+    let customize = |zone: &str| {
+        let settings =
+            cust_cfg("web1", "192.0.2.10") + &format!("[DATETIME]\nTIMEZONE = {zone}\nUTC = yes\n");
+        vm.restart().hand_over("cust.cfg", &settings).provision()
+    };
+    customize("../../../etc/shadow").exits(1).says("not a time zone");
+    vm.assert_is("web1", "192.0.2.10");
+    customize("Europe/Oslo").clean();
+    assert_eq!([vm.read("etc/localtime"), vm.read("etc/timezone")], ["TZif", "Europe/Oslo\n"]);
+}
+
+#[test]
+fn a_custom_script_is_named_in_a_warning() {
+    let vm = Vm::new();
+    vm.hand_over("cust.cfg", &(cust_cfg("web1", "192.0.2.10") + "[CUSTOM-SCRIPT]\nSCRIPT-NAME = a.sh\n"));
+    vm.provision().exits(0).says("SCRIPT-NAME` is not supported");
+}
+
+#[test]
+fn a_package_that_comes_during_the_wait_is_applied() {
+    let vm = Vm::expecting_a_package();
+    vm.set("userdata", USER_DATA);
+    let mut run = vm.command().args(["apply", "--stage=early"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(run.stderr.take().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains(WAITING)));
+    let folder = vm.hand_over("part", &cust_cfg("web1", "192.0.2.10")).machine.join("run/vmware-imc");
+    fs::rename(folder.join("part"), folder.join("cust.cfg")).unwrap();
+    assert!(run.wait().unwrap().success());
+    vm.assert_is("web1", "192.0.2.10");
+
+    assert!(!vm.restart().waits("apply"));
+    vm.dmi("product_uuid", CLONE_UUID);
+    assert!(vm.restart().waits("apply"));
+}
+
+#[test]
+fn a_package_that_comes_after_the_early_stage_is_applied_and_answered() {
+    let vm = Vm::expecting_a_package();
+    assert!(vm.waits("apply --stage=early") && vm.has("run/firstlight/online-pending"));
+    vm.hand_over("cust.cfg", &cust_cfg("web1", "192.0.2.10")).hand_over("nics.txt", "1");
+    vm.run(&["apply", "--stage=online"]).clean();
+    vm.assert_is("web1", "192.0.2.10");
+    assert_eq!(vm.states(), ["4 0", "4 103@1", "4 104@1", "5 0"]);
+}
+
+#[test]
+fn nothing_waits_where_no_package_is_needed_or_can_come() {
+    for (path, _) in PREREQUISITES {
+        let vm = Vm::expecting_a_package();
+        fs::remove_file(vm.root.join(path)).unwrap();
+        assert!(!vm.waits("apply"), "{path}");
+    }
+    let vm = Vm::expecting_a_package();
+    vm.put("etc/cloud/cloud.cfg.d/99-off.cfg", "disable_vmware_customization: true\n");
+    assert!(!vm.waits("apply"));
+
+    let vm = Vm::expecting_a_package();
+    for command in ["fetch", "apply --dry-run", "exp rd-network-kargs --provider=vmware --default-value=x"] {
+        assert!(!vm.waits(command), "{command}");
+    }
+    assert!(!vm.set("metadata", network("192.0.2.10")).waits("apply"));
+}

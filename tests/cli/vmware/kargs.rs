@@ -1,0 +1,77 @@
+//! `exp rd-network-kargs`.
+
+use super::*;
+use crate::images::{Kind, make_image};
+
+const KEY: &str = "afterburn.initrd.network-kargs";
+const FRAGMENT: &str = "etc/cmdline.d/50-afterburn-network-kargs.conf";
+const ENVIRONMENT: &str = "run/afterburn/network-generator.env";
+const DEFAULT: &str = "ip=dhcp,dhcp6\n";
+
+impl Vm {
+    /// The fragment that Afterburn's own unit would get.
+    #[track_caller]
+    fn kargs(&self, cmdline: &str) -> String {
+        self.fact("proc/cmdline", format!("{cmdline}\n"));
+        self.run(&["exp", "rd-network-kargs", "--cmdline", "--default-value", DEFAULT.trim()]).exits(0);
+        self.texts(FRAGMENT).into_values().collect()
+    }
+}
+
+#[test]
+fn the_key_beats_the_metadata_which_beats_the_default() {
+    let (vm, cmdline) = (Vm::new(), "ro ignition.platform.id=vmware");
+    assert_eq!(vm.kargs(cmdline), DEFAULT);
+    let rendered = vm.set("metadata", network("192.0.2.10")).kargs(cmdline);
+    assert!(rendered.contains("ip=192.0.2.10::192.0.2.1:") && rendered.lines().count() == 1, "{rendered}");
+    assert_eq!(
+        vm.set(KEY, "ip=ens192:dhcp\r\nrd.neednet=1\n").kargs(cmdline),
+        "ip=ens192:dhcp rd.neednet=1\n"
+    );
+    assert_eq!(vm.read(ENVIRONMENT), format!("SYSTEMD_PROC_CMDLINE={cmdline} ip=ens192:dhcp rd.neednet=1\n"));
+    assert!(vm.told().is_empty() && !vm.has("var") && !vm.has("etc/systemd"));
+}
+
+#[test]
+fn the_kernels_own_arguments_win() {
+    let vm = Vm::new();
+    vm.set(KEY, "ip=ens192:dhcp").kargs("ignition.platform.id=vmware ip=dhcp");
+    assert!(!vm.has(FRAGMENT) && !vm.has(ENVIRONMENT));
+}
+
+#[test]
+fn a_missing_or_broken_source_gives_the_default() {
+    for platform in ["aws", "metal", "nocloud", "nocloud ds=nocloud;s=/gone/"] {
+        assert_eq!(Vm::new().kargs(&format!("ignition.platform.id={platform}")), DEFAULT, "{platform}");
+    }
+    assert_eq!(Vm::new().kargs("ro"), DEFAULT);
+    for (file, contents) in [
+        ("guestinfo.metadata", "network: ["),
+        ("guestinfo.metadata", &network("192.0.2.300")),
+        ("guestinfo.metadata", "network: {config: disabled}"),
+        ("refuse-vmware-rpctool", "Permission denied"),
+    ] {
+        assert_eq!(Vm::new().host_file(file, contents).kargs("ignition.platform.id=vmware"), DEFAULT);
+    }
+}
+
+#[test]
+fn proxmoxs_drive_is_read() {
+    if Kind::Iso.available() {
+        let (vm, config) = (Vm::new(), network("192.0.2.10"));
+        let files = [("meta-data", &b"instance-id: a"[..]), ("network-config", config.as_bytes())];
+        make_image(Kind::Iso, "cidata", &files, &vm.device("sr0"));
+        assert!(vm.kargs("ignition.platform.id=proxmoxve").contains("ip=192.0.2.10:"));
+    }
+}
+
+#[test]
+fn the_flags_are_afterburns() {
+    let vm = Vm::new();
+    vm.run(&["exp", "rd-network-kargs", "--cmdline"]).exits(2).says("--default-value");
+    vm.run(&["exp", "rd-network-kargs", "--default-value=x"]).exits(2).says("--cmdline");
+    vm.run(&["exp", "other"]).exits(2).says("rd-network-kargs");
+    vm.run(&["exp", "rd-network-kargs", "-provider", "gcp", "-default-value", ""]).clean();
+    assert_eq!(vm.read(FRAGMENT), "\n");
+    assert!(!vm.has(ENVIRONMENT));
+}

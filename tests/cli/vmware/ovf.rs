@@ -1,0 +1,77 @@
+//! The OVF environment.
+
+use super::*;
+use crate::images::{Kind, make_image};
+use crate::scratch::AUTHORIZED_KEYS;
+
+fn cloud_image() -> String {
+    ovf_env(&[
+        ("instance-id", "ovf-1"),
+        ("hostname", "web1"),
+        ("public-keys", KEY_A),
+        ("password", SECRET),
+        ("seedfrom", ""),
+        ("user-data", &base64(USER_DATA)),
+        ("network-config", &base64(network("192.0.2.10"))),
+    ])
+}
+
+#[track_caller]
+fn assert_provisions(vm: &Vm) {
+    vm.provision().clean();
+    vm.assert_is("web1", "192.0.2.10");
+    assert_eq!(vm.status()["instance_id"], "ovf-1");
+    assert_eq!(vm.read(STORED_USER_DATA), USER_DATA);
+    assert!(vm.read(AUTHORIZED_KEYS).contains(KEY_A));
+    assert!(vm.read("etc/shadow").contains("debian:$"));
+}
+
+#[test]
+fn from_guestinfo_with_any_prefix() {
+    assert_provisions(Vm::new().set("ovfEnv", cloud_image()));
+    let renamed = cloud_image().replace(" oe:", " ovfenv:").replace("xmlns:oe", "xmlns:ovfenv");
+    assert_provisions(Vm::new().set("ovfEnv", renamed));
+}
+
+#[test]
+fn from_a_disc_whose_label_is_evidence_enough() {
+    if !Kind::Iso.available() {
+        return;
+    }
+    for (kind, label, file) in [
+        (Kind::Iso, "OVF ENV", "ovf-env.xml"),
+        (Kind::IsoPlain, "OVF-TRANSPORT", "OVF_ENV.XML"),
+        (Kind::Iso, "ovfenv", "OVF-ENV.XML"),
+    ] {
+        let vm = Vm(Scratch::new());
+        make_image(kind, label, &[(file, cloud_image().as_bytes())], &vm.device("sr0"));
+        assert_provisions(&vm);
+    }
+}
+
+#[test]
+fn a_guestinfo_key_can_be_a_property_and_the_direct_one_wins() {
+    let vm = Vm::new();
+    vm.set("ovfEnv", ovf_env(&[("guestinfo.hostname", "property")]));
+    assert_eq!(vm.fetched("hostname"), "property");
+    assert_eq!(vm.set("hostname", "direct").fetched("hostname"), "direct");
+}
+
+#[test]
+fn a_cloud_director_nic_may_use_dhcp() {
+    let vm = Vm::new();
+    vm.set("ovfEnv", ovf_env(&[("vCloud_macaddr_0", SECOND_MAC), ("vCloud_bootproto_0", "dhcp")]));
+    vm.boot().assert_network(&[SECOND_MAC, "DHCP=ipv4"]);
+}
+
+#[test]
+fn sources_rank_in_the_documented_order() {
+    let vm = Vm::new();
+    let director = ("vCloud_computerName", "director");
+    assert_eq!(vm.set("ovfEnv", ovf_env(&[director])).fetched("hostname"), "director");
+    assert_eq!(vm.set("ovfEnv", ovf_env(&[director, ("hostname", "ovf")])).fetched("hostname"), "ovf");
+    assert_eq!(vm.set("hostname", "coreos").fetched("hostname"), "coreos");
+    vm.hand_over("cust.cfg", &cust_cfg("custom", "192.0.2.10"));
+    assert_eq!(vm.fetched("hostname"), "custom.example.org");
+    vm.set("metadata", "local-hostname: web1").boot().assert_is("web1", "192.0.2.10");
+}
