@@ -3,6 +3,7 @@
 
 mod apply;
 pub mod cli;
+mod cloudconfig;
 mod config;
 mod context;
 pub mod deadline;

@@ -1,5 +1,6 @@
 //! What this boot has done so far, as `firstlight status` shows it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use anyhow::{Context, Result};
@@ -9,6 +10,7 @@ use nix::time::{ClockId, clock_gettime};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
+use crate::system::command::Ended;
 use crate::system::files::{Root, Writer};
 
 const PATH: &str = "/run/firstlight/status.json";
@@ -88,6 +90,7 @@ pub struct Step {
     pub summary: String,
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
+    pub commands: Vec<Ended>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,6 +107,8 @@ pub struct Status {
     /// The process that is at work now.
     pub pid: Option<i32>,
     pub steps: Vec<Step>,
+    /// The every-boot commands that have run, so that a later stage does not repeat them.
+    pub commands_run: BTreeSet<String>,
 }
 
 impl Default for Status {
@@ -118,6 +123,7 @@ impl Default for Status {
             pending: Vec::new(),
             pid: None,
             steps: Vec::new(),
+            commands_run: BTreeSet::new(),
         }
     }
 }
@@ -194,6 +200,7 @@ impl Status {
             duration_ms: 0.0,
             summary: String::new(),
             warnings: Vec::new(),
+            commands: Vec::new(),
             errors: vec!["the run was cut off; the next `firstlight apply` or boot finishes it".into()],
         });
     }

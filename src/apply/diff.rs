@@ -11,7 +11,7 @@ use crate::text::one_line;
 /// One line that holds no secret.
 pub fn headline(action: &Action) -> String {
     let access = |mode: u32, owner: &Option<Owner>| match owner {
-        Some(Owner(user)) => format!("{mode:04o}, {user}"),
+        Some(owner) => format!("{mode:04o}, {owner}"),
         None => format!("{mode:04o}"),
     };
     match action {
@@ -20,15 +20,12 @@ pub fn headline(action: &Action) -> String {
             format!("make the folder {} ({})", dir.place.path, access(dir.mode, &dir.owner))
         }
         Action::Remove(place) => format!("remove {}", place.path),
-        Action::CreateUser(user) => {
-            let groups = if user.groups.is_empty() {
-                String::new()
-            } else {
-                format!(", groups {}", user.groups.join(","))
-            };
-            format!("create the user {} (home {}, shell {}{groups})", user.name, user.home, user.shell)
-        }
-        Action::SetPassword(user, _) => format!("set the password of {user}"),
+        Action::CreateGroup(group) => format!("create the group {group}"),
+        Action::CreateUser(user) => format!("create the user {} (home {}) {}", user.name, user.home, user.options.join(" ")),
+        Action::JoinGroup { user, group } => format!("add {user} to the group {group}"),
+        Action::InstallHostKey(key) => format!("install {}", key.kind.path()),
+        Action::Command(command) => format!("run {}", command.name),
+        Action::SetPassword(user, _) | Action::SetPasswordHash(user, _) => format!("set the password of {user}"),
         Action::ExpirePassword(user) => format!("expire the password of {user}"),
         Action::Link { place, target } => format!("link {} to {target}", place.path),
         Action::GenerateHostKeys(types) => {

@@ -1,6 +1,7 @@
 //! Carries out a plan's actions.
 
 use anyhow::{Context as _, Result, anyhow};
+use nix::sys::signal::{SigSet, Signal};
 use slog::debug;
 
 use super::diff;
@@ -9,6 +10,7 @@ use crate::instance::Instance;
 use crate::plan::{Action, Owner};
 use crate::state::{State, Store};
 use crate::status::Status;
+use crate::system::command::{Ended, UserCommand};
 use crate::system::files::{Ids, Writer};
 use crate::system::tool::Tool;
 use crate::system::{host_keys, password, selinux, useradd};
@@ -20,6 +22,7 @@ pub struct Effects {
     pub changed: bool,
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
+    pub commands: Vec<Ended>,
 }
 
 impl Effects {
@@ -60,6 +63,17 @@ impl<'a> Executor<'a> {
     }
 
     pub fn task(&mut self, actions: &[Action], effects: &mut Effects) {
+        // A command that reboots the machine must be recorded as done before the shutdown ends this process.
+        let stop = SigSet::from(Signal::SIGTERM);
+        let has_command = self.preview.is_none() && actions.iter().any(|action| matches!(action, Action::Command(_)));
+        let is_held = has_command && stop.thread_block().is_ok();
+        self.perform_all(actions, effects);
+        if is_held {
+            let _ = stop.thread_unblock();
+        }
+    }
+
+    fn perform_all(&mut self, actions: &[Action], effects: &mut Effects) {
         for (index, action) in actions.iter().enumerate() {
             if let Action::Record(change) = action {
                 self.state.record(change);
@@ -108,6 +122,27 @@ impl<'a> Executor<'a> {
         selinux::relabel(&self.context.root, &self.writer.take_touched())
     }
 
+    fn command(&mut self, command: &UserCommand, effects: &mut Effects) {
+        let root = &self.context.root;
+        let had_instance = || Store(root).load().is_ok_and(|stored| stored.state.instance.is_some());
+        let was_stored = had_instance();
+        match command.run(root) {
+            Ok(ended) => {
+                if ended.exit_code != 0 {
+                    effects.errors.push(format!("{} exited with {}; see {}", ended.name, ended.exit_code, ended.output));
+                }
+                effects.commands.push(ended);
+            }
+            Err(error) => effects.note(Err(error.context(command.name.clone()))),
+        }
+        // What it wrote must be on the disk before it is recorded as done.
+        nix::unistd::sync();
+        // It ran `firstlight clean`, which must not be undone.
+        if was_stored && !had_instance() {
+            self.state = State { owned: std::mem::take(&mut self.state.owned), ..State::default() };
+        }
+    }
+
     fn perform(&mut self, action: &Action, effects: &mut Effects) -> Result<()> {
         let Context { root, log, .. } = self.context;
         let ids = |owner: &Option<Owner>| -> Result<Option<Ids>> {
@@ -131,6 +166,18 @@ impl<'a> Executor<'a> {
                 useradd::create(root, &mut self.writer, user)
                     .with_context(|| format!("creating the user {}", user.name))?;
             }
+            Action::CreateGroup(group) => {
+                useradd::create_group(root, &mut self.writer, group).with_context(|| format!("creating the group {group}"))?;
+            }
+            Action::JoinGroup { user, group } => {
+                useradd::join(root, &mut self.writer, user, group).with_context(|| format!("adding {user} to {group}"))?;
+            }
+            Action::SetPasswordHash(user, hash) => {
+                let set = password::set(root, &mut self.writer, user, &String::from_utf8_lossy(hash.expose()));
+                set.with_context(|| format!("setting the password of {user}"))?;
+            }
+            Action::InstallHostKey(key) => effects.warnings.extend(host_keys::install(root, &mut self.writer, key)?),
+            Action::Command(command) => self.command(command, effects),
             Action::SetPassword(user, clear) => {
                 let set = password::hash(clear.expose())
                     .and_then(|hash| password::set(root, &mut self.writer, user, &hash));

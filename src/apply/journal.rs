@@ -61,7 +61,7 @@ pub struct Journal<'a> {
 impl Journal<'_> {
     pub fn finish(&mut self, entry: Entry) {
         let Entry { name, started, clock, summary, effects, notes } = entry;
-        let Effects { changed, warnings, errors } = effects;
+        let Effects { changed, warnings, errors, commands } = effects;
         let status = match (errors.is_empty(), warnings.is_empty(), changed) {
             (false, ..) => Outcome::Error,
             (_, false, _) => Outcome::Degraded,
@@ -90,6 +90,7 @@ impl Journal<'_> {
             summary: one_line(&summary).into_owned(),
             warnings: tame(warnings),
             errors: tame(errors),
+            commands,
         });
     }
 }

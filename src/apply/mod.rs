@@ -6,6 +6,7 @@ mod diff;
 mod execute;
 mod journal;
 mod source;
+mod user_data;
 
 use anyhow::Result;
 
@@ -14,9 +15,11 @@ pub use execute::without_state;
 
 use crate::context::Context;
 use crate::instance::Instance;
-use crate::plan::{Inputs, Plan, Step};
+use crate::cloudconfig::UserData;
+use crate::plan::Plan;
+use crate::userdata::includes;
 use crate::provider::{self, Provider};
-use crate::state::{State, Store, Stored};
+use crate::state::{Store, Stored};
 use crate::status::{Stage, Status};
 use crate::system::lock::Lock;
 use crate::system::os_release::Distribution;
@@ -35,10 +38,11 @@ pub struct Finished {
 pub fn apply(context: &Context, only: Option<Stage>, dry_run: bool) -> Result<Finished> {
     let Context { root, log, .. } = context;
     let _lock = if dry_run { None } else { Some(Lock::take(root, context.deadline.remaining(), log)?) };
-    let Stored { state, instance, lost, warnings } = Store(root).load()?;
+    let Stored { mut state, instance, lost, warnings } = Store(root).load()?;
     let stage = only.unwrap_or(Stage::Early);
     let status =
         if stage == Stage::Early { Status::default() } else { Status::load(root).unwrap_or_default() };
+    state.this_boot.clone_from(&status.commands_run);
     let mut run = Run {
         context,
         distribution: Distribution::of(root),
@@ -46,6 +50,7 @@ pub fn apply(context: &Context, only: Option<Stage>, dry_run: bool) -> Result<Fi
         journal: Journal { log, status, stage, dry_run, failed: false },
         provider: None,
         instance,
+        user_data: None,
         state_was_lost: lost,
         no_platform: false,
     };
@@ -58,7 +63,7 @@ pub fn apply(context: &Context, only: Option<Stage>, dry_run: bool) -> Result<Fi
     run.journal.finish(entry);
     run.stages(only);
 
-    if run.executor.state != State::default() {
+    if run.executor.state.instance.is_some() {
         let saved = run.executor.save_spare();
         run.bookkeeping(saved);
     }
@@ -75,6 +80,7 @@ struct Run<'a> {
     provider: Option<Box<dyn Provider>>,
     /// The platform's data: this boot's if there is any, or else the stored copy.
     instance: Option<Instance>,
+    user_data: Option<UserData>,
     state_was_lost: bool,
     no_platform: bool,
 }
@@ -86,33 +92,26 @@ impl Run<'_> {
         // A later stage works from what an earlier one of this boot stored, unless it is told otherwise.
         let is_settled = self.journal.status.source.is_some() && !self.context.choices.change_the_outcome();
         let needs_network = !is_settled && self.provision(detection, only);
+        if is_settled {
+            self.load_user_data(includes::Mode::Stored);
+        }
 
         let last = only.unwrap_or(Stage::Final);
         self.journal.status.pending.clear();
         for stage in [Stage::Online, Stage::Final] {
             if stage > last {
-                let has_work = self.checks_in_at(stage) || (stage == Stage::Online && needs_network);
+                let has_work = self.checks_in_at(stage) || if stage == Stage::Online { needs_network } else { self.has_final_work() };
                 self.journal.status.pending.extend(has_work.then_some(stage));
             } else if only.is_none_or(|only| only == stage) {
                 self.journal.stage = stage;
+                if stage == Stage::Final {
+                    self.final_steps();
+                }
                 if self.checks_in_at(stage) {
                     self.check_in();
                 }
             }
         }
-    }
-
-    fn step(&mut self, step: &Step) {
-        let (Some(instance), Some(current)) = (&self.instance, &self.executor.state.instance) else { return };
-        let entry = Entry::begin(step.name);
-        let owned = &self.executor.state.owned;
-        let inputs =
-            Inputs { context: self.context, distribution: &self.distribution, instance, current, owned };
-        let mut plan = Plan::default();
-        if let Err(error) = (step.plan)(&inputs, &mut plan) {
-            plan.tasks.push(Err(error));
-        }
-        self.carry_out(entry, plan);
     }
 
     fn carry_out(&mut self, mut entry: Entry, plan: Plan) {
@@ -128,6 +127,7 @@ impl Run<'_> {
     }
 
     fn save_status(&mut self) {
+        self.journal.status.commands_run.clone_from(&self.executor.state.this_boot);
         let saved = self.executor.save_status(&mut self.journal.status);
         self.bookkeeping(saved);
     }

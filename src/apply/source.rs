@@ -5,7 +5,8 @@ use slog::debug;
 
 use super::Run;
 use super::journal::Entry;
-use crate::plan::{self, Plan};
+use crate::plan::{self, Phase, Plan};
+use crate::userdata::includes::Mode;
 use crate::provider::{self, Fetched, Request, Wants};
 use crate::state::Change;
 use crate::status::Stage;
@@ -17,12 +18,18 @@ impl Run<'_> {
         let fetched = detection.and_then(|()| self.fetch(only));
         let is_broken = fetched.is_err();
         let has_earlier = self.instance.is_some() || self.executor.state.instance.is_some();
+        let network_is_up = only != Some(Stage::Early);
+        let earlier_id = self.instance.as_ref().map(|earlier| earlier.id.clone());
+        let mut includes = Mode::Stored;
         match fetched {
             Ok(Fetched::Instance(instance)) => {
                 entry.problems(&instance.problems);
                 entry.effects.changed = true;
                 entry.summary = format!("{} from {}", instance.platform, instance.source);
                 self.journal.status.source = (!instance.provisional).then(|| instance.source.clone());
+                // With the state lost, the stored reading still tells a new instance.
+                self.state_was_lost &= earlier_id.is_none_or(|earlier| instance.id.is_none() || earlier == instance.id);
+                includes = if network_is_up { Mode::Online } else { Mode::Offline };
                 self.instance = Some(*instance);
             }
             Ok(Fetched::NeedsNetwork) => {
@@ -44,16 +51,30 @@ impl Run<'_> {
             }
             Err(error) => entry.effects.note(Err(error)),
         }
-        let is_stored = self.adopt(&mut entry);
+        let mut is_stored = self.adopt(&mut entry);
         self.journal.finish(entry);
+        let mut waits = false;
         if self.instance.is_some() {
-            plan::PROVISIONING.iter().for_each(|step| self.step(step));
+            let mut entry = Entry::begin("user-data");
+            self.load_user_data(includes);
+            // A power cut came before the includes were fetched.
+            if includes == Mode::Stored && network_is_up && self.user_data.as_ref().is_some_and(|data| data.is_incomplete) {
+                self.load_user_data(Mode::Online);
+            }
+            if let Some(instance) = self.instance.as_ref().filter(|instance| is_stored && !instance.includes.is_empty()) {
+                entry.effects.note(self.executor.save_instance(instance));
+                is_stored = entry.effects.errors.is_empty();
+            }
+            waits = self.provisioning_steps(entry, network_is_up);
         } else if self.provider.is_some() && (!is_broken || self.checks_in_at(Stage::Online)) {
             // Even a failure is to be reported, and that takes a network.
             self.dhcp_fallback();
         }
         self.acknowledge(is_stored);
-        self.instance.as_ref().is_some_and(|instance| instance.provisional)
+        if waits {
+            self.journal.status.source = None;
+        }
+        waits || self.instance.as_ref().is_some_and(|instance| instance.provisional)
     }
 
     fn fetch(&mut self, only: Option<Stage>) -> Result<Fetched> {
@@ -78,7 +99,10 @@ impl Run<'_> {
         if let Some(instance) = &self.instance {
             let is_new = state.adopt(instance) && !self.state_was_lost;
             if self.state_was_lost {
-                state.record(&Change::Done(plan::host_keys::STEP.name.into()));
+                // Running a user's commands twice could do more harm than not at all.
+                for work in [plan::host_keys::STEP.name, Phase::Accounts.seal(), Phase::Commands.seal()] {
+                    state.record(&Change::Done(work.into()));
+                }
             }
             if let (Some(current), Some(user)) = (&mut state.instance, &self.context.choices.user) {
                 current.user = Some(user.clone());

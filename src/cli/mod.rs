@@ -112,6 +112,11 @@ fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<E
     }
     Ok(match finished {
         apply::Finished { failed: true, .. } => Exit::Failed,
+        // At boot this is no fault: the same image may run with no platform at all.
+        apply::Finished { no_platform: true, .. } if stage.is_some() => {
+            info!(context.log, "no platform or seed was found; nothing is provisioned");
+            Exit::NoPlatform
+        }
         apply::Finished { no_platform: true, .. } => fetch::no_platform(context),
         _ => Exit::Done,
     })

@@ -11,6 +11,7 @@ use super::Exit;
 use super::output::{self, BOLD, DIM, GREEN, RED, YELLOW, paint};
 use crate::context::Context;
 use crate::status::{Outcome, Overall, Status};
+use crate::system::command::Ended;
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -77,6 +78,9 @@ fn describe(status: &Status) -> String {
         let row =
             format!("{:6}  {:width$}  {result}  {time:>9}  {}", step.stage.name(), step.name, step.summary);
         text += &format!("{}\n", row.trim_end());
+        for Ended { name, exit_code, duration_ms, output } in &step.commands {
+            text += &format!("        {name}: exit {exit_code} after {duration_ms} ms, output in {output}\n");
+        }
         for (label, style, causes) in [("error:", RED, &step.errors), ("warning:", YELLOW, &step.warnings)] {
             text.extend(causes.iter().map(|cause| format!("        {} {cause}\n", paint(style, label))));
         }

@@ -108,6 +108,7 @@ impl Instance {
         self.id.clone_from(&earlier.id);
         self.hostname = self.hostname.take().or_else(|| earlier.hostname.clone());
         self.admin_user = self.admin_user.take().or_else(|| earlier.admin_user.clone());
+        self.user_data = self.user_data.take().or_else(|| earlier.user_data.clone());
         self.ssh_password_auth = self.ssh_password_auth.or(earlier.ssh_password_auth);
         for (url, bytes) in &earlier.includes {
             self.includes.entry(url.clone()).or_insert_with(|| bytes.clone());
@@ -116,7 +117,6 @@ impl Instance {
             match field {
                 Field::SshKeys if self.ssh_keys.is_empty() => self.ssh_keys.clone_from(&earlier.ssh_keys),
                 Field::Network if self.network.is_none() => self.network.clone_from(&earlier.network),
-                Field::UserData if self.user_data.is_none() => self.user_data.clone_from(&earlier.user_data),
                 Field::VendorData if self.vendor_data.is_empty() => {
                     self.vendor_data.clone_from(&earlier.vendor_data)
                 }

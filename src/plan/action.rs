@@ -6,7 +6,8 @@ use crate::instance::Secret;
 use crate::state::Change;
 use crate::system::accounts::{self, AccountName};
 use crate::system::files::{Ids, Place, Root};
-use crate::system::host_keys::KeyType;
+use crate::system::host_keys::{GivenKey, KeyType};
+use crate::system::command::UserCommand;
 use crate::system::useradd::NewUser;
 
 #[derive(Debug)]
@@ -18,17 +19,23 @@ pub enum Action {
         target: String,
     },
     Remove(Place),
+    CreateGroup(AccountName),
     CreateUser(NewUser),
+    JoinGroup { user: AccountName, group: AccountName },
+    SetPasswordHash(AccountName, Secret),
     /// The password is in clear text.
     SetPassword(AccountName, Secret),
     ExpirePassword(AccountName),
     GenerateHostKeys(Vec<KeyType>),
-    /// These four act on the running system, and are planned only when that is the root.
+    InstallHostKey(GivenKey),
+    /// These five act on the running system, and are planned only when that is the root.
     SetHostname(String),
     RenameLinks(Vec<(String, String)>),
     Run(Vec<String>),
     /// As `Run`, but a failure is only a warning, and the task goes on.
     Attempt(Vec<String>),
+    /// Its failure is an error, but the task goes on, so that it is recorded as having run.
+    Command(UserCommand),
     Record(Change),
 }
 
@@ -72,10 +79,40 @@ pub struct Directory {
 
 /// By name, since the account may not exist yet when the plan is made.
 #[derive(Clone, Debug)]
-pub struct Owner(pub AccountName);
+pub struct Owner {
+    user: String,
+    /// By default, the user's own.
+    group: Option<String>,
+}
 
 impl Owner {
+    pub fn of(user: &AccountName) -> Self {
+        Self { user: user.to_string(), group: None }
+    }
+
+    /// `user` or `user:group`, each a name or a number. With no group it is root's, as in cloud-init.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (user, group) = text.split_once(':').unwrap_or((text, ""));
+        let part = |part: &str| match part.trim() {
+            "" | "-1" | "root" => Some("0".to_owned()),
+            part => (part.parse::<u32>().is_ok() || part.parse::<AccountName>().is_ok()).then(|| part.to_owned()),
+        };
+        Some(Self { user: part(user)?, group: Some(part(group)?) })
+    }
+
     pub fn ids(&self, root: &Root) -> Result<Ids> {
-        Ok(accounts::user(root, &self.0).with_context(|| format!("there is no user `{}`", self.0))?.ids)
+        let by_name = || Some(accounts::user(root, &self.user.parse().ok()?)?.ids);
+        let ids = self.user.parse().ok().map(|uid| Ids { uid, gid: 0 }).or_else(by_name);
+        let ids = ids.with_context(|| format!("there is no user `{}`", self.user))?;
+        let Some(group) = &self.group else { return Ok(ids) };
+        let gid = group.parse().ok().or_else(|| accounts::group_id(root, group));
+        Ok(Ids { gid: gid.with_context(|| format!("there is no group `{group}`"))?, ..ids })
+    }
+}
+
+impl std::fmt::Display for Owner {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parts = [&self.user].into_iter().chain(&self.group).map(|part| if part == "0" { "root" } else { part });
+        f.write_str(&parts.collect::<Vec<_>>().join(":"))
     }
 }

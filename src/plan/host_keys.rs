@@ -4,16 +4,21 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Action, Inputs, Plan, Step, sshd};
-use crate::problem::Report;
+use super::{Action, Inputs, Phase, Plan, Step, sshd};
+use crate::state::Change;
 use crate::system::host_keys::KeyType;
 use crate::system::sshd_config::SshdConfig;
 use crate::system::tool;
 
-pub const STEP: Step = Step { name: "host-keys", plan };
+pub const STEP: Step = Step { name: "host-keys", phase: Phase::Login, plan };
+const GIVEN: &str = "ssh_keys";
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
+    let ssh = &inputs.config().ssh;
+    if !ssh.host_keys.is_empty() && inputs.is_due(GIVEN) {
+        return install(inputs, plan);
+    }
     if inputs.is_done(STEP.name) {
         return Ok(());
     }
@@ -21,7 +26,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         plan.summary = "OpenSSH is not installed".into();
         return Ok(());
     }
-    let mut types: BTreeSet<KeyType> = inputs.context.config.host_key_types.iter().copied().collect();
+    let mut types: BTreeSet<KeyType> = ssh.host_key_types.as_ref().unwrap_or(&inputs.context.config.host_key_types).iter().copied().collect();
     // An sshd that is told to use only RSA would not start without that key.
     let config = SshdConfig::of(root);
     let listed: Vec<&String> = config.values("hostkey").flatten().collect();
@@ -34,28 +39,46 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     if !listed.is_empty() && !types.iter().any(|kind| listed.contains(&&kind.path())) {
         // sshd would read none of the new keys, and would not start without the old ones.
-        let mut report = Report::new("/etc/ssh/sshd_config");
-        report
-            .warn(None, "the host keys were not replaced: `HostKey` names none of the usual files")
+        plan.warn("/etc/ssh/sshd_config", "the host keys were not replaced: `HostKey` names none of the usual files")
             .hint("list one of them, or set `host_key_types: []` in Firstlight's configuration");
-        plan.problems.extend(report.into_problems());
         plan.summary = "left to the system".into();
         plan.once(STEP.name, []);
         return Ok(());
     }
+    if !ssh.delete_host_keys {
+        types.retain(|kind| !root.exists(kind.path()));
+    }
     plan.summary = types.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
-
-    let fresh: Vec<String> =
-        types.iter().flat_map(|kind| [kind.path(), format!("{}.pub", kind.path())]).collect();
-    let old = root
-        .list("/etc/ssh")
-        .into_iter()
-        .filter(|name| name.starts_with("ssh_host_") && name.contains("key"));
-    let stale = old.map(|name| format!("/etc/ssh/{name}")).filter(|path| !fresh.contains(path));
-
-    let mut actions = vec![Action::GenerateHostKeys(types.into_iter().collect())];
-    actions.extend(stale.map(|path| Action::Remove(path.into())));
-    plan.once(STEP.name, actions);
+    let types: Vec<KeyType> = types.into_iter().collect();
+    let stale = stale(inputs, &types);
+    plan.once(STEP.name, (!types.is_empty()).then_some(Action::GenerateHostKeys(types)).into_iter().chain(stale));
     plan.task(sshd::reload(root));
     Ok(())
+}
+
+/// With `ssh_keys`, nothing is generated.
+fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    let given = &inputs.config().ssh.host_keys;
+    plan.summary = "from user-data".into();
+    let mut actions: Vec<Action> = given.iter().cloned().map(Action::InstallHostKey).collect();
+    actions.extend(stale(inputs, &given.iter().map(|key| key.kind).collect::<Vec<_>>()));
+    let certified = given.iter().filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)));
+    let certificates: Vec<(String, &String)> = certified.collect();
+    actions.extend(certificates.iter().map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644)));
+    if !certificates.is_empty() {
+        let paths: Vec<&str> = certificates.iter().map(|(path, _)| path.as_str()).collect();
+        actions.extend(sshd::set(&inputs.context.root, "HostCertificate", &paths)?);
+    }
+    actions.push(Action::Record(Change::Done(STEP.name.into())));
+    plan.once(GIVEN, actions);
+    plan.task(sshd::reload(&inputs.context.root));
+    Ok(())
+}
+
+/// Removes every host key but those of the `fresh` types, unless `ssh_deletekeys` is off.
+fn stale(inputs: &Inputs<'_>, fresh: &[KeyType]) -> Vec<Action> {
+    let fresh: Vec<String> = fresh.iter().flat_map(|kind| [kind.path(), format!("{}.pub", kind.path())]).collect();
+    let is_old = |name: &String| inputs.config().ssh.delete_host_keys && name.starts_with("ssh_host_") && name.contains("key");
+    let old = inputs.context.root.list("/etc/ssh").into_iter().filter(is_old).map(|name| format!("/etc/ssh/{name}"));
+    old.filter(|path| !fresh.contains(path)).map(|path| Action::Remove(path.into())).collect()
 }

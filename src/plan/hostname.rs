@@ -1,18 +1,25 @@
-//! The host name, applied whenever the platform's value changes.
+//! The host name, applied whenever the value from the platform or its user-data changes.
 
 use anyhow::Result;
 
-use super::{Action, Inputs, Plan, Step};
+use super::{Action, Inputs, Phase, Plan, Step};
 use crate::state::Change;
 
-pub const STEP: Step = Step { name: "hostname", plan };
+pub const STEP: Step = Step { name: "hostname", phase: Phase::Network, plan };
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let Some(hostname) = &inputs.instance.hostname else {
+    let names = &inputs.config().names;
+    let Some((short, full)) = names.resolve(inputs.instance.hostname.as_ref()) else {
         plan.summary = "none given".into();
         return Ok(());
     };
-    let name = if inputs.distribution.prefers_fqdn() { hostname.fitted() } else { hostname.short() };
+    // The name that was applied may have come from the part of the user-data that is now missing.
+    let is_in_doubt = inputs.user_data.is_broken() && !inputs.is_open_in(inputs.phase);
+    if names.preserve || is_in_doubt {
+        plan.summary = "left as it is".into();
+        return Ok(());
+    }
+    let name = if names.prefer_fqdn.unwrap_or(inputs.distribution.prefers_fqdn()) { full.fitted() } else { short.short() };
     plan.summary = name.to_owned();
     if inputs.current.hostname.as_deref() == Some(name) {
         return Ok(());

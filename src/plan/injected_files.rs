@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Action, FileWrite, Inputs, Owner, Plan, Step};
+use super::{Action, FileWrite, Inputs, Owner, Phase, Plan, Step};
 use crate::system::accounts;
 
-pub const STEP: Step = Step { name: "injected-files", plan };
+pub const STEP: Step = Step { name: "injected-files", phase: Phase::UserFiles, plan };
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
@@ -16,7 +16,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             let is_for_ssh = file.name.contains("/.ssh/");
             let mode = if is_for_ssh { 0o600 } else { 0o660 };
             let user = accounts::resident(root, &file.name).filter(|_| is_for_ssh);
-            let owner = user.and_then(|user| user.name.parse().ok()).map(Owner);
+            let owner = user.and_then(|user| user.name.parse().ok()).as_ref().map(Owner::of);
             let write = FileWrite::new(accounts::guard_homes(root, &file.name), file.bytes.expose(), mode);
             plan.once(work, [Action::Write(FileWrite { public: false, owner, ..write })]);
         }

@@ -1,34 +1,102 @@
-//! The platform's passwords and sshd's policy on passwords, once for each instance.
+//! Passwords, and sshd's policy on them, once for each instance.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::{Action, Inputs, Plan, Step, sshd};
-use crate::instance::RootPassword;
+use super::{Action, FileWrite, Inputs, Phase, Plan, Step, account, sshd};
+use crate::cloudconfig::passwords::Password;
+use crate::instance::{RootPassword, Secret};
+use crate::state::store::GENERATED_PASSWORDS;
 use crate::system::accounts::AccountName;
+use crate::system::files::Root;
+use crate::system::password;
 
-pub const STEP: Step = Step { name: "password", plan };
-const POLICY: &str = "password-policy";
+pub const STEP: Step = Step { name: "password", phase: Phase::Login, plan };
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let mut summary = Vec::new();
+    from_platform(inputs, plan);
+    from_user_data(inputs, plan);
+    let (work, allowed) = match (inputs.config().ssh.password_auth, inputs.instance.ssh_password_auth) {
+        (Some(allowed), _) if inputs.is_due("ssh_pwauth") => ("ssh_pwauth", allowed),
+        (None, Some(allowed)) if !inputs.is_done("password-policy") && !inputs.is_done("ssh_pwauth") => ("password-policy", allowed),
+        _ => return Ok(()),
+    };
+    plan.mention(format!("SSH passwords {}", if allowed { "on" } else { "off" }));
+    plan.once(work, sshd::set(&inputs.context.root, "PasswordAuthentication", &[if allowed { "yes" } else { "no" }])?);
+    Ok(())
+}
+
+/// Whether this finished work gave some account a password.
+pub fn gives_a_login(work: &str) -> bool {
+    work == STEP.name || work.starts_with("chpasswd:")
+}
+
+fn from_platform(inputs: &Inputs<'_>, plan: &mut Plan) {
     if let Some(password) = inputs.instance.password.as_ref().filter(|_| !inputs.is_done(STEP.name)) {
-        let user = inputs.default_user()?;
-        summary.push(format!("set for {user}"));
-        plan.once(STEP.name, [Action::SetPassword(user, password.clone())]);
+        match account::default_user(inputs) {
+            Some(user) => {
+                plan.mention(format!("set for {user}"));
+                plan.once(STEP.name, [Action::SetPassword(user, password.clone())]);
+            }
+            None => _ = plan.warn("`users`", "it lists no `default`, so the platform's password was given to nobody"),
+        }
     }
     if let Some(RootPassword { clear, expire, marker }) = &inputs.instance.root_password {
         let (root, work) = (AccountName::root(), format!("root-password:{marker}"));
         if !inputs.is_done(&work) {
-            summary.push(format!("{} for root", if clear.is_some() { "set" } else { "expired" }));
+            plan.mention(format!("{} for root", if clear.is_some() { "set" } else { "expired" }));
             let set = clear.clone().map(|clear| Action::SetPassword(root.clone(), clear));
             plan.once(work, set.into_iter().chain(expire.then_some(Action::ExpirePassword(root))));
         }
     }
-    if let Some(allowed) = inputs.instance.ssh_password_auth.filter(|_| !inputs.is_done(POLICY)) {
-        summary.push(format!("SSH passwords {}", if allowed { "on" } else { "off" }));
-        let value = if allowed { "yes" } else { "no" };
-        plan.once(POLICY, sshd::set(&inputs.context.root, "PasswordAuthentication", value)?);
+}
+
+fn from_user_data(inputs: &Inputs<'_>, plan: &mut Plan) {
+    let passwords = &inputs.config().passwords;
+    for (user, password) in &passwords.changes {
+        let Some(user) = user.clone().or_else(|| account::default_user(inputs)) else {
+            plan.warn("`password`", "it was given to nobody, since `users` lists no `default`");
+            continue;
+        };
+        let work = format!("chpasswd:{user}");
+        if !inputs.is_due(&work) {
+            continue;
+        }
+        plan.mention(format!("set for {user}"));
+        let set = match password {
+            Password::Clear(clear) => Ok(vec![Action::SetPassword(user.clone(), clear.clone())]),
+            Password::Hash(hash) => Ok(vec![Action::SetPasswordHash(user.clone(), hash.clone())]),
+            // cloud-init prints it on the console, which is a log.
+            Password::Random => password::random().map(|clear| {
+                let path = format!("{GENERATED_PASSWORDS}/{user}");
+                plan.mention(format!("a random one, in {path}"));
+                let copy = FileWrite { public: false, ..FileWrite::new(path, format!("{clear}\n"), 0o600) };
+                vec![Action::Write(copy), Action::SetPassword(user.clone(), Secret::new(clear))]
+            }),
+        };
+        match set {
+            Ok(set) => plan.once(work, set.into_iter().chain(passwords.expire.then_some(Action::ExpirePassword(user)))),
+            Err(error) => plan.tasks.push(Err(error)),
+        }
     }
-    plan.summary = summary.join(", ");
-    Ok(())
+}
+
+/// Gives an account a password, or keeps its present one, and locks or unlocks that.
+pub(super) fn set_or_lock(root: &Root, user: &AccountName, given: Option<&Password>, lock: Option<bool>) -> Result<Option<Action>> {
+    let present = password::present_hash(root, user);
+    let hash = match given {
+        Some(Password::Clear(clear)) => password::hash(clear.expose()).with_context(|| format!("the password of {user}"))?,
+        Some(Password::Hash(hash)) => String::from_utf8_lossy(hash.expose()).into_owned(),
+        _ => match (&present, lock) {
+            (Some(present), Some(_)) => present.clone(),
+            _ => return Ok(None),
+        },
+    };
+    let unlocked = hash.trim_start_matches('!');
+    // Unlocking must never leave an empty password, and `*` is closed already.
+    let hash = match lock.unwrap_or(true) {
+        true if !hash.starts_with(['!', '*']) => format!("!{hash}"),
+        false if unlocked.starts_with('$') => unlocked.to_owned(),
+        _ => hash,
+    };
+    Ok((Some(&hash) != present.as_ref() && !hash.is_empty()).then(|| Action::SetPasswordHash(user.clone(), Secret::new(hash))))
 }

@@ -9,9 +9,9 @@ use crate::system::sshd_config::SshdConfig;
 const MAIN: &str = "/etc/ssh/sshd_config";
 const MARK: &str = "# Written by Firstlight.";
 
-/// Makes sshd use `value` for `keyword`. It takes the first that it reads, so ours goes first.
-pub fn set(root: &Root, keyword: &str, value: &str) -> Result<Vec<Action>> {
-    let ours = format!("{MARK}\n{keyword} {value}\n");
+/// Makes sshd use `values` for `keyword`. It takes the first that it reads, so ours goes first.
+pub fn set(root: &Root, keyword: &str, values: &[&str]) -> Result<Vec<Action>> {
+    let ours: String = values.iter().map(|value| format!("{MARK}\n{keyword} {value}\n")).collect();
     let config = SshdConfig::of(root);
     let mut actions = Vec::new();
     if !root.exists(MAIN) || config.reads_drop_ins_before(&keyword.to_ascii_lowercase()) {
@@ -22,7 +22,7 @@ pub fn set(root: &Root, keyword: &str, value: &str) -> Result<Vec<Action>> {
         let mut lines: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
         let is_ours =
             |pair: &[&[u8]]| pair[0].starts_with(MARK.as_bytes()) && pair[1].starts_with(keyword.as_bytes());
-        if let Some(at) = lines.windows(2).position(is_ours) {
+        while let Some(at) = lines.windows(2).position(is_ours) {
             lines.drain(at..at + 2);
         }
         let mode = root.metadata(MAIN)?.map_or(0o644, |found| found.mode);

@@ -1,6 +1,6 @@
 //! What Firstlight remembers between boots.
 
-mod store;
+pub mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,6 +21,11 @@ pub struct State {
     pub instance: Option<Current>,
     /// What Firstlight wrote and may therefore remove. This outlives the instance.
     pub owned: Owned,
+    /// The commands that run once, whatever the instance, and have.
+    pub once: BTreeSet<String>,
+    /// The commands that run on every boot, and have in this one. The status keeps these.
+    #[serde(skip)]
+    pub this_boot: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,13 +33,15 @@ pub struct State {
 pub struct Current {
     pub platform: String,
     pub id: Option<String>,
-    /// The `--user` of an earlier run, which boot must not undo.
+    /// The default user that `--user` or user-data chose, which a later boot must not undo.
     pub user: Option<AccountName>,
     /// The once-per-instance work that is finished.
     pub done: BTreeSet<String>,
     /// The platform's values as last applied. Each is applied again only when it changes.
     pub hostname: Option<String>,
     pub keys: BTreeMap<AccountName, Vec<PublicKey>>,
+    /// The keys that user-data gave. They stay for as long as the instance.
+    pub user_keys: BTreeMap<AccountName, Vec<PublicKey>>,
     pub network: Option<AppliedNetwork>,
 }
 
@@ -55,6 +62,10 @@ pub struct Owned {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     Done(String),
+    DoneOnce(String),
+    DoneThisBoot(String),
+    DefaultUser(AccountName),
+    UserKeys(AccountName, Vec<PublicKey>),
     Hostname(String),
     Keys(AccountName, Vec<PublicKey>),
     Network(AppliedNetwork),
@@ -83,7 +94,11 @@ impl State {
         match (change, &mut self.instance) {
             (Change::OwnKeys(user, keys), _) => set_keys(&mut self.owned.keys, user, keys),
             (Change::OwnNetworkFiles(files), _) => self.owned.network_files.clone_from(files),
+            (Change::DoneOnce(work), _) => _ = self.once.insert(work.clone()),
+            (Change::DoneThisBoot(work), _) => _ = self.this_boot.insert(work.clone()),
             (_, None) => {}
+            (Change::DefaultUser(user), Some(current)) => current.user = Some(user.clone()),
+            (Change::UserKeys(user, keys), Some(current)) => set_keys(&mut current.user_keys, user, keys),
             (Change::Done(work), Some(current)) => _ = current.done.insert(work.clone()),
             (Change::Hostname(name), Some(current)) => current.hostname = Some(name.clone()),
             (Change::Keys(user, keys), Some(current)) => set_keys(&mut current.keys, user, keys),

@@ -17,6 +17,9 @@ const INSTANCE: &str = "/var/lib/firstlight/instance.json";
 /// A copy for people; Firstlight reads it from the instance.
 const USER_DATA: &str = "/var/lib/firstlight/user-data";
 
+/// A file for each user whose password was `RANDOM`.
+pub const GENERATED_PASSWORDS: &str = "/var/lib/firstlight/passwords";
+
 #[derive(Serialize)]
 struct Versioned<'a, T> {
     format: u32,
@@ -96,9 +99,11 @@ impl Store<'_> {
     }
 
     /// Forgets the instance, and keeps only the list of what Firstlight wrote.
-    pub fn forget(&self, writer: &mut Writer<'_>, mut state: State) -> Result<()> {
-        state.instance = None;
+    pub fn forget(&self, writer: &mut Writer<'_>, state: State) -> Result<()> {
+        let state = State { owned: state.owned, ..State::default() };
+        let passwords: Vec<String> = self.0.list(GENERATED_PASSWORDS).iter().map(|user| format!("{GENERATED_PASSWORDS}/{user}")).collect();
         let mut obsolete = vec![SPARE, INSTANCE, USER_DATA];
+        obsolete.extend(passwords.iter().map(String::as_str));
         if state == State::default() {
             obsolete.insert(0, STATE);
         } else {

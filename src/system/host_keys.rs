@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::files::{Root, Writer};
 use super::tool::Tool;
+use crate::instance::Secret;
 
 /// On a tmpfs in a booted system, so that a crash leaves no spare private key on the disk.
 const WORKSHOP: &str = "/run/firstlight/host-keys";
@@ -35,6 +36,35 @@ impl KeyType {
     pub fn path(self) -> String {
         format!("/etc/ssh/ssh_host_{}_key", self.name())
     }
+}
+
+/// A host key from user-data.
+#[derive(Clone, Debug)]
+pub struct GivenKey {
+    pub kind: KeyType,
+    pub private: Secret,
+    pub public: Option<String>,
+    pub certificate: Option<String>,
+}
+
+/// Installs a given key. sshd would not start with one that it cannot read, so in that case a key
+/// is generated instead, and a warning returned.
+pub fn install(root: &Root, writer: &mut Writer<'_>, key: &GivenKey) -> Result<Option<String>> {
+    let (mut scratch, trial) = (Writer::unsynced(root), format!("{WORKSHOP}/given"));
+    scratch.write(&trial, key.private.expose(), 0o600, None).with_context(|| format!("writing {trial}"))?;
+    let derived = Tool::new("ssh-keygen")?.args(["-y", "-P", "", "-f"]).args(root.outside_path(&trial)?).run();
+    let _ = scratch.remove(&trial);
+    let Ok(derived) = derived else {
+        generate(root, writer, &[key.kind])?;
+        return Ok(Some(format!("`ssh_keys.{}_private` is not a private key without a passphrase; one was generated", key.kind.name())));
+    };
+    let path = key.kind.path();
+    let public = key.public.as_ref().map_or(derived, |public| format!("{public}\n").into_bytes());
+    writer
+        .write(&path, key.private.expose(), 0o600, None)
+        .and_then(|_| writer.write(format!("{path}.pub"), &public, 0o644, None))
+        .with_context(|| format!("replacing {path}"))?;
+    Ok(None)
 }
 
 /// Makes a key of each type, and removes the old key of any type that fails, as Ed25519 does

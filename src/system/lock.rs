@@ -6,11 +6,15 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
 use slog::{Logger, info};
 
 use super::files::{Root, Writer};
 
 const PATH: &str = "/run/firstlight/lock";
+/// Set for a user's command, which may call `firstlight` while its parent holds the lock.
+pub const HOLDER: &str = "FIRSTLIGHT_LOCK_HOLDER";
 
 /// Held until dropped, or until the process dies.
 pub struct Lock {
@@ -20,7 +24,8 @@ pub struct Lock {
 impl Lock {
     pub fn take(root: &Root, patience: Duration, log: &Logger) -> Result<Self> {
         let file = Writer::new(root).open_in_place(PATH).with_context(|| format!("cannot open {PATH}"))?;
-        if file.try_lock().is_ok() {
+        let holder = std::env::var(HOLDER).ok().and_then(|pid| pid.parse().ok());
+        if file.try_lock().is_ok() || holder.is_some_and(|pid| kill(Pid::from_raw(pid), None).is_ok()) {
             return Ok(Self { _file: file });
         }
         info!(log, "waiting for another run of firstlight to finish");

@@ -1,6 +1,7 @@
 //! The system being configured: its files, accounts and tools.
 
 pub mod accounts;
+pub mod command;
 pub mod files;
 pub mod host_keys;
 pub mod lock;

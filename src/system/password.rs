@@ -21,6 +21,19 @@ pub fn hash(clear: &[u8]) -> Result<String> {
     Ok(hash.map_err(|error| anyhow!("hashing: {error}"))?.as_str().to_owned())
 }
 
+/// Twenty characters, none of which can be taken for another.
+pub fn random() -> Result<String> {
+    const ALPHABET: &[u8; 32] = b"abcdefghijkmnpqrstuvwxyz23456789";
+    let mut bytes = [0; 20];
+    openssl::rand::rand_bytes(&mut bytes)?;
+    Ok(bytes.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect())
+}
+
+pub fn present_hash(root: &Root, user: &AccountName) -> Option<String> {
+    let shadow = root.text("/etc/shadow");
+    shadow.lines().find_map(|line| Some(line.strip_prefix(user.as_str())?.strip_prefix(':')?.split(':').next()?.to_owned()))
+}
+
 pub fn set(root: &Root, writer: &mut Writer<'_>, user: &AccountName, hash: &str) -> Result<()> {
     if is_privileged() {
         shadow_tool(root, "chpasswd")?.args(["--encrypted"]).input(format!("{user}:{hash}\n")).run()?;

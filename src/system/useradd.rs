@@ -13,34 +13,51 @@ const DATABASES: [(&str, u32); 3] = [("/etc/shadow", 0o600), ("/etc/group", 0o64
 pub struct NewUser {
     pub name: AccountName,
     pub home: String,
-    pub shell: String,
-    pub groups: Vec<String>,
+    pub creates_home: bool,
+    pub primary_group: Option<AccountName>,
+    pub has_own_group: bool,
+    /// Further options of `useradd`, each one word.
+    pub options: Vec<String>,
 }
 
 pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()> {
-    if !root.exists("/etc/passwd") {
-        for (path, mode) in DATABASES.into_iter().filter(|(path, _)| !root.exists(path)) {
-            writer.write(path, b"", mode, None).with_context(|| format!("writing {path}"))?;
-        }
-    }
+    create_databases(root, writer)?;
     // `*` matches no password. Unlike `!`, it does not make an sshd without PAM refuse keys too.
-    let mut args = vec!["--password", "*", "--no-log-init", "--home-dir", &user.home, "--shell", &user.shell];
-    args.push(if is_privileged() { "--create-home" } else { "--no-create-home" });
-    match accounts::group_id(root, user.name.as_str()) {
-        Some(_) => args.extend(["--gid", user.name.as_str()]),
-        None => args.push("--user-group"),
+    let mut args = vec!["--password", "*", "--no-log-init", "--home-dir", &user.home];
+    args.push(if user.creates_home && is_privileged() { "--create-home" } else { "--no-create-home" });
+    let namesake = accounts::group_id(root, user.name.as_str()).filter(|_| user.has_own_group).map(|_| &user.name);
+    match user.primary_group.as_ref().or(namesake) {
+        Some(group) => args.extend(["--gid", group.as_str()]),
+        None => args.push(if user.has_own_group { "--user-group" } else { "--no-user-group" }),
     }
-    let groups = user.groups.join(",");
-    if !groups.is_empty() {
-        args.extend(["--groups", &groups]);
-    }
-    shadow_tool(root, "useradd")?.args(args).args(["--", user.name.as_str()]).run()?;
+    shadow_tool(root, "useradd")?.args(args).args(&user.options).args(["--", user.name.as_str()]).run()?;
 
     adopt_databases(writer)?;
     writer.adopt(&user.home).with_context(|| format!("syncing {}", user.home))?;
     for name in root.list(&user.home) {
         // A link from the skeleton is refused, and has nothing to sync.
         let _ = writer.adopt(Place::guarded(format!("{}/{name}", user.home), &user.home));
+    }
+    Ok(())
+}
+
+pub fn create_group(root: &Root, writer: &mut Writer<'_>, group: &AccountName) -> Result<()> {
+    create_databases(root, writer)?;
+    shadow_tool(root, "groupadd")?.args(["--", group.as_str()]).run()?;
+    adopt_databases(writer)
+}
+
+pub fn join(root: &Root, writer: &mut Writer<'_>, user: &AccountName, group: &AccountName) -> Result<()> {
+    shadow_tool(root, "usermod")?.args(["--append", "--groups", group.as_str(), "--", user.as_str()]).run()?;
+    adopt_databases(writer)
+}
+
+/// The tools refuse a root that has no accounts at all.
+fn create_databases(root: &Root, writer: &mut Writer<'_>) -> Result<()> {
+    if !root.exists("/etc/passwd") {
+        for (path, mode) in DATABASES.into_iter().filter(|(path, _)| !root.exists(path)) {
+            writer.write(path, b"", mode, None).with_context(|| format!("writing {path}"))?;
+        }
     }
     Ok(())
 }

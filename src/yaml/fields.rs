@@ -17,6 +17,10 @@ impl<'a> Fields<'a> {
         Some(Self { entries, taken: vec![false; entries.len()], asked: Vec::new() })
     }
 
+    pub fn empty() -> Self {
+        Self { entries: &[], taken: Vec::new(), asked: Vec::new() }
+    }
+
     /// Looks a key up as [`Node::get`] does, and counts it as handled.
     pub fn take(&mut self, key: &'static str) -> Option<&'a Node> {
         self.asked.push(key);
@@ -43,9 +47,19 @@ impl<'a> Fields<'a> {
 
     /// Warns about each member not taken, by its key beneath `path` and never its value.
     pub fn finish(self, path: &str, report: &mut Report) {
+        self.warn_of_the_rest(path, report, |_| true);
+    }
+
+    /// As [`Self::finish`], for user-data, where a slip in indentation can turn a secret into a key.
+    pub fn finish_discreetly(self, path: &str, report: &mut Report) {
+        let is_word = |key: &str| key.len() <= 40 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        self.warn_of_the_rest(path, report, is_word);
+    }
+
+    fn warn_of_the_rest(self, path: &str, report: &mut Report, may_show: impl Fn(&str) -> bool) {
         for entry in self.rest() {
             let dot = if path.is_empty() { "" } else { "." };
-            let name = quote(&format!("{path}{dot}{}", entry.key));
+            let name = quote(&format!("{path}{dot}{}", if may_show(&entry.key) { &entry.key } else { "..." }));
             let problem = report.warn(entry.position, format!("{name} is not supported and was ignored"));
             if let Some(known) = closest(&entry.key, self.asked.iter().copied()) {
                 problem.hint(format!("did you mean `{known}`?"));

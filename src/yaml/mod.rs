@@ -60,11 +60,13 @@ impl PartialEq for Entry {
 
 impl Default for Node {
     fn default() -> Self {
-        Self { value: Value::Null, position: Position::START }
+        Self::NULL
     }
 }
 
 impl Node {
+    pub const NULL: Self = Self { value: Value::Null, position: Position::START };
+
     /// A text value that came from somewhere other than a YAML document.
     pub fn from_text(text: impl Into<String>) -> Self {
         Self { value: Value::Scalar(text.into(), Style::Quoted), position: Position::START }

@@ -19,6 +19,7 @@ mod lifecycle;
 mod network;
 mod nocloud;
 mod vmware;
+mod user_data;
 
 use scratch::{KEY_A, Scratch};
 

@@ -111,7 +111,7 @@ fn keys(context: &Context, instance: &Instance, user: &AccountName) -> Result<Ve
         info!(context.log, "the platform gives no SSH keys");
         return Ok(vec![Action::Remove(file)]);
     }
-    let owner = Some(Owner(user.clone()));
+    let owner = Some(Owner::of(user));
     let folders =
         [(Place::from(&home), 0o700), (inside(".ssh"), 0o755), (inside(".ssh/authorized_keys.d"), 0o755)];
     let missing = folders.into_iter().filter(|(place, _)| !root.exists(place));

@@ -1,0 +1,112 @@
+//! cloud-config: a typed module for each key, or group of keys that belong together.
+
+mod commands;
+pub mod hostname;
+mod keys;
+pub mod passwords;
+pub mod ssh;
+mod timezone;
+pub mod users;
+mod write_files;
+
+pub use keys::Keys;
+
+use crate::plan::Step;
+use crate::problem::{Problem, Report, Severity, has_errors};
+use crate::userdata::{Expanded, Script};
+use crate::yaml::Node;
+
+pub trait Module {
+    /// The steps that apply it. A module that only informs the provisioning steps has none.
+    const STEPS: &'static [Step] = &[];
+
+    /// Takes its keys from the top level of a document. A mistake costs as little as it can.
+    fn read(keys: &mut Keys<'_>) -> Self;
+}
+
+macro_rules! modules {
+    ($($field:ident: $module:ty,)*) => {
+        pub struct CloudConfig {
+            $(pub $field: $module,)*
+        }
+
+        impl CloudConfig {
+            fn take(keys: &mut Keys<'_>) -> Self {
+                Self { $($field: <$module>::read(keys),)* }
+            }
+
+            pub fn steps() -> impl Iterator<Item = &'static Step> {
+                [$(<$module>::STEPS,)*].into_iter().flatten()
+            }
+        }
+    };
+}
+
+// Steps of the same phase run in this order.
+modules! {
+    names: hostname::Names,
+    commands: commands::Commands,
+    users: users::Users,
+    passwords: passwords::Passwords,
+    ssh: ssh::Ssh,
+    files: write_files::WriteFiles,
+    timezone: timezone::Timezone,
+}
+
+/// Keys that steer cloud-init itself, or that were used up while the documents were merged.
+const WITHOUT_EFFECT: &[&str] = &[
+    "cloud_init_modules",
+    "cloud_config_modules",
+    "cloud_final_modules",
+    "datasource_list",
+    "disable_ec2_metadata",
+    "disable_vmware_customization",
+    "log_cfgs",
+    "_log",
+    "output",
+    "syslog_fix_perms",
+    "vendor_data",
+];
+
+impl CloudConfig {
+    fn read(document: &Node, report: &mut Report) -> Self {
+        let mut keys = Keys::top(document, report);
+        let config = Self::take(&mut keys);
+        keys.ignore(WITHOUT_EFFECT);
+        keys.finish();
+        config
+    }
+}
+
+/// All layers of user-data, ready to be planned.
+pub struct UserData {
+    pub config: CloudConfig,
+    pub scripts: Vec<Script>,
+    pub problems: Vec<Problem>,
+    /// An `#include` has yet to be fetched.
+    pub is_incomplete: bool,
+}
+
+impl From<Expanded> for UserData {
+    fn from(expanded: Expanded) -> Self {
+        let Expanded { parts, merged, scripts, missing, mut problems } = expanded;
+        // Each document is checked alone, since a value in the merged one no longer knows its file.
+        for part in parts {
+            let mut report = Report::new(&part.file);
+            CloudConfig::read(&part.node, &mut report);
+            // The distribution wrote this one for cloud-init, and it is not the user's to mend.
+            let is_stock = part.baked && part.file.ends_with("/cloud.cfg");
+            let found = report.into_problems().into_iter();
+            problems.extend(found.map(|problem| if is_stock { Problem { severity: Severity::Note, ..problem } } else { problem }));
+        }
+        let config = CloudConfig::read(&merged, &mut Report::new(""));
+        Self { config, scripts, problems, is_incomplete: !missing.is_empty() }
+    }
+}
+
+impl UserData {
+    /// Something that the user asked for may be missing from it.
+    pub fn is_broken(&self) -> bool {
+        self.is_incomplete || has_errors(&self.problems)
+    }
+}

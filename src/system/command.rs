@@ -1,0 +1,136 @@
+//! Runs a user's command on the running system, with its output in a file that only root can read.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+
+use super::files::{Root, Writer};
+use super::lock;
+use crate::instance::Secret;
+
+const SCRIPTS: &str = "/run/firstlight/scripts";
+pub const LOGS: &str = "/var/log/firstlight";
+
+#[derive(Debug)]
+pub struct UserCommand {
+    /// Also the name of its files, and of its entry in the state.
+    pub name: String,
+    program: Program,
+    pub environment: Vec<(String, String)>,
+    pub limit: Option<Duration>,
+}
+
+#[derive(Debug)]
+enum Program {
+    Script(Secret),
+    Words(Vec<String>),
+}
+
+/// How a command ended, as `status` shows it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ended {
+    pub name: String,
+    /// 128 and the signal's number if it was killed, as in a shell.
+    pub exit_code: i32,
+    pub duration_ms: u64,
+    pub output: String,
+}
+
+impl UserCommand {
+    pub fn script(name: impl Into<String>, text: Secret) -> Self {
+        Self::new(name.into(), Program::Script(text))
+    }
+
+    pub fn program(name: impl Into<String>, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new(name.into(), Program::Words(words.into_iter().map(Into::into).collect()))
+    }
+
+    fn new(name: String, program: Program) -> Self {
+        let name = name.replace(|c: char| c == '/' || c.is_control(), "_");
+        Self { name, program, environment: Vec::new(), limit: None }
+    }
+
+    /// An error means that it could not be started.
+    pub fn run(&self, root: &Root) -> Result<Ended> {
+        ensure!(root.is_live(), "a user's command runs only on its own system");
+        let mut writer = Writer::unsynced(root);
+        let output = format!("{LOGS}/{}.log", self.name);
+        let log = writer.open_in_place(&output).and_then(|log| log.set_len(0).map(|()| log)).with_context(|| format!("opening {output}"))?;
+        let mut command = match &self.program {
+            Program::Words(words) => {
+                let (program, args) = words.split_first().context("an empty command")?;
+                let mut command = Command::new(program);
+                command.args(args);
+                command
+            }
+            Program::Script(text) => {
+                let path = format!("{SCRIPTS}/{}", self.name);
+                writer.write(&path, text.expose(), 0o700, None).with_context(|| format!("writing {path}"))?;
+                interpreter(text.expose(), &path)
+            }
+        };
+        command.envs(self.environment.iter().cloned()).env(lock::HOLDER, std::process::id().to_string());
+        command.env_remove("NOTIFY_SOCKET").env_remove("JOURNAL_STREAM").env_remove("CREDENTIALS_DIRECTORY").current_dir("/");
+        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).process_group(0);
+
+        let started = Instant::now();
+        let mut child = command.spawn().context("it cannot be started")?;
+        let group = Pid::from_raw(child.id().cast_signed());
+        let (ended, watch) = mpsc::channel::<()>();
+        if let Some(limit) = self.limit {
+            thread::spawn(move || {
+                if watch.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    let _ = killpg(group, Signal::SIGKILL);
+                }
+            });
+        }
+        let status = child.wait().context("waiting for it")?;
+        drop(ended);
+        let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
+        Ok(Ended { name: self.name.clone(), exit_code, duration_ms: started.elapsed().as_millis() as u64, output })
+    }
+}
+
+/// Reads the `#!` line as the kernel would, since `/run` is mounted `noexec`.
+fn interpreter(script: &[u8], path: &str) -> Command {
+    let first_line = script.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    let line = first_line.strip_prefix(b"#!").map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).unwrap_or(b"/bin/sh");
+    let mut words = line.splitn(2, u8::is_ascii_whitespace).map(|word| OsStr::from_bytes(word.trim_ascii()));
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command.args(words).arg(path);
+    command
+}
+
+/// One word for a shell, whatever it holds.
+pub fn quote_word(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_line_names_the_interpreter_and_one_argument() {
+        for (script, words) in [("#! /usr/bin/env  -S a b\nx", &["/usr/bin/env", "-S a b", "f"][..]), ("echo", &["/bin/sh", "f"])] {
+            let command = interpreter(script.as_bytes(), "f");
+            assert_eq!([command.get_program()].into_iter().chain(command.get_args()).collect::<Vec<_>>(), words);
+        }
+    }
+
+    #[test]
+    fn a_quoted_word_stays_one_word() {
+        let word = "it's $HOME; `x` \"y\"\n\\";
+        let output = Command::new("sh").args(["-c", &format!("printf %s {}", quote_word(word))]).output().unwrap();
+        assert_eq!(output.stdout, word.as_bytes());
+    }
+}
