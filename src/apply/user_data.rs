@@ -6,15 +6,21 @@ use crate::cloudconfig::UserData;
 use crate::plan::{self, Action, Inputs, Phase, Plan, Step};
 use crate::state::Change;
 use crate::status::Outcome;
-use crate::userdata::{self, includes};
+use crate::userdata::{self, Expanded, includes};
+use crate::problem::Report;
 
 impl Run<'_> {
     /// Expands all layers. It may add the includes that it fetched to the instance.
     pub(super) fn load_user_data(&mut self, mode: includes::Mode) {
         let Some(instance) = &mut self.instance else { return };
         let baked = userdata::baked(&self.context.root);
-        let expanded = includes::resolve(self.context, instance, &baked, &self.distribution, mode);
-        self.user_data = Some(expanded.into());
+        let resolve = includes::resolve(self.context, instance, &baked, &self.distribution, mode);
+        let expanded = self.context.runtime.block_on(async { Ok(resolve.await) });
+        self.user_data = Some(expanded.unwrap_or_else(|error| {
+            let mut report = Report::new("user-data");
+            report.error(None, format!("{error:#}"));
+            Expanded { problems: report.into_problems(), ..Expanded::default() }
+        }).into());
     }
 
     /// Runs every step before the final stage. Returns whether most of them wait for the network instead.

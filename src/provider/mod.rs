@@ -92,7 +92,6 @@ pub struct Wants {
     pub hostname: bool,
     pub keys: bool,
     pub network: bool,
-    pub user_data: bool,
     pub attributes: bool,
     /// A check-in follows, for which time must be left.
     pub check_in: bool,
@@ -100,7 +99,7 @@ pub struct Wants {
 
 impl Wants {
     pub const ALL: Self =
-        Self { hostname: true, keys: true, network: true, user_data: true, attributes: true, check_in: true };
+        Self { hostname: true, keys: true, network: true, attributes: true, check_in: true };
 }
 
 #[derive(Clone, Copy)]
