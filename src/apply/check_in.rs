@@ -46,7 +46,9 @@ impl Run<'_> {
         if let (Some(instance), Some(current)) = (&self.instance, &self.executor.state.instance) {
             let has_login = current.keys.values().flatten().any(plan::keys::gives_a_login)
                 || current.done.iter().any(|work| plan::password::gives_a_login(work))
-                || self.user_data.as_ref().is_some_and(|data| data.config.users.accounts.iter().any(|(_, account)| account.has_usable_password()));
+                || self.user_data.as_ref().is_some_and(|data| {
+                    data.config.users.accounts.iter().any(|(_, account)| account.has_usable_password())
+                });
             let has_trouble =
                 status.steps.iter().any(|step| !step.errors.is_empty() || !step.warnings.is_empty());
             // With nothing offered and nothing amiss, the image is taken to bring its own logins.

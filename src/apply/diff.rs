@@ -21,11 +21,15 @@ pub fn headline(action: &Action) -> String {
         }
         Action::Remove(place) => format!("remove {}", place.path),
         Action::CreateGroup(group) => format!("create the group {group}"),
-        Action::CreateUser(user) => format!("create the user {} (home {}) {}", user.name, user.home, user.options.join(" ")),
+        Action::CreateUser(user) => {
+            format!("create the user {} (home {}) {}", user.name, user.home, user.options.join(" "))
+        }
         Action::JoinGroup { user, group } => format!("add {user} to the group {group}"),
         Action::InstallHostKey(key) => format!("install {}", key.kind.path()),
         Action::Command(command) => format!("run {}", command.name),
-        Action::SetPassword(user, _) | Action::SetPasswordHash(user, _) => format!("set the password of {user}"),
+        Action::SetPassword(user, _) | Action::SetPasswordHash(user, _) => {
+            format!("set the password of {user}")
+        }
         Action::ExpirePassword(user) => format!("expire the password of {user}"),
         Action::Link { place, target } => format!("link {} to {target}", place.path),
         Action::GenerateHostKeys(types) => {

@@ -65,7 +65,8 @@ impl<'a> Executor<'a> {
     pub fn task(&mut self, actions: &[Action], effects: &mut Effects) {
         // A command that reboots the machine must be recorded as done before the shutdown ends this process.
         let stop = SigSet::from(Signal::SIGTERM);
-        let has_command = self.preview.is_none() && actions.iter().any(|action| matches!(action, Action::Command(_)));
+        let has_command =
+            self.preview.is_none() && actions.iter().any(|action| matches!(action, Action::Command(_)));
         let is_held = has_command && stop.thread_block().is_ok();
         self.perform_all(actions, effects);
         if is_held {
@@ -129,7 +130,10 @@ impl<'a> Executor<'a> {
         match command.run(root) {
             Ok(ended) => {
                 if ended.exit_code != 0 {
-                    effects.errors.push(format!("{} exited with {}; see {}", ended.name, ended.exit_code, ended.output));
+                    effects.errors.push(format!(
+                        "{} exited with {}; see {}",
+                        ended.name, ended.exit_code, ended.output
+                    ));
                 }
                 effects.commands.push(ended);
             }
@@ -167,16 +171,21 @@ impl<'a> Executor<'a> {
                     .with_context(|| format!("creating the user {}", user.name))?;
             }
             Action::CreateGroup(group) => {
-                useradd::create_group(root, &mut self.writer, group).with_context(|| format!("creating the group {group}"))?;
+                useradd::create_group(root, &mut self.writer, group)
+                    .with_context(|| format!("creating the group {group}"))?;
             }
             Action::JoinGroup { user, group } => {
-                useradd::join(root, &mut self.writer, user, group).with_context(|| format!("adding {user} to {group}"))?;
+                useradd::join(root, &mut self.writer, user, group)
+                    .with_context(|| format!("adding {user} to {group}"))?;
             }
             Action::SetPasswordHash(user, hash) => {
-                let set = password::set(root, &mut self.writer, user, &String::from_utf8_lossy(hash.expose()));
+                let set =
+                    password::set(root, &mut self.writer, user, &String::from_utf8_lossy(hash.expose()));
                 set.with_context(|| format!("setting the password of {user}"))?;
             }
-            Action::InstallHostKey(key) => effects.warnings.extend(host_keys::install(root, &mut self.writer, key)?),
+            Action::InstallHostKey(key) => {
+                effects.warnings.extend(host_keys::install(root, &mut self.writer, key)?)
+            }
             Action::Command(command) => self.command(command, effects),
             Action::SetPassword(user, clear) => {
                 let set = password::hash(clear.expose())

@@ -13,16 +13,16 @@ use anyhow::Result;
 pub use clean::clean;
 pub use execute::without_state;
 
+use crate::cloudconfig::UserData;
 use crate::context::Context;
 use crate::instance::Instance;
-use crate::cloudconfig::UserData;
 use crate::plan::Plan;
-use crate::userdata::includes;
 use crate::provider::{self, Provider};
 use crate::state::{Store, Stored};
 use crate::status::{Stage, Status};
 use crate::system::lock::Lock;
 use crate::system::os_release::Distribution;
+use crate::userdata::includes;
 use execute::Executor;
 use journal::{Entry, Journal};
 
@@ -100,7 +100,8 @@ impl Run<'_> {
         self.journal.status.pending.clear();
         for stage in [Stage::Online, Stage::Final] {
             if stage > last {
-                let has_work = self.checks_in_at(stage) || if stage == Stage::Online { needs_network } else { self.has_final_work() };
+                let has_work = self.checks_in_at(stage)
+                    || if stage == Stage::Online { needs_network } else { self.has_final_work() };
                 self.journal.status.pending.extend(has_work.then_some(stage));
             } else if only.is_none_or(|only| only == stage) {
                 self.journal.stage = stage;

@@ -6,10 +6,10 @@ use slog::debug;
 use super::Run;
 use super::journal::Entry;
 use crate::plan::{self, Phase, Plan};
-use crate::userdata::includes::Mode;
 use crate::provider::{self, Fetched, Request, Wants};
 use crate::state::Change;
 use crate::status::Stage;
+use crate::userdata::includes::Mode;
 
 impl Run<'_> {
     /// Returns whether the source has to be read again once the network is up.
@@ -28,7 +28,8 @@ impl Run<'_> {
                 entry.summary = format!("{} from {}", instance.platform, instance.source);
                 self.journal.status.source = (!instance.provisional).then(|| instance.source.clone());
                 // With the state lost, the stored reading still tells a new instance.
-                self.state_was_lost &= earlier_id.is_none_or(|earlier| instance.id.is_none() || earlier == instance.id);
+                self.state_was_lost &=
+                    earlier_id.is_none_or(|earlier| instance.id.is_none() || earlier == instance.id);
                 includes = if network_is_up { Mode::Online } else { Mode::Offline };
                 self.instance = Some(*instance);
             }
@@ -58,10 +59,15 @@ impl Run<'_> {
             let mut entry = Entry::begin("user-data");
             self.load_user_data(includes);
             // A power cut came before the includes were fetched.
-            if includes == Mode::Stored && network_is_up && self.user_data.as_ref().is_some_and(|data| data.is_incomplete) {
+            if includes == Mode::Stored
+                && network_is_up
+                && self.user_data.as_ref().is_some_and(|data| data.is_incomplete)
+            {
                 self.load_user_data(Mode::Online);
             }
-            if let Some(instance) = self.instance.as_ref().filter(|instance| is_stored && !instance.includes.is_empty()) {
+            if let Some(instance) =
+                self.instance.as_ref().filter(|instance| is_stored && !instance.includes.is_empty())
+            {
                 entry.effects.note(self.executor.save_instance(instance));
                 is_stored = entry.effects.errors.is_empty();
             }

@@ -4,10 +4,10 @@ use super::Run;
 use super::journal::Entry;
 use crate::cloudconfig::UserData;
 use crate::plan::{self, Action, Inputs, Phase, Plan, Step};
+use crate::problem::Report;
 use crate::state::Change;
 use crate::status::Outcome;
 use crate::userdata::{self, Expanded, includes};
-use crate::problem::Report;
 
 impl Run<'_> {
     /// Expands all layers. It may add the includes that it fetched to the instance.
@@ -16,18 +16,23 @@ impl Run<'_> {
         let baked = userdata::baked(&self.context.root);
         let resolve = includes::resolve(self.context, instance, &baked, &self.distribution, mode);
         let expanded = self.context.runtime.block_on(async { Ok(resolve.await) });
-        self.user_data = Some(expanded.unwrap_or_else(|error| {
-            let mut report = Report::new("user-data");
-            report.error(None, format!("{error:#}"));
-            Expanded { problems: report.into_problems(), ..Expanded::default() }
-        }).into());
+        self.user_data = Some(
+            expanded
+                .unwrap_or_else(|error| {
+                    let mut report = Report::new("user-data");
+                    report.error(None, format!("{error:#}"));
+                    Expanded { problems: report.into_problems(), ..Expanded::default() }
+                })
+                .into(),
+        );
     }
 
     /// Runs every step before the final stage. Returns whether most of them wait for the network instead.
     pub(super) fn provisioning_steps(&mut self, mut entry: Entry, network_is_up: bool) -> bool {
         let (Some(instance), Some(user_data)) = (&self.instance, &self.user_data) else { return false };
         // Half of the user-data could make an account that the other half forbids.
-        let waits = !network_is_up && (user_data.is_incomplete || (instance.provisional && user_data.is_broken()));
+        let waits =
+            !network_is_up && (user_data.is_incomplete || (instance.provisional && user_data.is_broken()));
         let is_whole = !instance.provisional;
         if waits {
             entry.summary = "waiting for the network".into();
@@ -89,11 +94,15 @@ impl Run<'_> {
 
     /// Closes the instance to changed user-data, unless some of this may have to be tried again.
     fn seal(&mut self, phase: Phase) {
-        let has_user_data = self.instance.as_ref().is_some_and(|instance| instance.user_data.is_some() || !instance.vendor_data.is_empty());
+        let has_user_data = self
+            .instance
+            .as_ref()
+            .is_some_and(|instance| instance.user_data.is_some() || !instance.vendor_data.is_empty());
         let is_broken = self.user_data.as_ref().is_none_or(UserData::is_broken);
         // A command that ran to its end is finished, whatever its exit code.
         let has_failed = self.journal.status.steps.iter().any(|step| {
-            step.status == Outcome::Error && step.commands.iter().filter(|command| command.exit_code != 0).count() < step.errors.len()
+            step.status == Outcome::Error
+                && step.commands.iter().filter(|command| command.exit_code != 0).count() < step.errors.len()
         });
         if has_user_data && !is_broken && !has_failed {
             let mut plan = Plan::default();

@@ -32,7 +32,8 @@ impl Module for Commands {
 /// A script with a line missing could do harm, so one bad item costs them all.
 fn script(keys: &mut Keys<'_>, key: &'static str) -> Option<Secret> {
     let lines = keys.each(key, |keys, name, node| {
-        let words = |items: &[Node]| items.iter().map(|word| word.text().map(quote_word)).collect::<Option<Vec<_>>>();
+        let words =
+            |items: &[Node]| items.iter().map(|word| word.text().map(quote_word)).collect::<Option<Vec<_>>>();
         let line = node.text().map(str::to_owned).or_else(|| Some(words(node.list()?)?.join(" ")));
         if line.is_none() {
             keys.error(name, node, &format!("must be text or a list of words, so none of `{key}` is run"))
@@ -49,7 +50,10 @@ impl Commands {
     pub fn are_due(inputs: &Inputs<'_>) -> bool {
         let scripts = inputs.user_data.scripts.iter().filter(|script| script.kind == ScriptKind::PerInstance);
         let runcmd = inputs.config().commands.run.as_ref().map(|_| "runcmd".to_owned());
-        scripts.map(|script| script.name.clone()).chain(runcmd).any(|name| Frequency::Instance.is_due(inputs, &name, Phase::Commands))
+        scripts
+            .map(|script| script.name.clone())
+            .chain(runcmd)
+            .any(|name| Frequency::Instance.is_due(inputs, &name, Phase::Commands))
     }
 }
 
@@ -70,9 +74,13 @@ fn scripts(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         ("per-boot", Some(ScriptKind::PerBoot), Frequency::Boot),
         ("per-instance", Some(ScriptKind::PerInstance), Frequency::Instance),
     ] {
-        for name in root.list(format!("{FOLDERS}/{folder}")).into_iter().filter(|name| !name.starts_with('.')) {
+        for name in root.list(format!("{FOLDERS}/{folder}")).into_iter().filter(|name| !name.starts_with('.'))
+        {
             let path = format!("{FOLDERS}/{folder}/{name}");
-            if root.metadata(&path).is_ok_and(|found| found.is_some_and(|found| !found.is_dir && found.mode & 0o111 != 0)) {
+            if root
+                .metadata(&path)
+                .is_ok_and(|found| found.is_some_and(|found| !found.is_dir && found.mode & 0o111 != 0))
+            {
                 plan.command(inputs, frequency, UserCommand::program(format!("{folder}-{name}"), [path]));
             }
         }

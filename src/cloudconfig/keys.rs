@@ -15,14 +15,20 @@ pub struct Keys<'a> {
 impl<'a> Keys<'a> {
     pub fn top(document: &'a Node, report: &'a mut Report) -> Self {
         let fields = Fields::of(document).unwrap_or_else(|| {
-            report.error(document.position, format!("cloud-config must be a mapping, not {}", document.kind()));
+            report
+                .error(document.position, format!("cloud-config must be a mapping, not {}", document.kind()));
             Fields::empty()
         });
         Self { fields, path: String::new(), report }
     }
 
     /// Reads the mapping `node`, which is at `name` beneath this one, and warns of its other keys.
-    pub fn within<T>(&mut self, name: &str, node: &Node, read: impl FnOnce(&mut Keys<'_>) -> Option<T>) -> Option<T> {
+    pub fn within<T>(
+        &mut self,
+        name: &str,
+        node: &Node,
+        read: impl FnOnce(&mut Keys<'_>) -> Option<T>,
+    ) -> Option<T> {
         let Some(fields) = Fields::of(node) else { return self.expected(name, node, "a mapping") };
         let mut keys = Keys { fields, path: self.name(name), report: self.report };
         let value = read(&mut keys);
@@ -31,13 +37,21 @@ impl<'a> Keys<'a> {
     }
 
     /// As [`Self::within`], for the mapping under `key`.
-    pub fn section<T>(&mut self, key: &'static str, read: impl FnOnce(&mut Keys<'_>) -> Option<T>) -> Option<T> {
+    pub fn section<T>(
+        &mut self,
+        key: &'static str,
+        read: impl FnOnce(&mut Keys<'_>) -> Option<T>,
+    ) -> Option<T> {
         let node = self.take(key)?;
         self.within(key, node, read)
     }
 
     /// Reads each item of the list under `key`, given its name, such as `users[2]`. One value is a list of one.
-    pub fn each<T>(&mut self, key: &'static str, mut read: impl FnMut(&mut Self, &str, &'a Node) -> Option<T>) -> Vec<T> {
+    pub fn each<T>(
+        &mut self,
+        key: &'static str,
+        mut read: impl FnMut(&mut Self, &str, &'a Node) -> Option<T>,
+    ) -> Vec<T> {
         let items = self.take(key).unwrap_or(&NOTHING).items().enumerate();
         items.filter_map(|(index, node)| read(self, &format!("{key}[{index}]"), node)).collect()
     }
@@ -51,7 +65,12 @@ impl<'a> Keys<'a> {
     }
 
     /// The value of `key` as `convert` gives it; if it gives nothing, an error says that it must be `what`.
-    pub fn value<T>(&mut self, key: &'static str, what: &str, convert: impl FnOnce(&'a Node) -> Option<T>) -> Option<T> {
+    pub fn value<T>(
+        &mut self,
+        key: &'static str,
+        what: &str,
+        convert: impl FnOnce(&'a Node) -> Option<T>,
+    ) -> Option<T> {
         let node = self.take(key)?;
         convert(node).or_else(|| self.expected(key, node, what))
     }
@@ -66,7 +85,9 @@ impl<'a> Keys<'a> {
     }
 
     pub fn lines(&mut self, key: &'static str) -> Vec<String> {
-        self.each(key, |keys, name, node| line(node).or_else(|| keys.expected(name, node, "one line of text")))
+        self.each(key, |keys, name, node| {
+            line(node).or_else(|| keys.expected(name, node, "one line of text"))
+        })
     }
 
     pub fn boolean(&mut self, key: &'static str) -> Option<bool> {

@@ -97,7 +97,9 @@ impl From<Expanded> for UserData {
             // The distribution wrote this one for cloud-init, and it is not the user's to mend.
             let is_stock = part.baked && part.file.ends_with("/cloud.cfg");
             let found = report.into_problems().into_iter();
-            problems.extend(found.map(|problem| if is_stock { Problem { severity: Severity::Note, ..problem } } else { problem }));
+            problems.extend(found.map(|problem| {
+                if is_stock { Problem { severity: Severity::Note, ..problem } } else { problem }
+            }));
         }
         let config = CloudConfig::read(&merged, &mut Report::new(""));
         Self { config, scripts, problems, is_incomplete: !missing.is_empty() }

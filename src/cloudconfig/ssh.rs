@@ -21,7 +21,9 @@ impl Module for Ssh {
     fn read(keys: &mut Keys<'_>) -> Self {
         keys.ignore(&["ssh_quiet_keygen"]);
         let password_auth = keys.value("ssh_pwauth", "true, false or `unchanged`", |node| {
-            node.boolean().map(Some).or_else(|| node.text()?.eq_ignore_ascii_case("unchanged").then_some(None))
+            node.boolean()
+                .map(Some)
+                .or_else(|| node.text()?.eq_ignore_ascii_case("unchanged").then_some(None))
         });
         let types = keys.each("ssh_genkeytypes", |keys, name, node| {
             node.text().and_then(KeyType::by_name).or_else(|| {
@@ -47,7 +49,13 @@ pub fn public_keys(keys: &mut Keys<'_>) -> Vec<PublicKey> {
     let lists = keys.each("ssh_authorized_keys", |keys, name, node| {
         let text = node.text().or_else(|| keys.expected(name, node, "a public key"))?;
         let parsed = ssh::parse_keys(text).into_iter();
-        Some(parsed.filter_map(|key| key.map_err(|error| _ = keys.warn(name, node, &format!("was skipped: {error}"))).ok()).collect::<Vec<_>>())
+        Some(
+            parsed
+                .filter_map(|key| {
+                    key.map_err(|error| _ = keys.warn(name, node, &format!("was skipped: {error}"))).ok()
+                })
+                .collect::<Vec<_>>(),
+        )
     });
     lists.concat()
 }
@@ -61,7 +69,9 @@ fn host_keys(keys: &mut Keys<'_>) -> Vec<GivenKey> {
     let given = |(kind, [private, public, certificate]): (KeyType, [&'static str; 3])| {
         let Some(text) = keys.text(private) else {
             for key in [public, certificate] {
-                keys.take(key).into_iter().for_each(|node| _ = keys.warn(key, node, &format!("was ignored: there is no `{private}`")));
+                keys.take(key).into_iter().for_each(|node| {
+                    _ = keys.warn(key, node, &format!("was ignored: there is no `{private}`"))
+                });
             }
             return None;
         };

@@ -70,10 +70,13 @@ fn content(keys: &mut Keys<'_>, file: &Node) -> Option<Vec<u8>> {
     }
     let node = keys.take("content")?;
     let mut bytes = match &node.value {
-        Value::Scalar(text, Style::Binary) => decode_base64(text).or_else(|| keys.expected("content", node, "base64 after `!!binary`"))?,
+        Value::Scalar(text, Style::Binary) => {
+            decode_base64(text).or_else(|| keys.expected("content", node, "base64 after `!!binary`"))?
+        }
         Value::Scalar(text, _) => text.clone().into_bytes(),
         _ => {
-            keys.error("content", node, "must be text").hint("write `content: |` and indent the lines below it");
+            keys.error("content", node, "must be text")
+                .hint("write `content: |` and indent the lines below it");
             return None;
         }
     };
@@ -84,16 +87,20 @@ fn content(keys: &mut Keys<'_>, file: &Node) -> Option<Vec<u8>> {
         "gz" | "gzip" => (false, true),
         "gz+b64" | "gz+base64" | "gzip+b64" | "gzip+base64" => (true, true),
         _ => {
-            keys.warn("encoding", encoding, "is not known, so the content is taken as it is").hint("use `b64`, `gzip` or `gz+b64`");
+            keys.warn("encoding", encoding, "is not known, so the content is taken as it is")
+                .hint("use `b64`, `gzip` or `gz+b64`");
             (false, false)
         }
     };
     // `!!binary` beside `gz+b64` is a common way to say the same thing twice.
     if is_base64 && !gzip::is_packed(&bytes) {
-        bytes = decode_base64(&bytes).or_else(|| keys.expected("content", node, "base64, as `encoding` says"))?;
+        bytes =
+            decode_base64(&bytes).or_else(|| keys.expected("content", node, "base64, as `encoding` says"))?;
     }
     if is_gzip {
-        bytes = gzip::unpack(&bytes).map_err(|error| _ = keys.error("content", node, &format!("is {error}"))).ok()?;
+        bytes = gzip::unpack(&bytes)
+            .map_err(|error| _ = keys.error("content", node, &format!("is {error}")))
+            .ok()?;
     }
     Some(bytes)
 }
@@ -105,12 +112,19 @@ fn mode(keys: &mut Keys<'_>, node: &Node) -> Option<u32> {
     let is_bare = matches!(node.value, Value::Scalar(_, Style::Plain)) && !text.starts_with('0');
     let decimal = text.parse::<u32>().ok().filter(|mode| is_bare && *mode <= 0o7777);
     // The owner can read it, and nobody else can do more than the one before.
-    let is_usual = |mode: u32| mode & 0o400 != 0 && (mode >> 3) & !(mode >> 6) & 7 == 0 && mode & !(mode >> 3) & 7 == 0;
+    let is_usual =
+        |mode: u32| mode & 0o400 != 0 && (mode >> 3) & !(mode >> 6) & 7 == 0 && mode & !(mode >> 3) & 7 == 0;
     // 400 is usual either way, but nobody means 0620.
     match (decimal, octal) {
-        (Some(decimal), Some(octal)) if is_usual(octal) && !(is_usual(decimal) && decimal <= 0o777 && decimal != 400) => {
-            keys.warn("permissions", node, "has no leading zero, and was read as octal; cloud-init would read it as decimal")
-                .hint(format!("write '{octal:04o}'"));
+        (Some(decimal), Some(octal))
+            if is_usual(octal) && !(is_usual(decimal) && decimal <= 0o777 && decimal != 400) =>
+        {
+            keys.warn(
+                "permissions",
+                node,
+                "has no leading zero, and was read as octal; cloud-init would read it as decimal",
+            )
+            .hint(format!("write '{octal:04o}'"));
             Some(octal)
         }
         (Some(mode), _) | (_, Some(mode)) => Some(mode),
@@ -127,7 +141,11 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let mut pending: HashMap<&str, Option<Vec<u8>>> = HashMap::new();
     let mut written = 0;
     for file in files {
-        let work = format!("write-file:{}:{}", seen.entry(&file.path).and_modify(|count| *count += 1).or_insert(1), file.path);
+        let work = format!(
+            "write-file:{}:{}",
+            seen.entry(&file.path).and_modify(|count| *count += 1).or_insert(1),
+            file.path
+        );
         let is_lost = is_volatile(&file.path) && !root.exists(&file.path) && Commands::are_due(inputs);
         // An owner that a package brings comes only in the final stage.
         let waiting = format!("waiting:{work}");
@@ -173,7 +191,9 @@ impl File {
         if self.append {
             contents = match so_far.take() {
                 Some(contents) => contents,
-                None => root.read(&place).with_context(|| format!("reading {}", self.path))?.unwrap_or_default(),
+                None => {
+                    root.read(&place).with_context(|| format!("reading {}", self.path))?.unwrap_or_default()
+                }
             };
             // After a power cut between the write and its record, the text must not be added twice.
             let begun = format!("begun:{work}");

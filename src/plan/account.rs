@@ -20,7 +20,12 @@ pub fn default_user(inputs: &Inputs<'_>) -> Option<AccountName> {
     let users = &inputs.config().users;
     // What was settled for this instance stays, whatever has become of its user-data.
     let is_open = inputs.is_open_in(Phase::Accounts);
-    let named = [&context.choices.user, &current.user, &instance.admin_user, if is_open { &users.default_name } else { &None }];
+    let named = [
+        &context.choices.user,
+        &current.user,
+        &instance.admin_user,
+        if is_open { &users.default_name } else { &None },
+    ];
     if let Some(name) = named.into_iter().flatten().next() {
         return Some(name.clone());
     }
@@ -35,10 +40,10 @@ pub fn default_user(inputs: &Inputs<'_>) -> Option<AccountName> {
 fn is_the_only_way_in(inputs: &Inputs<'_>) -> bool {
     let config = inputs.config();
     let has_keys = !inputs.instance.ssh_keys.is_empty() || !config.ssh.authorized_keys.is_empty();
-    let has_password = inputs.instance.password.is_some() || config.passwords.changes.iter().any(|(user, _)| user.is_none());
-    let can_log_in = |(_, account): &(AccountName, Account)| {
-        !account.keys.is_empty() || account.has_usable_password()
-    };
+    let has_password =
+        inputs.instance.password.is_some() || config.passwords.changes.iter().any(|(user, _)| user.is_none());
+    let can_log_in =
+        |(_, account): &(AccountName, Account)| !account.keys.is_empty() || account.has_usable_password();
     let has_other_way = (has_keys && !config.ssh.disable_root)
         || config.users.accounts.iter().any(can_log_in)
         || config.passwords.changes.iter().any(|(user, _)| user.is_some())
@@ -57,19 +62,27 @@ fn due(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
     let mut due = Vec::new();
     if let Some(name) = default.clone().filter(|name| !inputs.is_done(&work(name))) {
         let root = &inputs.context.root;
-        let groups = inputs.distribution.usual_groups().iter().filter(|group| accounts::group_id(root, group).is_some());
+        let groups = inputs
+            .distribution
+            .usual_groups()
+            .iter()
+            .filter(|group| accounts::group_id(root, group).is_some());
         let usual = Account {
             shell: Some(if root.exists("/bin/bash") { "/bin/bash" } else { "/bin/sh" }.to_owned()),
             groups: Some(groups.filter_map(|group| group.parse().ok()).collect()),
             sudo: Some(inputs.context.config.sudo.iter().cloned().collect()),
             ..Account::default()
         };
-        let listed = users.accounts.iter().find(|(other, _)| *other == name).map(|(_, account)| account.clone());
+        let listed =
+            users.accounts.iter().find(|(other, _)| *other == name).map(|(_, account)| account.clone());
         due.push((name, listed.unwrap_or_default().over(users.default.clone()).over(usual)));
     }
     for (name, account) in users.accounts.iter().filter(|(name, _)| Some(name) != default.as_ref()) {
         if inputs.is_due_in(Phase::Accounts, &work(name)) {
-            due.push((name.clone(), Account { lock_password: account.lock_password.or(Some(true)), ..account.clone() }));
+            due.push((
+                name.clone(),
+                Account { lock_password: account.lock_password.or(Some(true)), ..account.clone() },
+            ));
         }
     }
     due
@@ -83,11 +96,21 @@ pub fn future_homes(inputs: &Inputs<'_>) -> Vec<String> {
 }
 
 fn groups(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let listed = inputs.config().users.groups.iter().filter(|_| inputs.is_open_in(Phase::Accounts)).map(|group| group.name.clone());
+    let listed = inputs
+        .config()
+        .users
+        .groups
+        .iter()
+        .filter(|_| inputs.is_open_in(Phase::Accounts))
+        .map(|group| group.name.clone());
     let root = &inputs.context.root;
-    let of_users = due(inputs).into_iter().filter(|(name, account)| account.create_groups != Some(false) && accounts::user(root, name).is_none());
+    let of_users = due(inputs).into_iter().filter(|(name, account)| {
+        account.create_groups != Some(false) && accounts::user(root, name).is_none()
+    });
     let mut wanted: Vec<AccountName> = Vec::new();
-    for group in listed.chain(of_users.flat_map(|(_, account)| account.groups.into_iter().flatten().chain(account.primary_group))) {
+    for group in listed.chain(
+        of_users.flat_map(|(_, account)| account.groups.into_iter().flatten().chain(account.primary_group)),
+    ) {
         if !wanted.contains(&group) && accounts::group_id(root, group.as_str()).is_none() {
             plan.mention(group.as_str());
             plan.task([Action::CreateGroup(group.clone())]);
@@ -104,8 +127,15 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         plan.summary = name.to_string();
         if users.default_name.as_ref() == Some(&name) && inputs.current.user.is_none() {
             plan.task([Action::Record(Change::DefaultUser(name))]);
-        } else if !inputs.is_done(&work(&name)) && !users.wants_default && is_the_only_way_in(inputs) && inputs.instance.admin_user.is_none() {
-            plan.warn("`users`", format!("it lists no `default`, but {name} was made: nobody else could log in"));
+        } else if !inputs.is_done(&work(&name))
+            && !users.wants_default
+            && is_the_only_way_in(inputs)
+            && inputs.instance.admin_user.is_none()
+        {
+            plan.warn(
+                "`users`",
+                format!("it lists no `default`, but {name} was made: nobody else could log in"),
+            );
         }
     }
     for (name, account) in due(inputs) {
@@ -133,7 +163,8 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 
 fn new_user(root: &Root, name: &AccountName, account: &Account) -> NewUser {
     let is_system = account.is_system == Some(true);
-    let mut options: Vec<String> = account.options.iter().map(|(option, value)| format!("{option}={value}")).collect();
+    let mut options: Vec<String> =
+        account.options.iter().map(|(option, value)| format!("{option}={value}")).collect();
     options.extend(account.shell.as_ref().map(|shell| format!("--shell={shell}")));
     options.extend(is_system.then(|| "--system".to_owned()));
     let groups: Vec<&str> = account.groups.iter().flatten().map(AccountName::as_str).collect();
@@ -154,7 +185,11 @@ fn sudo_rules(root: &Root, name: &AccountName, rules: &[String]) -> Vec<Action> 
         return actions;
     }
     if !root.exists("/etc/sudoers.d") {
-        actions.push(Action::Directory(Directory { place: "/etc/sudoers.d".into(), mode: 0o750, owner: None }));
+        actions.push(Action::Directory(Directory {
+            place: "/etc/sudoers.d".into(),
+            mode: 0o750,
+            owner: None,
+        }));
     }
     // sudo skips files with a dot in their name, and takes an upper-case word for an alias.
     let path = format!("/etc/sudoers.d/90-firstlight-{}", name.as_str().replace('.', "+"));
@@ -176,7 +211,10 @@ fn members(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
                 plan.mention(format!("{member} in {}", group.name));
                 plan.once(work, [Action::JoinGroup { user: member.clone(), group: group.name.clone() }]);
             } else {
-                plan.warn("`groups`", format!("{member} was not added to {}: there is no such user", group.name));
+                plan.warn(
+                    "`groups`",
+                    format!("{member} was not added to {}: there is no such user", group.name),
+                );
             }
         }
     }

@@ -5,9 +5,9 @@ use anyhow::{Context, Result};
 use crate::instance::Secret;
 use crate::state::Change;
 use crate::system::accounts::{self, AccountName};
+use crate::system::command::UserCommand;
 use crate::system::files::{Ids, Place, Root};
 use crate::system::host_keys::{GivenKey, KeyType};
-use crate::system::command::UserCommand;
 use crate::system::useradd::NewUser;
 
 #[derive(Debug)]
@@ -21,7 +21,10 @@ pub enum Action {
     Remove(Place),
     CreateGroup(AccountName),
     CreateUser(NewUser),
-    JoinGroup { user: AccountName, group: AccountName },
+    JoinGroup {
+        user: AccountName,
+        group: AccountName,
+    },
     SetPasswordHash(AccountName, Secret),
     /// The password is in clear text.
     SetPassword(AccountName, Secret),
@@ -95,7 +98,9 @@ impl Owner {
         let (user, group) = text.split_once(':').unwrap_or((text, ""));
         let part = |part: &str| match part.trim() {
             "" | "-1" | "root" => Some("0".to_owned()),
-            part => (part.parse::<u32>().is_ok() || part.parse::<AccountName>().is_ok()).then(|| part.to_owned()),
+            part => {
+                (part.parse::<u32>().is_ok() || part.parse::<AccountName>().is_ok()).then(|| part.to_owned())
+            }
         };
         Some(Self { user: part(user)?, group: Some(part(group)?) })
     }
@@ -112,7 +117,8 @@ impl Owner {
 
 impl std::fmt::Display for Owner {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let parts = [&self.user].into_iter().chain(&self.group).map(|part| if part == "0" { "root" } else { part });
+        let parts =
+            [&self.user].into_iter().chain(&self.group).map(|part| if part == "0" { "root" } else { part });
         f.write_str(&parts.collect::<Vec<_>>().join(":"))
     }
 }

@@ -49,15 +49,25 @@ impl Plan {
         command.limit = (!inputs.phase.is_final()).then_some(BOOT_LIMIT);
         let work = work(&command.name);
         let done = Action::Record(match frequency {
-            Frequency::Boot => return self.task([Action::Record(Change::DoneThisBoot(work)), Action::Command(command)]),
+            Frequency::Boot => {
+                return self.task([Action::Record(Change::DoneThisBoot(work)), Action::Command(command)]);
+            }
             Frequency::Instance => Change::Done(work.clone()),
             Frequency::Once => Change::DoneOnce(work.clone()),
         });
-        match (1..=MOST_TRIES).map(|count| format!("try-{count}:{work}")).find(|attempt| !inputs.is_done(attempt)) {
-            Some(attempt) => self.task([Action::Record(Change::Done(attempt)), Action::Command(command), done]),
+        match (1..=MOST_TRIES)
+            .map(|count| format!("try-{count}:{work}"))
+            .find(|attempt| !inputs.is_done(attempt))
+        {
+            Some(attempt) => {
+                self.task([Action::Record(Change::Done(attempt)), Action::Command(command), done])
+            }
             None => {
                 self.task([done]);
-                self.tasks.push(Err(anyhow!("{} was cut off {MOST_TRIES} times, and is not run again", command.name)));
+                self.tasks.push(Err(anyhow!(
+                    "{} was cut off {MOST_TRIES} times, and is not run again",
+                    command.name
+                )));
             }
         }
     }

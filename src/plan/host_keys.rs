@@ -26,7 +26,13 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         plan.summary = "OpenSSH is not installed".into();
         return Ok(());
     }
-    let mut types: BTreeSet<KeyType> = ssh.host_key_types.as_ref().unwrap_or(&inputs.context.config.host_key_types).iter().copied().collect();
+    let mut types: BTreeSet<KeyType> = ssh
+        .host_key_types
+        .as_ref()
+        .unwrap_or(&inputs.context.config.host_key_types)
+        .iter()
+        .copied()
+        .collect();
     // An sshd that is told to use only RSA would not start without that key.
     let config = SshdConfig::of(root);
     let listed: Vec<&String> = config.values("hostkey").flatten().collect();
@@ -39,8 +45,11 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     if !listed.is_empty() && !types.iter().any(|kind| listed.contains(&&kind.path())) {
         // sshd would read none of the new keys, and would not start without the old ones.
-        plan.warn("/etc/ssh/sshd_config", "the host keys were not replaced: `HostKey` names none of the usual files")
-            .hint("list one of them, or set `host_key_types: []` in Firstlight's configuration");
+        plan.warn(
+            "/etc/ssh/sshd_config",
+            "the host keys were not replaced: `HostKey` names none of the usual files",
+        )
+        .hint("list one of them, or set `host_key_types: []` in Firstlight's configuration");
         plan.summary = "left to the system".into();
         plan.once(STEP.name, []);
         return Ok(());
@@ -51,7 +60,10 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     plan.summary = types.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
     let types: Vec<KeyType> = types.into_iter().collect();
     let stale = stale(inputs, &types);
-    plan.once(STEP.name, (!types.is_empty()).then_some(Action::GenerateHostKeys(types)).into_iter().chain(stale));
+    plan.once(
+        STEP.name,
+        (!types.is_empty()).then_some(Action::GenerateHostKeys(types)).into_iter().chain(stale),
+    );
     plan.task(sshd::reload(root));
     Ok(())
 }
@@ -62,7 +74,9 @@ fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     plan.summary = "from user-data".into();
     let mut actions: Vec<Action> = given.iter().cloned().map(Action::InstallHostKey).collect();
     actions.extend(stale(inputs, &given.iter().map(|key| key.kind).collect::<Vec<_>>()));
-    let certified = given.iter().filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)));
+    let certified = given
+        .iter()
+        .filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)));
     let certificates: Vec<(String, &String)> = certified.collect();
     actions.extend(certificates.iter().map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644)));
     if !certificates.is_empty() {
@@ -77,8 +91,17 @@ fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 
 /// Removes every host key but those of the `fresh` types, unless `ssh_deletekeys` is off.
 fn stale(inputs: &Inputs<'_>, fresh: &[KeyType]) -> Vec<Action> {
-    let fresh: Vec<String> = fresh.iter().flat_map(|kind| [kind.path(), format!("{}.pub", kind.path())]).collect();
-    let is_old = |name: &String| inputs.config().ssh.delete_host_keys && name.starts_with("ssh_host_") && name.contains("key");
-    let old = inputs.context.root.list("/etc/ssh").into_iter().filter(is_old).map(|name| format!("/etc/ssh/{name}"));
+    let fresh: Vec<String> =
+        fresh.iter().flat_map(|kind| [kind.path(), format!("{}.pub", kind.path())]).collect();
+    let is_old = |name: &String| {
+        inputs.config().ssh.delete_host_keys && name.starts_with("ssh_host_") && name.contains("key")
+    };
+    let old = inputs
+        .context
+        .root
+        .list("/etc/ssh")
+        .into_iter()
+        .filter(is_old)
+        .map(|name| format!("/etc/ssh/{name}"));
     old.filter(|path| !fresh.contains(path)).map(|path| Action::Remove(path.into())).collect()
 }

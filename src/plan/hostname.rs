@@ -19,7 +19,11 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         plan.summary = "left as it is".into();
         return Ok(());
     }
-    let name = if names.prefer_fqdn.unwrap_or(inputs.distribution.prefers_fqdn()) { full.fitted() } else { short.short() };
+    let name = if names.prefer_fqdn.unwrap_or(inputs.distribution.prefers_fqdn()) {
+        full.fitted()
+    } else {
+        short.short()
+    };
     plan.summary = name.to_owned();
     if inputs.current.hostname.as_deref() == Some(name) {
         return Ok(());

@@ -39,7 +39,9 @@ fn from_user_data(inputs: &Inputs<'_>, default: Option<&AccountName>) -> KeysByU
     let mut keys = inputs.current.user_keys.clone();
     if inputs.is_open_in(inputs.phase) {
         config.users.accounts.iter().for_each(|(user, account)| add(&mut keys, user, &account.keys));
-        default.iter().for_each(|user| add(&mut keys, user, config.users.default.keys.iter().chain(&config.ssh.authorized_keys)));
+        default.iter().for_each(|user| {
+            add(&mut keys, user, config.users.default.keys.iter().chain(&config.ssh.authorized_keys))
+        });
         if !config.ssh.disable_root && accounts::user(&inputs.context.root, &AccountName::root()).is_some() {
             add(&mut keys, &AccountName::root(), &config.ssh.authorized_keys);
         }
@@ -48,7 +50,12 @@ fn from_user_data(inputs: &Inputs<'_>, default: Option<&AccountName>) -> KeysByU
 }
 
 /// As in cloud-init, root gets the default user's keys too, but by default only to say so.
-fn for_root(inputs: &Inputs<'_>, default: Option<&AccountName>, shared: &[&PublicKey], wanted: &mut KeysByUser) {
+fn for_root(
+    inputs: &Inputs<'_>,
+    default: Option<&AccountName>,
+    shared: &[&PublicKey],
+    wanted: &mut KeysByUser,
+) {
     let (ssh, root) = (&inputs.config().ssh, AccountName::root());
     if default == Some(&root) || accounts::user(&inputs.context.root, &root).is_none() {
         return;
@@ -62,8 +69,10 @@ fn for_root(inputs: &Inputs<'_>, default: Option<&AccountName>, shared: &[&Publi
     let options = ssh.disable_root_options.as_deref().unwrap_or(ROOT_OPTIONS);
     let options = options.replace("$USER", default.as_str()).replace("$DISABLE_USER", "root");
     let own = wanted.get(&root).cloned().unwrap_or_default();
-    let plain = shared.iter().filter(|key| key.options().is_empty() && !own.iter().any(|own| own.same_key(key)));
-    let copies: Vec<PublicKey> = plain.filter_map(|key| PublicKey::parse(&format!("{options} {key}")).ok()).collect();
+    let plain =
+        shared.iter().filter(|key| key.options().is_empty() && !own.iter().any(|own| own.same_key(key)));
+    let copies: Vec<PublicKey> =
+        plain.filter_map(|key| PublicKey::parse(&format!("{options} {key}")).ok()).collect();
     add(wanted, &root, &copies);
 }
 
@@ -72,7 +81,10 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let offered = if ssh.allow_platform_keys { inputs.instance.ssh_keys.as_slice() } else { &[] };
     let default = account::default_user(inputs);
     let lasting = from_user_data(inputs, default.as_ref());
-    for (user, keys) in lasting.iter().filter(|(user, keys)| !keys.is_empty() && inputs.current.user_keys.get(user) != Some(keys)) {
+    for (user, keys) in lasting
+        .iter()
+        .filter(|(user, keys)| !keys.is_empty() && inputs.current.user_keys.get(user) != Some(keys))
+    {
         plan.task([Action::Record(Change::UserKeys(user.clone(), keys.clone()))]);
     }
 
@@ -82,7 +94,10 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let shared: Vec<&PublicKey> = offered.iter().chain(&ssh.authorized_keys).collect();
     for_root(inputs, default.as_ref(), &shared, &mut wanted);
     if default.is_none() && ssh.disable_root && !shared.is_empty() && inputs.is_open_in(inputs.phase) {
-        plan.warn("`users`", "it lists no `default`, so the platform's keys and `ssh_authorized_keys` were given to nobody");
+        plan.warn(
+            "`users`",
+            "it lists no `default`, so the platform's keys and `ssh_authorized_keys` were given to nobody",
+        );
     }
     // Whoever else got keys before keeps those that the platform still gives, and loses the rest.
     for other in inputs.state.owned.keys.keys() {
@@ -117,7 +132,10 @@ fn update(
     let root = &inputs.context.root;
     let home = accounts::home(root, user);
     let path = SshdConfig::of(root).authorized_keys(user.as_str(), &home).unwrap_or_else(|| {
-        plan.warn("/etc/ssh/sshd_config", "`AuthorizedKeysFile` names no file of the user's own, so sshd may not see the keys");
+        plan.warn(
+            "/etc/ssh/sshd_config",
+            "`AuthorizedKeysFile` names no file of the user's own, so sshd may not see the keys",
+        );
         format!("{home}/.ssh/authorized_keys")
     });
     let place = Place::guarded(&path, &home);

@@ -17,11 +17,16 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     from_user_data(inputs, plan);
     let (work, allowed) = match (inputs.config().ssh.password_auth, inputs.instance.ssh_password_auth) {
         (Some(allowed), _) if inputs.is_due("ssh_pwauth") => ("ssh_pwauth", allowed),
-        (None, Some(allowed)) if !inputs.is_done("password-policy") && !inputs.is_done("ssh_pwauth") => ("password-policy", allowed),
+        (None, Some(allowed)) if !inputs.is_done("password-policy") && !inputs.is_done("ssh_pwauth") => {
+            ("password-policy", allowed)
+        }
         _ => return Ok(()),
     };
     plan.mention(format!("SSH passwords {}", if allowed { "on" } else { "off" }));
-    plan.once(work, sshd::set(&inputs.context.root, "PasswordAuthentication", &[if allowed { "yes" } else { "no" }])?);
+    plan.once(
+        work,
+        sshd::set(&inputs.context.root, "PasswordAuthentication", &[if allowed { "yes" } else { "no" }])?,
+    );
     Ok(())
 }
 
@@ -37,7 +42,10 @@ fn from_platform(inputs: &Inputs<'_>, plan: &mut Plan) {
                 plan.mention(format!("set for {user}"));
                 plan.once(STEP.name, [Action::SetPassword(user, password.clone())]);
             }
-            None => _ = plan.warn("`users`", "it lists no `default`, so the platform's password was given to nobody"),
+            None => {
+                _ = plan
+                    .warn("`users`", "it lists no `default`, so the platform's password was given to nobody")
+            }
         }
     }
     if let Some(RootPassword { clear, expire, marker }) = &inputs.instance.root_password {
@@ -74,17 +82,25 @@ fn from_user_data(inputs: &Inputs<'_>, plan: &mut Plan) {
             }),
         };
         match set {
-            Ok(set) => plan.once(work, set.into_iter().chain(passwords.expire.then_some(Action::ExpirePassword(user)))),
+            Ok(set) => plan
+                .once(work, set.into_iter().chain(passwords.expire.then_some(Action::ExpirePassword(user)))),
             Err(error) => plan.tasks.push(Err(error)),
         }
     }
 }
 
 /// Gives an account a password, or keeps its present one, and locks or unlocks that.
-pub(super) fn set_or_lock(root: &Root, user: &AccountName, given: Option<&Password>, lock: Option<bool>) -> Result<Option<Action>> {
+pub(super) fn set_or_lock(
+    root: &Root,
+    user: &AccountName,
+    given: Option<&Password>,
+    lock: Option<bool>,
+) -> Result<Option<Action>> {
     let present = password::present_hash(root, user);
     let hash = match given {
-        Some(Password::Clear(clear)) => password::hash(clear.expose()).with_context(|| format!("the password of {user}"))?,
+        Some(Password::Clear(clear)) => {
+            password::hash(clear.expose()).with_context(|| format!("the password of {user}"))?
+        }
         Some(Password::Hash(hash)) => String::from_utf8_lossy(hash.expose()).into_owned(),
         _ => match (&present, lock) {
             (Some(present), Some(_)) => present.clone(),
@@ -98,5 +114,6 @@ pub(super) fn set_or_lock(root: &Root, user: &AccountName, given: Option<&Passwo
         false if unlocked.starts_with('$') => unlocked.to_owned(),
         _ => hash,
     };
-    Ok((Some(&hash) != present.as_ref() && !hash.is_empty()).then(|| Action::SetPasswordHash(user.clone(), Secret::new(hash))))
+    Ok((Some(&hash) != present.as_ref() && !hash.is_empty())
+        .then(|| Action::SetPasswordHash(user.clone(), Secret::new(hash))))
 }

@@ -101,7 +101,12 @@ impl Store<'_> {
     /// Forgets the instance, and keeps only the list of what Firstlight wrote.
     pub fn forget(&self, writer: &mut Writer<'_>, state: State) -> Result<()> {
         let state = State { owned: state.owned, ..State::default() };
-        let passwords: Vec<String> = self.0.list(GENERATED_PASSWORDS).iter().map(|user| format!("{GENERATED_PASSWORDS}/{user}")).collect();
+        let passwords: Vec<String> = self
+            .0
+            .list(GENERATED_PASSWORDS)
+            .iter()
+            .map(|user| format!("{GENERATED_PASSWORDS}/{user}"))
+            .collect();
         let mut obsolete = vec![SPARE, INSTANCE, USER_DATA];
         obsolete.extend(passwords.iter().map(String::as_str));
         if state == State::default() {

@@ -64,7 +64,10 @@ impl UserCommand {
         ensure!(root.is_live(), "a user's command runs only on its own system");
         let mut writer = Writer::unsynced(root);
         let output = format!("{LOGS}/{}.log", self.name);
-        let log = writer.open_in_place(&output).and_then(|log| log.set_len(0).map(|()| log)).with_context(|| format!("opening {output}"))?;
+        let log = writer
+            .open_in_place(&output)
+            .and_then(|log| log.set_len(0).map(|()| log))
+            .with_context(|| format!("opening {output}"))?;
         let mut command = match &self.program {
             Program::Words(words) => {
                 let (program, args) = words.split_first().context("an empty command")?;
@@ -79,7 +82,11 @@ impl UserCommand {
             }
         };
         command.envs(self.environment.iter().cloned()).env(lock::HOLDER, std::process::id().to_string());
-        command.env_remove("NOTIFY_SOCKET").env_remove("JOURNAL_STREAM").env_remove("CREDENTIALS_DIRECTORY").current_dir("/");
+        command
+            .env_remove("NOTIFY_SOCKET")
+            .env_remove("JOURNAL_STREAM")
+            .env_remove("CREDENTIALS_DIRECTORY")
+            .current_dir("/");
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).process_group(0);
 
         let started = Instant::now();
@@ -96,14 +103,23 @@ impl UserCommand {
         let status = child.wait().context("waiting for it")?;
         drop(ended);
         let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
-        Ok(Ended { name: self.name.clone(), exit_code, duration_ms: started.elapsed().as_millis() as u64, output })
+        Ok(Ended {
+            name: self.name.clone(),
+            exit_code,
+            duration_ms: started.elapsed().as_millis() as u64,
+            output,
+        })
     }
 }
 
 /// Reads the `#!` line as the kernel would, since `/run` is mounted `noexec`.
 fn interpreter(script: &[u8], path: &str) -> Command {
     let first_line = script.split(|byte| *byte == b'\n').next().unwrap_or_default();
-    let line = first_line.strip_prefix(b"#!").map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).unwrap_or(b"/bin/sh");
+    let line = first_line
+        .strip_prefix(b"#!")
+        .map(<[u8]>::trim_ascii)
+        .filter(|line| !line.is_empty())
+        .unwrap_or(b"/bin/sh");
     let mut words = line.splitn(2, u8::is_ascii_whitespace).map(|word| OsStr::from_bytes(word.trim_ascii()));
     let mut command = Command::new(words.next().unwrap_or_default());
     command.args(words).arg(path);
@@ -121,16 +137,23 @@ mod tests {
 
     #[test]
     fn the_first_line_names_the_interpreter_and_one_argument() {
-        for (script, words) in [("#! /usr/bin/env  -S a b\nx", &["/usr/bin/env", "-S a b", "f"][..]), ("echo", &["/bin/sh", "f"])] {
+        for (script, words) in [
+            ("#! /usr/bin/env  -S a b\nx", &["/usr/bin/env", "-S a b", "f"][..]),
+            ("echo", &["/bin/sh", "f"]),
+        ] {
             let command = interpreter(script.as_bytes(), "f");
-            assert_eq!([command.get_program()].into_iter().chain(command.get_args()).collect::<Vec<_>>(), words);
+            assert_eq!(
+                [command.get_program()].into_iter().chain(command.get_args()).collect::<Vec<_>>(),
+                words
+            );
         }
     }
 
     #[test]
     fn a_quoted_word_stays_one_word() {
         let word = "it's $HOME; `x` \"y\"\n\\";
-        let output = Command::new("sh").args(["-c", &format!("printf %s {}", quote_word(word))]).output().unwrap();
+        let output =
+            Command::new("sh").args(["-c", &format!("printf %s {}", quote_word(word))]).output().unwrap();
         assert_eq!(output.stdout, word.as_bytes());
     }
 }

@@ -52,11 +52,15 @@ pub struct GivenKey {
 pub fn install(root: &Root, writer: &mut Writer<'_>, key: &GivenKey) -> Result<Option<String>> {
     let (mut scratch, trial) = (Writer::unsynced(root), format!("{WORKSHOP}/given"));
     scratch.write(&trial, key.private.expose(), 0o600, None).with_context(|| format!("writing {trial}"))?;
-    let derived = Tool::new("ssh-keygen")?.args(["-y", "-P", "", "-f"]).args(root.outside_path(&trial)?).run();
+    let derived =
+        Tool::new("ssh-keygen")?.args(["-y", "-P", "", "-f"]).args(root.outside_path(&trial)?).run();
     let _ = scratch.remove(&trial);
     let Ok(derived) = derived else {
         generate(root, writer, &[key.kind])?;
-        return Ok(Some(format!("`ssh_keys.{}_private` is not a private key without a passphrase; one was generated", key.kind.name())));
+        return Ok(Some(format!(
+            "`ssh_keys.{}_private` is not a private key without a passphrase; one was generated",
+            key.kind.name()
+        )));
     };
     let path = key.kind.path();
     let public = key.public.as_ref().map_or(derived, |public| format!("{public}\n").into_bytes());

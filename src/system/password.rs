@@ -31,7 +31,9 @@ pub fn random() -> Result<String> {
 
 pub fn present_hash(root: &Root, user: &AccountName) -> Option<String> {
     let shadow = root.text("/etc/shadow");
-    shadow.lines().find_map(|line| Some(line.strip_prefix(user.as_str())?.strip_prefix(':')?.split(':').next()?.to_owned()))
+    shadow.lines().find_map(|line| {
+        Some(line.strip_prefix(user.as_str())?.strip_prefix(':')?.split(':').next()?.to_owned())
+    })
 }
 
 pub fn set(root: &Root, writer: &mut Writer<'_>, user: &AccountName, hash: &str) -> Result<()> {

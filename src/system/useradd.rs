@@ -25,7 +25,8 @@ pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()
     // `*` matches no password. Unlike `!`, it does not make an sshd without PAM refuse keys too.
     let mut args = vec!["--password", "*", "--no-log-init", "--home-dir", &user.home];
     args.push(if user.creates_home && is_privileged() { "--create-home" } else { "--no-create-home" });
-    let namesake = accounts::group_id(root, user.name.as_str()).filter(|_| user.has_own_group).map(|_| &user.name);
+    let namesake =
+        accounts::group_id(root, user.name.as_str()).filter(|_| user.has_own_group).map(|_| &user.name);
     match user.primary_group.as_ref().or(namesake) {
         Some(group) => args.extend(["--gid", group.as_str()]),
         None => args.push(if user.has_own_group { "--user-group" } else { "--no-user-group" }),
@@ -48,7 +49,9 @@ pub fn create_group(root: &Root, writer: &mut Writer<'_>, group: &AccountName) -
 }
 
 pub fn join(root: &Root, writer: &mut Writer<'_>, user: &AccountName, group: &AccountName) -> Result<()> {
-    shadow_tool(root, "usermod")?.args(["--append", "--groups", group.as_str(), "--", user.as_str()]).run()?;
+    shadow_tool(root, "usermod")?
+        .args(["--append", "--groups", group.as_str(), "--", user.as_str()])
+        .run()?;
     adopt_databases(writer)
 }
 

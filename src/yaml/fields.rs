@@ -52,14 +52,17 @@ impl<'a> Fields<'a> {
 
     /// As [`Self::finish`], for user-data, where a slip in indentation can turn a secret into a key.
     pub fn finish_discreetly(self, path: &str, report: &mut Report) {
-        let is_word = |key: &str| key.len() <= 40 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        let is_word = |key: &str| {
+            key.len() <= 40 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+        };
         self.warn_of_the_rest(path, report, is_word);
     }
 
     fn warn_of_the_rest(self, path: &str, report: &mut Report, may_show: impl Fn(&str) -> bool) {
         for entry in self.rest() {
             let dot = if path.is_empty() { "" } else { "." };
-            let name = quote(&format!("{path}{dot}{}", if may_show(&entry.key) { &entry.key } else { "..." }));
+            let name =
+                quote(&format!("{path}{dot}{}", if may_show(&entry.key) { &entry.key } else { "..." }));
             let problem = report.warn(entry.position, format!("{name} is not supported and was ignored"));
             if let Some(known) = closest(&entry.key, self.asked.iter().copied()) {
                 problem.hint(format!("did you mean `{known}`?"));

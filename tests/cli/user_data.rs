@@ -6,7 +6,8 @@ use crate::meta_data;
 use crate::scratch::{AUTHORIZED_KEYS, KEY_A, KEY_B, Ran, Scratch};
 use crate::tools::{self, command, run};
 
-const HASH: &str = "$6$salt$IxDD3jeSOb5eB1CX5LBsqZFVkJdido3OUILO5Ifz5iwMuTS4XMS130MTSuDDl3aCI6WouIL9AjRbLCelDCy.g.";
+const HASH: &str =
+    "$6$salt$IxDD3jeSOb5eB1CX5LBsqZFVkJdido3OUILO5Ifz5iwMuTS4XMS130MTSuDDl3aCI6WouIL9AjRbLCelDCy.g.";
 
 impl Scratch {
     fn apply_user_data(&self, id: &str, keys: &[&str], user_data: &str) -> Ran {
@@ -20,7 +21,9 @@ impl Scratch {
     /// The fields of a line in `/etc/passwd`, `shadow` or `group`.
     fn record(&self, database: &str, name: &str) -> Option<Vec<String>> {
         let text = self.read(&format!("etc/{database}"));
-        text.lines().map(|line| line.split(':').map(str::to_owned).collect::<Vec<_>>()).find(|fields| fields[0] == name)
+        text.lines()
+            .map(|line| line.split(':').map(str::to_owned).collect::<Vec<_>>())
+            .find(|fields| fields[0] == name)
     }
 
     fn hash_of(&self, name: &str) -> String {
@@ -45,12 +48,16 @@ fn a_file_may_belong_to_a_user_of_the_same_document() {
     let scratch = Scratch::new();
     let file = r#"{path: /home/svc/conf/app.ini, content: x, owner: "svc:svc", permissions: "0640"}"#;
     scratch.cloud_config(&format!("users: [{{name: svc}}]\nwrite_files: [{file}]")).clean();
-    assert_eq!((scratch.read("home/svc/conf/app.ini").as_str(), scratch.mode("home/svc/conf/app.ini")), ("x", 0o640));
+    assert_eq!(
+        (scratch.read("home/svc/conf/app.ini").as_str(), scratch.mode("home/svc/conf/app.ini")),
+        ("x", 0o640)
+    );
     assert_eq!(scratch.record("passwd", "debian"), None);
     if !nix::unistd::geteuid().is_root() {
         return tools::skip("only root can give files away");
     }
-    let owner = |path: &str| scratch.root.join(path).metadata().map(|found| (found.uid(), found.gid())).unwrap();
+    let owner =
+        |path: &str| scratch.root.join(path).metadata().map(|found| (found.uid(), found.gid())).unwrap();
     assert_eq!(["home/svc/conf/app.ini", "home/svc/conf", "home/svc"].map(owner), [(1000, 1000); 3]);
     assert_eq!(owner("home"), (0, 0));
 }
@@ -69,7 +76,8 @@ fn permissions_are_read_as_they_were_meant() {
         ("600", 0o600, false),
     ] {
         let scratch = Scratch::new();
-        let ran = scratch.cloud_config(&format!("write_files: [{{path: /a, permissions: {written}}}]")).exits(0);
+        let ran =
+            scratch.cloud_config(&format!("write_files: [{{path: /a, permissions: {written}}}]")).exits(0);
         assert_eq!((scratch.mode("a"), !ran.err.contains("warning")), (mode, is_clean), "{written}");
     }
 }
@@ -99,7 +107,11 @@ fn a_mistake_costs_only_its_own_file_and_is_not_quoted() {
 - {path: /c, content: hunter2, permissions: rw}
 - {path: /d, content: hunter2, permissions: '0600'}
 ";
-    scratch.cloud_config(body).exits(1).says("user-data:3:23: `write_files[0].content` must be base64").hides("hunter2");
+    scratch
+        .cloud_config(body)
+        .exits(1)
+        .says("user-data:3:23: `write_files[0].content` must be base64")
+        .hides("hunter2");
     assert_eq!(["a", "b", "c", "d"].map(|path| scratch.has(path)), [false, false, false, true]);
     scratch.assert_private("hunter2");
 }
@@ -149,19 +161,27 @@ users:
 #[test]
 fn the_default_user_is_made_anyway_when_nobody_else_could_log_in() {
     let scratch = Scratch::new();
-    scratch.apply_user_data("one", &[KEY_A], "#cloud-config\nusers: [svc]").exits(0).says("nobody else could log in");
+    scratch
+        .apply_user_data("one", &[KEY_A], "#cloud-config\nusers: [svc]")
+        .exits(0)
+        .says("nobody else could log in");
     assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
 }
 
 #[test]
 fn root_gets_plain_keys_when_it_is_not_disabled_and_keeps_them_when_user_data_breaks() {
     let scratch = Scratch::new();
-    let body = format!("#cloud-config\ndisable_root: false\nhostname: chosen\nusers: [{{name: root, ssh_authorized_keys: ['{KEY_B}']}}]");
+    let body = format!(
+        "#cloud-config\ndisable_root: false\nhostname: chosen\nusers: [{{name: root, ssh_authorized_keys: ['{KEY_B}']}}]"
+    );
     scratch.apply_user_data("one", &[KEY_A], &body).clean();
     let keys = scratch.read("root/.ssh/authorized_keys");
     assert_eq!(keys, format!("{KEY_B}\n{KEY_A}\n"));
     scratch.reboot().apply_user_data("one", &[KEY_A], "#cloud-config\nusers: [").exits(1);
-    assert_eq!([scratch.read("root/.ssh/authorized_keys"), scratch.read("etc/hostname")], [keys, "chosen\n".into()]);
+    assert_eq!(
+        [scratch.read("root/.ssh/authorized_keys"), scratch.read("etc/hostname")],
+        [keys, "chosen\n".into()]
+    );
     assert_eq!(scratch.record("passwd", "debian"), None);
 }
 
@@ -171,14 +191,23 @@ fn chpasswd_sets_and_expires_passwords() {
         return tools::skip("`chage` needs root to work in another root");
     }
     let scratch = Scratch::new();
-    let body = "ssh_pwauth: yes\nchpasswd:\n  list: |\n    root:hunter2:x\n  users: [{name: debian, type: RANDOM}]";
-    scratch.put("etc/ssh/sshd_config", "PasswordAuthentication no\n").cloud_config(body).clean().hides("hunter2");
+    let body =
+        "ssh_pwauth: yes\nchpasswd:\n  list: |\n    root:hunter2:x\n  users: [{name: debian, type: RANDOM}]";
+    scratch
+        .put("etc/ssh/sshd_config", "PasswordAuthentication no\n")
+        .cloud_config(body)
+        .clean()
+        .hides("hunter2");
     assert!(matches("hunter2:x", &scratch.hash_of("root")));
     assert_eq!(scratch.record("shadow", "root").unwrap()[2], "0");
     let random = scratch.read("var/lib/firstlight/passwords/debian");
     assert!(matches(random.trim(), &scratch.hash_of("debian")));
     scratch.assert_private(random.trim());
-    assert!(scratch.read("etc/ssh/sshd_config").ends_with("PasswordAuthentication yes\nPasswordAuthentication no\n"));
+    assert!(
+        scratch
+            .read("etc/ssh/sshd_config")
+            .ends_with("PasswordAuthentication yes\nPasswordAuthentication no\n")
+    );
 }
 
 #[test]
@@ -187,19 +216,29 @@ fn given_host_keys_are_installed_and_a_broken_one_is_replaced() {
     run(command("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(scratch.root.join("given")));
     let private = scratch.read("given");
     scratch.put("etc/ssh/ssh_host_rsa_key", "baked");
-    let ran = scratch.cloud_config(&format!("ssh_keys: {{ed25519_private: {private:?}, ecdsa_private: hunter2}}"));
+    let ran =
+        scratch.cloud_config(&format!("ssh_keys: {{ed25519_private: {private:?}, ecdsa_private: hunter2}}"));
     ran.exits(0).says("`ssh_keys.ecdsa_private` is not a private key").hides("hunter2");
     assert_eq!(scratch.read("etc/ssh/ssh_host_ed25519_key"), private);
     assert_eq!(scratch.read("etc/ssh/ssh_host_ed25519_key.pub"), scratch.read("given.pub"));
-    assert!(scratch.read("etc/ssh/ssh_host_ecdsa_key").contains("PRIVATE KEY") && !scratch.has("etc/ssh/ssh_host_rsa_key"));
+    assert!(
+        scratch.read("etc/ssh/ssh_host_ecdsa_key").contains("PRIVATE KEY")
+            && !scratch.has("etc/ssh/ssh_host_rsa_key")
+    );
 }
 
 #[test]
 fn host_keys_can_be_kept_and_their_types_chosen() {
     let scratch = Scratch::new();
-    scratch.put("etc/ssh/ssh_host_rsa_key", "baked").cloud_config("ssh_deletekeys: false\nssh_genkeytypes: [rsa, ed25519]").clean();
+    scratch
+        .put("etc/ssh/ssh_host_rsa_key", "baked")
+        .cloud_config("ssh_deletekeys: false\nssh_genkeytypes: [rsa, ed25519]")
+        .clean();
     let names: Vec<String> = scratch.texts("etc/ssh").into_keys().collect();
-    assert_eq!(names, ["etc/ssh/ssh_host_ed25519_key", "etc/ssh/ssh_host_ed25519_key.pub", "etc/ssh/ssh_host_rsa_key"]);
+    assert_eq!(
+        names,
+        ["etc/ssh/ssh_host_ed25519_key", "etc/ssh/ssh_host_ed25519_key.pub", "etc/ssh/ssh_host_rsa_key"]
+    );
     assert_eq!(scratch.read("etc/ssh/ssh_host_rsa_key"), "baked");
 }
 
@@ -223,24 +262,40 @@ fn changed_user_data_reruns_nothing_until_the_instance_is_new() {
     scratch.cloud_config("write_files: [{path: /a, content: first}]").clean();
     let changed = "#cloud-config\nuser: other\nwrite_files: [{path: /a, content: second}, {path: /b}]";
     scratch.reboot().apply_user_data("one", &[], changed).clean();
-    assert_eq!((scratch.read("a").as_str(), scratch.has("b"), scratch.has("home/other")), ("first", false, false));
+    assert_eq!(
+        (scratch.read("a").as_str(), scratch.has("b"), scratch.has("home/other")),
+        ("first", false, false)
+    );
     scratch.reboot().apply_user_data("two", &[], changed).clean();
     assert_eq!((scratch.read("a").as_str(), scratch.has("b")), ("second", true));
 }
 
 #[test]
 fn broken_user_data_costs_nothing_of_the_platforms() {
-    for user_data in ["#cloud-config\nusers: [", "#cloud-config\n- a", "## template: jinja\n#cloud-config\na: {{ b.c }}", "#cloud-config\nhostname: a b"] {
+    for user_data in [
+        "#cloud-config\nusers: [",
+        "#cloud-config\n- a",
+        "## template: jinja\n#cloud-config\na: {{ b.c }}",
+        "#cloud-config\nhostname: a b",
+    ] {
         let scratch = Scratch::new();
         scratch.apply_user_data("one", &[KEY_A], user_data).exits(1);
-        assert_eq!([scratch.read("etc/hostname"), scratch.read(AUTHORIZED_KEYS)], ["node27\n".into(), format!("{KEY_A}\n")]);
+        assert_eq!(
+            [scratch.read("etc/hostname"), scratch.read(AUTHORIZED_KEYS)],
+            ["node27\n".into(), format!("{KEY_A}\n")]
+        );
     }
 }
 
 #[test]
 fn an_unknown_key_is_named_and_degrades_the_status() {
     let scratch = Scratch::new();
-    scratch.cloud_config("write_file: []\nsnap: {}").exits(0).says("user-data:2:1: `write_file`").says("did you mean `write_files`?").says("`snap`");
+    scratch
+        .cloud_config("write_file: []\nsnap: {}")
+        .exits(0)
+        .says("user-data:2:1: `write_file`")
+        .says("did you mean `write_files`?")
+        .says("`snap`");
     assert_eq!(scratch.status()["status"], "degraded");
 }
 
@@ -249,9 +304,18 @@ fn the_image_is_the_lowest_layer_then_vendor_data() {
     let scratch = Scratch::new();
     scratch.put("etc/cloud/cloud.cfg", "cloud_init_modules: [a]\napt: {}\nhostname: image\nsystem_info: {distro: x, default_user: {name: img}}");
     let vendor = "#cloud-config\nhostname: vendor\nwrite_files: [{path: /vendor}]";
-    scratch.apply(&scratch.seed(&[("meta-data", ""), ("vendor-data", vendor), ("user-data", "#cloud-config\nwrite_files: [{path: /user}]")])).clean();
+    scratch
+        .apply(&scratch.seed(&[
+            ("meta-data", ""),
+            ("vendor-data", vendor),
+            ("user-data", "#cloud-config\nwrite_files: [{path: /user}]"),
+        ]))
+        .clean();
     assert_eq!(scratch.read("etc/hostname"), "vendor\n");
-    assert_eq!((scratch.has("user"), scratch.has("vendor"), scratch.record("passwd", "img").is_some()), (true, false, true));
+    assert_eq!(
+        (scratch.has("user"), scratch.has("vendor"), scratch.record("passwd", "img").is_some()),
+        (true, false, true)
+    );
 }
 
 #[test]

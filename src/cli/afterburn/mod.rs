@@ -94,7 +94,6 @@ fn wants(flags: &Flags) -> Wants {
         hostname: flags.hostname.is_some(),
         keys: flags.ssh_keys.is_some(),
         network: folders.into_iter().any(Option::is_some),
-        user_data: false,
         attributes: flags.attributes.is_some(),
         check_in: flags.check_in,
     }

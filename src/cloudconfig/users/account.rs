@@ -33,10 +33,14 @@ impl Account {
     pub(super) fn read(keys: &mut Keys<'_>) -> Self {
         keys.ignore(&["no_log_init"]);
         let field = |node: &Node| line(node).filter(|text| !text.contains(':'));
-        let path = |node: &Node| field(node).filter(|path| path.starts_with('/') && !path.split('/').any(|name| name == ".."));
+        let path = |node: &Node| {
+            field(node).filter(|path| path.starts_with('/') && !path.split('/').any(|name| name == ".."))
+        };
         let number = |node: &Node| node.integer::<u32>().map(|number| number.to_string());
         // Cluster API writes `inactive: true`, which cloud-init passes over too.
-        let days = |node: &Node| node.integer::<i32>().map(|days| days.to_string()).or(node.boolean().map(|_| String::new()));
+        let days = |node: &Node| {
+            node.integer::<i32>().map(|days| days.to_string()).or(node.boolean().map(|_| String::new()))
+        };
         let options = [
             ("--comment", keys.value("gecos", "one line of text without `:`", field)),
             ("--uid", keys.value("uid", "a number", number)),
@@ -54,9 +58,13 @@ impl Account {
             no_create_home: keys.boolean("no_create_home"),
             no_user_group: keys.boolean("no_user_group"),
             is_system: keys.boolean("system"),
-            options: options.into_iter().filter_map(|(option, value)| Some((option, value.filter(|value| !value.is_empty())?))).collect(),
+            options: options
+                .into_iter()
+                .filter_map(|(option, value)| Some((option, value.filter(|value| !value.is_empty())?)))
+                .collect(),
             first_password: passwords::hash(keys, "passwd"),
-            password: passwords::hash(keys, "hashed_passwd").or(plain.map(|text| Password::Clear(Secret::new(text)))),
+            password: passwords::hash(keys, "hashed_passwd")
+                .or(plain.map(|text| Password::Clear(Secret::new(text)))),
             lock_password: keys.boolean("lock_passwd"),
             sudo: keys.take("sudo").map(|node| sudo_rules(keys, node)),
             keys: ssh::public_keys(keys),
@@ -96,8 +104,21 @@ fn sudo_rules(keys: &mut Keys<'_>, node: &Node) -> Vec<String> {
     if node.boolean() == Some(false) {
         return Vec::new();
     }
-    let lines = node.items().flat_map(|item| item.text().unwrap_or("?").lines()).map(str::trim).filter(|line| !line.is_empty());
-    let is_rule = |rule: &&str| rule.contains('=') && !rule.ends_with('\\') && !rule.starts_with(',') && !rule.contains(|c: char| c.is_control() && c != '\t');
-    let rule = |line| Some(line).filter(is_rule).or_else(|| keys.expected("sudo", node, "a rule such as `ALL=(ALL) NOPASSWD:ALL`, or false"));
+    let lines = node
+        .items()
+        .flat_map(|item| item.text().unwrap_or("?").lines())
+        .map(str::trim)
+        .filter(|line| !line.is_empty());
+    let is_rule = |rule: &&str| {
+        rule.contains('=')
+            && !rule.ends_with('\\')
+            && !rule.starts_with(',')
+            && !rule.contains(|c: char| c.is_control() && c != '\t')
+    };
+    let rule = |line| {
+        Some(line)
+            .filter(is_rule)
+            .or_else(|| keys.expected("sudo", node, "a rule such as `ALL=(ALL) NOPASSWD:ALL`, or false"))
+    };
     lines.filter_map(rule).map(str::to_owned).collect()
 }

@@ -29,11 +29,16 @@ impl Module for Users {
     fn read(keys: &mut Keys<'_>) -> Self {
         // The rest of `system_info` describes the distribution to cloud-init.
         let usual = keys.take("system_info").and_then(|info| info.get("default_user"));
-        let (usual_name, usual) = usual.and_then(|node| named(keys, "system_info.default_user", node)).unwrap_or_default();
+        let (usual_name, usual) =
+            usual.and_then(|node| named(keys, "system_info.default_user", node)).unwrap_or_default();
         let user = keys.take("user");
         let (default_name, default) = user.and_then(|node| named(keys, "user", node)).unwrap_or_default();
         let mut users = Self {
-            groups: keys.each("groups", |keys, name, node| Some(groups(keys, name, node))).into_iter().flatten().collect(),
+            groups: keys
+                .each("groups", |keys, name, node| Some(groups(keys, name, node)))
+                .into_iter()
+                .flatten()
+                .collect(),
             accounts: Vec::new(),
             wants_default: user.is_some(),
             default_name,
@@ -42,7 +47,9 @@ impl Module for Users {
         };
         match keys.take("users") {
             None => users.wants_default = true,
-            Some(node) if node.entries().is_some() && node.get("name").is_none() => users.add_by_name(keys, node),
+            Some(node) if node.entries().is_some() && node.get("name").is_none() => {
+                users.add_by_name(keys, node)
+            }
             Some(_) => _ = keys.each("users", |keys, name, node| Some(users.add_item(keys, name, node))),
         }
         users
@@ -68,11 +75,17 @@ impl Users {
     fn add_by_name(&mut self, keys: &mut Keys<'_>, users: &Node) {
         for (index, entry) in users.entries().unwrap_or_default().iter().enumerate() {
             let name = format!("users[{index}]");
-            let Some(user) = entry.key.parse().ok().or_else(|| keys.expected(&name, &entry.value, "named as an account")) else { continue };
+            let Some(user) =
+                entry.key.parse().ok().or_else(|| keys.expected(&name, &entry.value, "named as an account"))
+            else {
+                continue;
+            };
             match entry.value.boolean() {
                 Some(false) => {}
                 Some(true) => self.add(user, Account::default()),
-                None => named(keys, &name, &entry.value).into_iter().for_each(|(_, account)| self.add(user.clone(), account)),
+                None => named(keys, &name, &entry.value)
+                    .into_iter()
+                    .for_each(|(_, account)| self.add(user.clone(), account)),
             }
         }
     }
@@ -94,14 +107,20 @@ fn named(keys: &mut Keys<'_>, name: &str, node: &Node) -> Option<(Option<Account
     if node.text().is_some() {
         return Some((names(keys, name, node).pop(), Account::default()));
     }
-    keys.within(name, node, |keys| Some((keys.value("name", NAME, |node| node.text()?.trim().parse().ok()), Account::read(keys))))
+    keys.within(name, node, |keys| {
+        Some((keys.value("name", NAME, |node| node.text()?.trim().parse().ok()), Account::read(keys)))
+    })
 }
 
 const NAME: &str = "an account name: up to 32 letters, digits, `_`, `-` and `.`";
 
 /// A list of names, or text with commas between them.
 fn names(keys: &mut Keys<'_>, name: &str, node: &Node) -> Vec<AccountName> {
-    let words = node.items().flat_map(|item| item.text().unwrap_or("?").split(',')).map(str::trim).filter(|word| !word.is_empty());
+    let words = node
+        .items()
+        .flat_map(|item| item.text().unwrap_or("?").split(','))
+        .map(str::trim)
+        .filter(|word| !word.is_empty());
     words.filter_map(|word| word.parse().ok().or_else(|| keys.expected(name, node, NAME))).collect()
 }
 

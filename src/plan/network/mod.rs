@@ -10,13 +10,13 @@ use super::{Action, FileWrite, Inputs, Phase, Plan, Step};
 use crate::context::Context;
 use crate::instance::Field;
 use crate::network::model::{Interface, Kind};
-use crate::system::units::is_enabled;
 use crate::network::render::{self, Renderer};
 use crate::network::{self, Network, Nic};
 use crate::problem::Report;
 use crate::state::{AppliedNetwork, Change, Owned};
 use crate::system::files::Root;
 use crate::system::network_backend::{self, INTERFACES};
+use crate::system::units::is_enabled;
 
 pub const STEP: Step = Step { name: "network", phase: Phase::Network, plan };
 
@@ -38,7 +38,14 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     plan.summary = renderer.name.to_owned();
     let applied = AppliedNetwork { renderer: renderer.name.to_owned(), network: network.clone() };
     if inputs.current.network.as_ref() != Some(&applied) {
-        write(context, &inputs.state.owned, network.clone(), &data.file, Some(Change::Network(applied)), plan);
+        write(
+            context,
+            &inputs.state.owned,
+            network.clone(),
+            &data.file,
+            Some(Change::Network(applied)),
+            plan,
+        );
     }
     Ok(())
 }
@@ -133,18 +140,29 @@ fn fit_into_ifupdown(
 ) -> Option<Action> {
     for (path, name) in network_backend::ifupdown_stanzas(root) {
         if !ours.contains(&path) && network.interfaces.iter().any(|interface| interface.label() == name) {
-            plan.warn(&path, format!("this file configures `{name}` too, and ifupdown applies both")).hint("remove its stanza");
+            plan.warn(&path, format!("this file configures `{name}` too, and ifupdown applies both"))
+                .hint("remove its stanza");
         }
     }
     let has = |is: fn(&Interface) -> bool| network.interfaces.iter().any(is);
     let needs = [
-        (!network.dns.servers.is_empty() || has(|link| !link.ip.dns.servers.is_empty()), "name servers", "resolvconf", &["000resolvconf", "resolvconf", "resolved"][..]),
+        (
+            !network.dns.servers.is_empty() || has(|link| !link.ip.dns.servers.is_empty()),
+            "name servers",
+            "resolvconf",
+            &["000resolvconf", "resolvconf", "resolved"][..],
+        ),
         (has(|link| matches!(link.kind, Kind::Bond(_))), "bonds", "ifenslave", &["ifenslave"]),
         (has(|link| matches!(link.kind, Kind::Bridge(_))), "bridges", "bridge-utils", &["bridge"]),
     ];
     let hooks = [root.list("/etc/network/if-pre-up.d"), root.list("/etc/network/if-up.d")].concat();
-    for (_, what, package, names) in needs.into_iter().filter(|(is_needed, ..)| *is_needed && root.exists("/sbin/ifup")) {
-        if !hooks.iter().any(|hook| names.contains(&hook.as_str()) && (hook != "resolved" || is_enabled(root, "systemd-resolved.service"))) {
+    for (_, what, package, names) in
+        needs.into_iter().filter(|(is_needed, ..)| *is_needed && root.exists("/sbin/ifup"))
+    {
+        if !hooks.iter().any(|hook| {
+            names.contains(&hook.as_str())
+                && (hook != "resolved" || is_enabled(root, "systemd-resolved.service"))
+        }) {
             plan.warn("ifupdown", format!("it ignores {what} without the package {package}"));
         }
     }
