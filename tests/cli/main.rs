@@ -18,8 +18,8 @@ mod detection;
 mod lifecycle;
 mod network;
 mod nocloud;
-mod vmware;
 mod user_data;
+mod vmware;
 
 use scratch::{KEY_A, Scratch};
 
