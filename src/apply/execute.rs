@@ -1,7 +1,6 @@
 //! Carries out a plan's actions.
 
 use anyhow::{Context as _, Result, anyhow};
-use nix::sys::signal::{SigSet, Signal};
 use slog::debug;
 
 use super::diff;
@@ -13,7 +12,7 @@ use crate::status::Status;
 use crate::system::command::{Ended, UserCommand};
 use crate::system::files::{Ids, Writer};
 use crate::system::tool::Tool;
-use crate::system::{host_keys, password, selinux, useradd};
+use crate::system::{host_keys, password, selinux, termination, useradd};
 use crate::transport::netlink::Netlink;
 
 /// What became of a step's tasks.
@@ -64,13 +63,10 @@ impl<'a> Executor<'a> {
 
     pub fn task(&mut self, actions: &[Action], effects: &mut Effects) {
         // A command that reboots the machine must be recorded as done before the shutdown ends this process.
-        let stop = SigSet::from(Signal::SIGTERM);
-        let has_command =
-            self.preview.is_none() && actions.iter().any(|action| matches!(action, Action::Command(_)));
-        let is_held = has_command && stop.thread_block().is_ok();
-        self.perform_all(actions, effects);
-        if is_held {
-            let _ = stop.thread_unblock();
+        if self.preview.is_none() && actions.iter().any(|action| matches!(action, Action::Command(_))) {
+            termination::put_off_during(|| self.perform_all(actions, effects));
+        } else {
+            self.perform_all(actions, effects);
         }
     }
 

@@ -10,6 +10,7 @@ pub mod os_release;
 pub mod password;
 pub mod selinux;
 pub mod sshd_config;
+pub mod termination;
 pub mod tool;
 pub mod units;
 pub mod useradd;
