@@ -55,12 +55,21 @@ fn work(name: &AccountName) -> String {
     format!("account:{name}")
 }
 
-/// The accounts that have yet to be set up, with their settings. The default one is first.
+/// The accounts that have yet to be set up, with their settings.
+/// The default one is last, as in cloud-init, so that it takes no `uid` that another asks for.
 fn due(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
     let users = &inputs.config().users;
     let default = default_user(inputs);
     let mut due = Vec::new();
-    if let Some(name) = default.clone().filter(|name| !inputs.is_done(&work(name))) {
+    for (name, account) in users.accounts.iter().filter(|(name, _)| Some(name) != default.as_ref()) {
+        if inputs.is_due_in(Phase::Accounts, &work(name)) {
+            due.push((
+                name.clone(),
+                Account { lock_password: account.lock_password.or(Some(true)), ..account.clone() },
+            ));
+        }
+    }
+    if let Some(name) = default.filter(|name| !inputs.is_done(&work(name))) {
         let root = &inputs.context.root;
         let groups = inputs
             .distribution
@@ -76,14 +85,6 @@ fn due(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
         let listed =
             users.accounts.iter().find(|(other, _)| *other == name).map(|(_, account)| account.clone());
         due.push((name, listed.unwrap_or_default().over(users.default.clone()).over(usual)));
-    }
-    for (name, account) in users.accounts.iter().filter(|(name, _)| Some(name) != default.as_ref()) {
-        if inputs.is_due_in(Phase::Accounts, &work(name)) {
-            due.push((
-                name.clone(),
-                Account { lock_password: account.lock_password.or(Some(true)), ..account.clone() },
-            ));
-        }
     }
     due
 }
@@ -123,7 +124,8 @@ fn groups(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
     let users = &inputs.config().users;
-    if let Some(name) = default_user(inputs) {
+    let default = default_user(inputs);
+    if let Some(name) = default.clone() {
         plan.summary = name.to_string();
         if users.default_name.as_ref() == Some(&name) && inputs.current.user.is_none() {
             plan.task([Action::Record(Change::DefaultUser(name))]);
@@ -139,7 +141,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         }
     }
     for (name, account) in due(inputs) {
-        if plan.summary != name.as_str() {
+        if Some(&name) != default.as_ref() {
             plan.mention(name.as_str());
         }
         let exists = accounts::user(root, &name).is_some();
