@@ -42,7 +42,10 @@ pub fn headline(action: &Action) -> String {
                 renames.iter().map(|(from, to)| format!("{from} to {to}")).collect::<Vec<_>>().join(", ")
             )
         }
-        Action::Run(words) | Action::Attempt(words) => format!("run {}", words.join(" ")),
+        Action::Run(words) | Action::Attempt(words) | Action::Feed(words, _) => {
+            format!("run {}", words.join(" "))
+        }
+        Action::Announce(_) => "log a message".to_owned(),
         Action::Record(_) => "record progress".to_owned(),
     }
 }

@@ -1,7 +1,7 @@
 //! Carries out a plan's actions.
 
 use anyhow::{Context as _, Result, anyhow};
-use slog::debug;
+use slog::{debug, info};
 
 use super::diff;
 use crate::context::Context;
@@ -204,10 +204,14 @@ impl<'a> Executor<'a> {
             Action::RenameLinks(renames) => {
                 self.context.runtime.block_on(async { Netlink::connect()?.rename(renames).await })?;
             }
-            Action::Run(words) => run(words)?,
+            Action::Run(words) => run(words, "")?,
             Action::Attempt(words) => {
-                effects.warnings.extend(run(words).err().map(|error| format!("{error:#}")))
+                effects.warnings.extend(run(words, "").err().map(|error| format!("{error:#}")))
             }
+            Action::Feed(words, input) => {
+                effects.warnings.extend(run(words, input).err().map(|error| format!("{error:#}")))
+            }
+            Action::Announce(text) => text.lines().for_each(|line| info!(log, "{line}")),
             Action::Record(_) => changed = false,
         }
         if changed {
@@ -218,7 +222,7 @@ impl<'a> Executor<'a> {
     }
 }
 
-fn run(words: &[String]) -> Result<()> {
+fn run(words: &[String], input: &str) -> Result<()> {
     let (program, args) = words.split_first().ok_or_else(|| anyhow!("an empty command"))?;
-    Tool::new(program)?.args(args).run().map(drop)
+    Tool::new(program)?.args(args).input(input).run().map(drop)
 }

@@ -1,8 +1,16 @@
 //! cloud-config: a typed module for each key, or group of keys that belong together.
 
+mod ca_certs;
 mod commands;
+mod coreos;
+mod etc_hosts;
+mod final_message;
+mod grow;
 pub mod hostname;
 mod keys;
+mod mounts;
+mod ntp;
+mod packages;
 pub mod passwords;
 pub mod ssh;
 mod timezone;
@@ -51,6 +59,14 @@ modules! {
     ssh: ssh::Ssh,
     files: write_files::WriteFiles,
     timezone: timezone::Timezone,
+    grow: grow::Grow,
+    ca_certs: ca_certs::CaCerts,
+    packages: packages::Packages,
+    ntp: ntp::Ntp,
+    mounts: mounts::Mounts,
+    etc_hosts: etc_hosts::EtcHosts,
+    coreos: coreos::CoreOs,
+    final_message: final_message::FinalMessage,
 }
 
 /// Keys that steer cloud-init itself, or that were used up while the documents were merged.

@@ -31,14 +31,18 @@ pub enum Action {
     ExpirePassword(AccountName),
     GenerateHostKeys(Vec<KeyType>),
     InstallHostKey(GivenKey),
-    /// These five act on the running system, and are planned only when that is the root.
+    /// These six act on the running system, and are planned only when that is the root.
     SetHostname(String),
     RenameLinks(Vec<(String, String)>),
     Run(Vec<String>),
     /// As `Run`, but a failure is only a warning, and the task goes on.
     Attempt(Vec<String>),
+    /// As `Attempt`, with this on its standard input.
+    Feed(Vec<String>, &'static str),
     /// Its failure is an error, but the task goes on, so that it is recorded as having run.
     Command(UserCommand),
+    /// Text that the user wants in the log.
+    Announce(String),
     Record(Change),
 }
 

@@ -12,11 +12,13 @@ pub mod keys;
 pub mod network;
 pub mod password;
 mod sshd;
+mod system_files;
 
 use anyhow::Result;
 
 pub use action::{Action, Directory, FileWrite, Owner};
 pub use command::Frequency;
+pub use system_files::join_lines;
 
 use crate::cloudconfig::{CloudConfig, UserData};
 use crate::context::Context;

@@ -1,12 +1,15 @@
 //! The system being configured: its files, accounts and tools.
 
 pub mod accounts;
+pub mod block;
 pub mod command;
 pub mod files;
 pub mod host_keys;
 pub mod lock;
+pub mod mount_table;
 pub mod network_backend;
 pub mod os_release;
+pub mod package_manager;
 pub mod password;
 pub mod selinux;
 pub mod sshd_config;

@@ -19,6 +19,7 @@ mod lifecycle;
 mod network;
 mod nocloud;
 mod user_data;
+mod user_data_system;
 mod vmware;
 
 use scratch::{KEY_A, Scratch};

@@ -1,0 +1,125 @@
+//! The sizes of block devices, of the space behind partitions and of file systems, with no tool run.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use super::mount_table::Mounted;
+use crate::machine::Machine;
+
+/// sysfs counts in these, whatever the disk's own sector size.
+const SECTOR: u64 = 512;
+
+pub struct Block {
+    pub name: String,
+    pub bytes: u64,
+    sysfs: PathBuf,
+}
+
+pub struct Partition {
+    pub disk: String,
+    pub number: u64,
+    /// Up to the next partition or the end of the disk.
+    pub free_bytes: u64,
+}
+
+pub struct FileSystem {
+    pub bytes: u64,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Ext,
+    Xfs,
+    Btrfs { device_id: u64 },
+}
+
+impl Block {
+    /// By number, since the source may be `/dev/root`; or else by name, since btrfs makes its numbers up.
+    pub fn under(machine: &Machine, mounted: &Mounted) -> Option<Self> {
+        Self::in_sysfs(&machine.path(&format!("sys/dev/block/{}", mounted.number)))
+            .or_else(|| Self::at(machine, &mounted.source))
+    }
+
+    /// The device at a path under `/dev`, which may be a link.
+    pub fn at(machine: &Machine, path: &str) -> Option<Self> {
+        let node = machine.path(&format!("dev/{}", path.strip_prefix("/dev/")?)).canonicalize().ok()?;
+        Self::in_sysfs(&machine.path("sys/class/block").join(node.file_name()?))
+    }
+
+    fn in_sysfs(link: &Path) -> Option<Self> {
+        let sysfs = link.canonicalize().ok()?;
+        Some(Self { name: name(&sysfs)?, bytes: number(&sysfs, "size")?.checked_mul(SECTOR)?, sysfs })
+    }
+
+    /// `None` unless this is a primary or GPT partition of a disk that can be written.
+    pub fn partition(&self) -> Option<Partition> {
+        let (index, start, disk) =
+            (number(&self.sysfs, "partition")?, number(&self.sysfs, "start")?, self.sysfs.parent()?);
+        let disk_name = name(disk)?;
+        let mut limit = number(disk, "size")?;
+        let entries = fs::read_dir(disk).ok()?.flatten().map(|entry| entry.path());
+        for other in entries.filter(|path| name(path).is_some_and(|name| name.starts_with(&disk_name))) {
+            let other_start = number(&other, "start")?;
+            if other_start > start {
+                limit = limit.min(other_start);
+            } else if index > 4 && number(&other, "size")? <= 8 {
+                // The kernel shows an extended partition as a sector or two, and this one is inside it.
+                return None;
+            }
+        }
+        let free_bytes = limit.saturating_sub(start).saturating_mul(SECTOR).saturating_sub(self.bytes);
+        (number(disk, "ro") != Some(1)).then_some(Partition { disk: disk_name, number: index, free_bytes })
+    }
+
+    /// What the superblock says, given the type that it is mounted as.
+    pub fn file_system(&self, machine: &Machine, mounted_as: &str) -> Option<FileSystem> {
+        let read = |offset: u64| {
+            let mut block = [0; 512];
+            File::open(machine.path(&format!("dev/{}", self.name)))
+                .ok()?
+                .read_exact_at(&mut block, offset)
+                .ok()?;
+            Some(block)
+        };
+        let big = |bytes: &[u8]| bytes.iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
+        let little = |bytes: &[u8]| bytes.iter().rfold(0, |sum, byte| sum << 8 | u64::from(*byte));
+        match mounted_as {
+            "ext3" | "ext4" => {
+                let block = read(1024).filter(|block| block[0x38..0x3a] == [0x53, 0xef])?;
+                let is_64_bit = block[0x60] & 0x80 != 0;
+                let count =
+                    little(&block[4..8]) | if is_64_bit { little(&block[0x150..0x154]) << 32 } else { 0 };
+                Some(FileSystem {
+                    bytes: count.checked_mul(1024_u64.checked_shl(block[0x18].into())?)?,
+                    kind: Kind::Ext,
+                })
+            }
+            "xfs" => {
+                let block = read(0).filter(|block| block.starts_with(b"XFSB"))?;
+                Some(FileSystem {
+                    bytes: big(&block[4..8]).checked_mul(big(&block[8..16]))?,
+                    kind: Kind::Xfs,
+                })
+            }
+            "btrfs" => {
+                let block = read(0x10000).filter(|block| block[0x40..].starts_with(b"_BHRfS_M"))?;
+                Some(FileSystem {
+                    bytes: little(&block[0xd1..0xd9]),
+                    kind: Kind::Btrfs { device_id: little(&block[0xc9..0xd1]) },
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// sysfs writes `cciss/c0d0` as `cciss!c0d0`.
+fn name(sysfs: &Path) -> Option<String> {
+    Some(sysfs.file_name()?.to_str()?.replace('!', "/"))
+}
+
+fn number(folder: &Path, file: &str) -> Option<u64> {
+    fs::read_to_string(folder.join(file)).ok()?.trim().parse().ok()
+}
