@@ -16,7 +16,7 @@ pub const INCLUDE_DEPTH: usize = 10;
 pub const INCLUDES: usize = 64;
 /// The most parts in user-data or in one vendor-data, wrappers included.
 pub const PARTS: usize = 1024;
-/// The most work for the templates of either. A unit is one instruction, or 64 bytes made.
+/// The most work for one template. A unit is one instruction, or 64 bytes made.
 pub const TEMPLATE_FUEL: u64 = 1_000_000;
 
 /// The error for a document over [`DOCUMENT_BYTES`].

@@ -23,6 +23,11 @@ impl Distribution {
         Self::parse(release.unwrap_or_else(|| root.text("/usr/lib/os-release")))
     }
 
+    /// For work that must not depend on any system.
+    pub fn unknown() -> Self {
+        Self::parse(String::new())
+    }
+
     fn parse(release: String) -> Self {
         let id = shell_variable(&release, "ID").unwrap_or("linux").to_owned();
         let like = shell_variable(&release, "ID_LIKE").unwrap_or_default();

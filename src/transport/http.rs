@@ -7,7 +7,8 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Client, RequestBuilder, StatusCode, redirect};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
+use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use super::retry::{Again, Failure};
@@ -31,9 +32,20 @@ pub async fn send(
     silence: Duration,
     worth_retrying: &[u16],
 ) -> Result<Vec<u8>, Failure> {
-    let silent = |_| Failure::transient("no answer");
-    let mut response =
-        timeout(silence, request.send()).await.map_err(silent)?.map_err(|error| broken(&error))?;
+    finish(start(request, silence).await?, silence, worth_retrying).await
+}
+
+/// The first half of [`send`], for a caller that wants to see the headers.
+pub async fn start(request: RequestBuilder, silence: Duration) -> Result<Response, Failure> {
+    timeout(silence, request.send()).await.map_err(silent)?.map_err(|error| broken(&error))
+}
+
+/// The second half of [`send`].
+pub async fn finish(
+    mut response: Response,
+    silence: Duration,
+    worth_retrying: &[u16],
+) -> Result<Vec<u8>, Failure> {
     if !response.status().is_success() {
         return Err(refused(response.status(), response.headers(), worth_retrying));
     }
@@ -64,6 +76,10 @@ pub fn source_address(address: SocketAddr) -> Option<IpAddr> {
         if address.is_ipv4() { (Ipv4Addr::UNSPECIFIED, 0).into() } else { (Ipv6Addr::UNSPECIFIED, 0).into() };
     let socket = UdpSocket::bind(any).ok()?;
     socket.connect(address).and_then(|()| socket.local_addr()).ok().map(|local| local.ip())
+}
+
+fn silent(_: Elapsed) -> Failure {
+    Failure::transient("no answer")
 }
 
 fn refused(status: StatusCode, headers: &HeaderMap, worth_retrying: &[u16]) -> Failure {

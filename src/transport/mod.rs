@@ -1,6 +1,7 @@
 //! Ways of talking to the kernel and to platforms.
 
 pub mod dhcp;
+pub mod download;
 pub mod http;
 pub mod netlink;
 pub mod retry;

@@ -1,9 +1,23 @@
 //! Fetches what `#include` lines name, each level of them together.
 
-use super::{Expanded, Sources, expand};
+use std::collections::HashMap;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::{Expanded, Include, Sources, expand};
 use crate::context::Context;
-use crate::instance::{Document, Instance};
+use crate::instance::{Document, Instance, Secret};
+use crate::limits;
+use crate::problem::{Problem, Severity};
 use crate::system::os_release::Distribution;
+use crate::transport::download::{self, Downloader};
+use crate::transport::retry::Patience;
+
+/// How long a server may take when there is a stored copy to fall back on.
+const REFRESH: Duration = Duration::from_secs(3);
+/// Kept back from the deadline, so that a dead server does not cost the check-in.
+const RESERVE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -18,11 +32,80 @@ pub enum Mode {
 /// Expands the instance's data, and keeps what it fetches in `instance.includes`.
 /// The copies that are there at the start, as `Instance::inherit` leaves them, count as stored.
 pub async fn resolve(
-    _context: &Context,
+    context: &Context,
     instance: &mut Instance,
     baked: &[Document],
     distribution: &Distribution,
-    _mode: Mode,
+    mode: Mode,
 ) -> Expanded {
-    expand(&Sources { baked, instance, distribution, unknown_variables: false })
+    let stored =
+        if mode == Mode::Stored { Default::default() } else { std::mem::take(&mut instance.includes) };
+    let time = context.deadline.remaining();
+    let deadline = context.deadline.within(time - RESERVE.min(time / 4));
+    let downloader = Downloader::new(&context.root);
+    let obtain = async |include: &Include| {
+        let copy = stored.get(&include.url).cloned();
+        let shown = download::shown(&include.url);
+        match (mode, &copy) {
+            (Mode::Stored, _) => return Outcome::failed(format!("{shown} could not be fetched")),
+            (_, Some(_)) if include.once => return Outcome { bytes: copy, remark: None },
+            (Mode::Offline, _) if !download::is_local(&include.url) => return Outcome::default(),
+            _ => {}
+        }
+        let end = if copy.is_some() { deadline.within(REFRESH) } else { deadline };
+        match downloader.get(&include.url, &Patience::until(end, &context.log)).await {
+            Ok(bytes) => Outcome { bytes: Some(Secret::new(bytes)), remark: None },
+            Err(cause) if copy.is_some() => Outcome {
+                bytes: copy,
+                remark: Some((Severity::Note, format!("{cause}; the stored copy was used"))),
+            },
+            // The file may be on a file system that is not mounted yet.
+            Err(_) if mode == Mode::Offline => Outcome::default(),
+            Err(cause) => Outcome::failed(format!("cannot include {cause}")),
+        }
+    };
+
+    let mut tried: HashMap<String, Option<Problem>> = HashMap::new();
+    let mut expanded = loop {
+        let expanded = expand(&Sources { baked, instance, distribution, unknown_variables: false });
+        let untried = expanded.missing.iter().filter(|include| !tried.contains_key(&include.url));
+        // Each round may bring other lines within the limit, so it has to hold across rounds too.
+        let wanted: Vec<&Include> =
+            untried.take((2 * limits::INCLUDES).saturating_sub(tried.len())).collect();
+        if wanted.is_empty() {
+            break expanded;
+        }
+        let outcomes = join_all(wanted.iter().map(|include| obtain(include))).await;
+        for (Include { url, file, position, .. }, Outcome { bytes, remark }) in
+            wanted.into_iter().zip(outcomes)
+        {
+            instance.includes.extend(bytes.map(|bytes| (url.clone(), bytes)));
+            let (file, position) = (file.clone(), Some(*position));
+            let problem =
+                remark.map(|(severity, message)| Problem { severity, file, position, message, hint: None });
+            tried.insert(url.clone(), problem);
+        }
+    };
+    // A copy that nothing named this time may still be named by what is missing.
+    if !expanded.missing.is_empty() {
+        stored
+            .iter()
+            .for_each(|(url, copy)| _ = instance.includes.entry(url.clone()).or_insert(copy.clone()));
+    }
+    let mut problems: Vec<Problem> = tried.into_values().flatten().collect();
+    problems.sort_by(|one, other| (&one.file, one.position).cmp(&(&other.file, other.position)));
+    expanded.problems.extend(problems);
+    expanded
+}
+
+#[derive(Default)]
+struct Outcome {
+    bytes: Option<Secret>,
+    remark: Option<(Severity, String)>,
+}
+
+impl Outcome {
+    fn failed(message: String) -> Self {
+        Self { bytes: None, remark: Some((Severity::Error, message)) }
+    }
 }

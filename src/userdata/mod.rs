@@ -3,13 +3,30 @@
 //! Only [`baked`] and [`includes`] touch the outside. No message quotes user-data.
 
 pub mod coreos;
+mod format;
 pub mod includes;
+mod layer;
+mod merge;
+mod parts;
+mod piece;
+mod script;
+mod template;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
 
 use crate::instance::{Document, Instance, Secret};
 use crate::problem::{Position, Problem};
 use crate::system::files::Root;
 use crate::system::os_release::Distribution;
 use crate::yaml::Node;
+use layer::{Layer, Origin};
+
+/// The warning about data in no known format.
+pub const UNRECOGNISED: &str = "this is in no known format, and was ignored";
+/// The note on each line that got a placeholder because of [`Sources::unknown_variables`].
+pub const PLACEHOLDER_USED: &str = "a value on this line is only known at boot";
 
 #[derive(Clone, Copy)]
 pub struct Sources<'a> {
@@ -78,14 +95,34 @@ pub fn baked(root: &Root) -> Vec<Document> {
 
 /// Unpacks, renders and merges. Includes come from `instance.includes`, or else are `missing`.
 pub fn expand(sources: &Sources<'_>) -> Expanded {
-    let mut expanded = Expanded::default();
-    if let Some(document) = &sources.instance.user_data {
-        let mut report = crate::problem::Report::new(&document.name);
-        if let Some(node) = crate::yaml::parse(document.bytes.expose(), &mut report) {
-            expanded.merged = node.clone();
-            expanded.parts.push(Part { file: document.name.clone(), node, baked: false });
-        }
-        expanded.problems = report.into_problems();
+    let instance = sources.instance;
+    let mut includes_left = crate::limits::INCLUDES;
+    let mut read = |origin, documents| Layer::read(sources, origin, documents, &mut includes_left);
+
+    // The user's comes before the vendor's, which it can switch off.
+    let mut layers = vec![read(Origin::Image, sources.baked)];
+    let user = read(Origin::User, instance.user_data.as_slice());
+    if user.wants_vendor_data.or(layers[0].wants_vendor_data).unwrap_or(true) {
+        let files = instance.vendor_data.chunk_by(|one, next| one.name == next.name);
+        layers.extend(files.map(|payloads| read(Origin::Vendor, payloads)));
     }
-    expanded
+    layers.push(user);
+
+    let mut all = Expanded::default();
+    for Layer { found, .. } in layers {
+        merge::overlay(&mut all.merged, found.merged);
+        all.parts.extend(found.parts);
+        all.scripts.extend(found.scripts);
+        all.missing.extend(found.missing);
+        all.problems.extend(found.problems);
+    }
+    let mut urls = HashSet::new();
+    all.missing.retain(|include| urls.insert(include.url.clone()));
+    script::make_names_unique(&mut all.scripts);
+    all
+}
+
+/// Whether the data starts as one of the formats of user-data does.
+pub fn has_header(bytes: &[u8]) -> bool {
+    format::is_packed(bytes) || format::Format::of(bytes).is_some()
 }

@@ -1,0 +1,88 @@
+//! JSON as the values that a template sees.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use minijinja::value::{Enumerator, Object, ObjectRepr};
+use minijinja::{Error, State, Value};
+use serde_json::{Map, Value as Json};
+
+/// Passes for a host name, a user name and a YAML scalar.
+pub const PLACEHOLDER: &str = "known-at-boot";
+
+/// A mapping whose keys also answer with `_` in place of `-` and `.`, though a loop sees each only once.
+#[derive(Debug)]
+pub struct Mapping {
+    members: BTreeMap<String, Value>,
+    aliases: BTreeMap<String, Value>,
+    /// Any other key gives a placeholder.
+    open: bool,
+}
+
+impl Mapping {
+    pub fn new(json: &Map<String, Json>, open: bool) -> Self {
+        let members: BTreeMap<_, _> =
+            json.iter().map(|(key, json)| (key.clone(), value(json, open))).collect();
+        let aliased = members.iter().filter(|(key, _)| key.contains(['-', '.']));
+        let aliases = aliased.map(|(key, value)| (key.replace(['-', '.'], "_"), value.clone())).collect();
+        Self { members, aliases, open }
+    }
+
+    /// Adds names that a placeholder must not hide.
+    pub fn offer<'n>(&mut self, named: impl Iterator<Item = (&'n str, Value)>) {
+        self.aliases.extend(named.map(|(name, value)| (name.to_owned(), value)));
+    }
+}
+
+impl Object for Mapping {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let key = key.as_str()?;
+        let known = self.members.get(key).or_else(|| self.aliases.get(key)).cloned();
+        known.or_else(|| self.open.then(|| Value::from_object(Placeholder)))
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.members.keys().map(|key| Value::from(key.as_str())).collect())
+    }
+}
+
+fn value(json: &Json, open: bool) -> Value {
+    match json {
+        Json::Null => Value::from(()),
+        Json::Bool(truth) => Value::from(*truth),
+        Json::Number(number) => match (number.as_i128(), number.as_f64()) {
+            (Some(whole), _) => Value::from(whole),
+            (None, fraction) => Value::from(fraction),
+        },
+        Json::String(text) => Value::from(text.as_str()),
+        Json::Array(items) => items.iter().map(|item| value(item, open)).collect(),
+        Json::Object(members) => Value::from_object(Mapping::new(members, open)),
+    }
+}
+
+/// Stands for any value: its members and the results of its methods are placeholders too.
+#[derive(Debug)]
+struct Placeholder;
+
+impl Object for Placeholder {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn get_value(self: &Arc<Self>, _: &Value) -> Option<Value> {
+        Some(Value::from_object(Self))
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(vec![Value::from_object(Self)])
+    }
+
+    fn call(self: &Arc<Self>, _: &mut State<'_, '_>, _: &[Value]) -> Result<Value, Error> {
+        Ok(Value::from_object(Self))
+    }
+
+    fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(PLACEHOLDER)
+    }
+}
