@@ -2,6 +2,7 @@
 //! interface is the command line, its JSON, the configuration and the state.
 
 mod apply;
+mod check;
 pub mod cli;
 mod cloudconfig;
 mod config;

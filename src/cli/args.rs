@@ -59,6 +59,18 @@ pub enum Command {
         #[arg(long)]
         wait: bool,
     },
+    /// Find the mistakes in a seed, offline and before any boot
+    Check {
+        /// A seed folder or image, or one of its files; - for standard input
+        #[arg(value_name = "SEED")]
+        path: PathBuf,
+        /// Exit with 1 on a warning too
+        #[arg(long)]
+        strict: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Convert network data for --renderer, offline
     Network {
         /// network_data.json, network-config v1 or v2, or Debian interfaces text; - for standard input

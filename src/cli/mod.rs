@@ -2,6 +2,7 @@
 
 mod afterburn;
 mod args;
+mod check;
 mod fetch;
 mod network;
 mod output;
@@ -69,6 +70,10 @@ fn logged(level: Level, run: impl FnOnce(&Logger) -> Result<Exit>) -> ExitCode {
 }
 
 fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
+    // What it finds must not depend on this system, so it gets no context.
+    if let Command::Check { path, strict, json } = &command {
+        return check::check(path, options.renderer, *strict, *json, log);
+    }
     let timeout_given = options.timeout.is_some();
     let context = &context(options, log)?;
     if matches!(command, Command::Detect | Command::Fetch { .. } | Command::CheckIn) {
@@ -78,6 +83,7 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
         Command::Detect => fetch::detect(context),
         Command::Fetch { key, json } => fetch::fetch(context, key.as_deref(), json),
         Command::Apply { stage, dry_run } => provision(context, stage, dry_run),
+        Command::Check { .. } => unreachable!("it has returned above"),
         Command::CheckIn => check_in(context),
         Command::Status { json, wait } => status::status(context, json, wait, timeout_given),
         Command::Network { file, output } => network::convert(context, &file, output.as_deref()),

@@ -3,6 +3,7 @@
 mod azure;
 mod detect;
 mod nocloud;
+pub mod offline;
 mod openstack;
 mod seed;
 mod vmware;

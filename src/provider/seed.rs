@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::context::Context;
 use crate::instance::{Field, Instance};
-use crate::media::{self, Device, Volume};
+use crate::media::{self, Device, Mounting, Volume};
 use crate::system::files::Root;
 use crate::text::quote;
 
@@ -103,8 +103,12 @@ pub struct Seed<'a> {
 
 impl<'a> Seed<'a> {
     fn open(path: &Path, context: &Context) -> Result<Self> {
+        Self::at(path, context.machine.mounting())
+    }
+
+    pub fn at(path: &Path, mounting: Mounting) -> Result<Self> {
         let name = path.display().to_string().trim_end_matches('/').to_owned();
-        let volume = media::open(path, context.machine.mounting()).with_context(|| name.clone())?;
+        let volume = media::open(path, mounting).with_context(|| name.clone())?;
         Ok(Self { name, volume, pattern: None })
     }
 

@@ -27,6 +27,8 @@ use layer::{Layer, Origin};
 pub const UNRECOGNISED: &str = "this is in no known format, and was ignored";
 /// The note on each line that got a placeholder because of [`Sources::unknown_variables`].
 pub const PLACEHOLDER_USED: &str = "a value on this line is only known at boot";
+/// The note on a template that placeholders could not get through.
+pub const UNRENDERED: &str = "this template needs the platform's metadata";
 
 #[derive(Clone, Copy)]
 pub struct Sources<'a> {

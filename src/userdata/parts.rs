@@ -29,7 +29,8 @@ pub fn message(piece: &Piece<'_>, report: &mut Report) -> Vec<Piece<'static>> {
         return Vec::new();
     };
     let is_multipart = |part: &&ParsedMail<'_>| part.ctype.mimetype.starts_with("multipart/");
-    if !mail.parts().filter(is_multipart).all(is_closed) {
+    let ends_in_headers = mail.get_headers().get_raw_bytes().len() == mail.raw_bytes.len();
+    if ends_in_headers || !mail.parts().filter(is_multipart).all(is_closed) {
         let end = Position { line: count_lines(whole.trim_ascii_end()).saturating_add(1), column: 1 };
         report
             .error(end, "the multipart message is cut off, so none of it was used")

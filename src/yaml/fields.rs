@@ -4,6 +4,9 @@ use super::{Entry, Node, find, same_key};
 use crate::problem::{Report, closest};
 use crate::text::quote;
 
+/// How the warning about a key that nobody asked for ends.
+pub const UNSUPPORTED: &str = "is not supported and was ignored";
+
 pub struct Fields<'a> {
     entries: &'a [Entry],
     taken: Vec<bool>,
@@ -63,7 +66,7 @@ impl<'a> Fields<'a> {
             let dot = if path.is_empty() { "" } else { "." };
             let name =
                 quote(&format!("{path}{dot}{}", if may_show(&entry.key) { &entry.key } else { "..." }));
-            let problem = report.warn(entry.position, format!("{name} is not supported and was ignored"));
+            let problem = report.warn(entry.position, format!("{name} {UNSUPPORTED}"));
             if let Some(known) = closest(&entry.key, self.asked.iter().copied()) {
                 problem.hint(format!("did you mean `{known}`?"));
             }

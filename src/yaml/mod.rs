@@ -7,7 +7,7 @@ mod fields;
 mod json;
 mod read;
 
-pub use fields::Fields;
+pub use fields::{Fields, UNSUPPORTED};
 pub use read::{parse, parse_text};
 
 use crate::problem::Position;

@@ -12,6 +12,7 @@ mod tools;
 mod accounts;
 mod afterburn;
 mod bad_input;
+mod check;
 mod commands;
 mod config_drive;
 mod detection;

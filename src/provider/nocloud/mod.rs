@@ -1,6 +1,6 @@
 //! NoCloud: `meta-data`, `user-data`, `vendor-data` and `network-config` from a folder or a volume.
 
-mod files;
+pub(super) mod files;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use futures_util::future::LocalBoxFuture;
@@ -14,7 +14,7 @@ use crate::yaml::Node;
 use files::{MetaData, SeedFiles};
 
 const FOLDERS: [&str; 2] = ["/var/lib/cloud/seed/nocloud", "/var/lib/cloud/seed/nocloud-net"];
-const DEFAULT_ID: &str = "nocloud";
+pub(super) const DEFAULT_ID: &str = "nocloud";
 
 pub struct NoCloud;
 

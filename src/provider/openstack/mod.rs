@@ -1,7 +1,7 @@
 //! OpenStack, and everything else that makes config drives.
 
-mod documents;
-mod drive;
+pub(super) mod documents;
+pub(super) mod drive;
 
 use anyhow::{Result, ensure};
 use futures_util::future::LocalBoxFuture;

@@ -8,7 +8,7 @@ use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, Undef
 
 use super::format::{self, Format};
 use super::piece::{Lines, Piece, count_lines};
-use super::{PLACEHOLDER_USED, Sources};
+use super::{PLACEHOLDER_USED, Sources, UNRENDERED};
 use crate::limits;
 use crate::problem::{Position, Report};
 
@@ -50,6 +50,11 @@ fn evaluate(source: &str, sources: &Sources<'_>) -> Result<(String, Vec<OutputSp
     jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     jinja.set_fuel(Some(limits::TEMPLATE_FUEL));
+    // The library charges for a list only after printing it, and `[1] * 10**8` costs nothing to make.
+    jinja.set_formatter(|out, state, value| {
+        state.consume_fuel(value.as_object().and(value.len()).unwrap_or_default() as u64)?;
+        minijinja::escape_formatter(out, state, value)
+    });
     // This is what makes an error name the undefined variable.
     jinja.set_debug(true);
     let mut variables = values::Mapping::new(&variables::all(sources), sources.unknown_variables);
@@ -93,7 +98,7 @@ fn explain(error: &Error, at: Option<Position>, sources: &Sources<'_>, report: &
             .hint("check its name, or add `| default(...)`"),
         // The placeholder may be to blame.
         _ if sources.unknown_variables && !detail.contains("too large") => {
-            report.note(at, "the template cannot be rendered without the platform's metadata");
+            report.note(at, UNRENDERED);
         }
         (ErrorKind::UnknownMethod, _) => _ = report.error(at, format!("the template failed: {detail}")),
         (_, None) if detail.contains("too large") || detail.contains("too many") => {

@@ -1,0 +1,139 @@
+//! Finds a seed's problems offline, with the parsers that boot uses.
+
+mod role;
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use crate::cloudconfig::UserData;
+use crate::instance::{Document, Field, Instance};
+use crate::network::render::Renderer;
+use crate::problem::{Problem, Report, Severity};
+use crate::provider::offline;
+use crate::system::os_release::Distribution;
+use crate::transport::download;
+use crate::userdata::{self, PLACEHOLDER_USED, Sources, UNRECOGNISED, UNRENDERED};
+use crate::{limits, network};
+use role::Role;
+
+#[derive(Default)]
+pub struct Findings {
+    /// By file and position.
+    pub problems: Vec<Problem>,
+    /// What only a boot can check.
+    pub unchecked: Vec<String>,
+}
+
+#[derive(Default)]
+struct Subject {
+    instance: Instance,
+    baked: Vec<Document>,
+    has_metadata: bool,
+}
+
+pub fn check(path: &Path, renderer: Option<&Renderer>) -> Findings {
+    let name = if path == "-" { "standard input".to_owned() } else { path.display().to_string() };
+    let Subject { mut instance, baked, has_metadata } = read(path, &name).unwrap_or_else(|error| {
+        let (mut subject, cause) = (Subject::default(), format!("{error:#}"));
+        let cause = cause.strip_prefix(&format!("{}: ", name.trim_end_matches('/'))).unwrap_or(&cause);
+        subject.instance.reading(&name, |_, report| _ = report.error(None, cause));
+        subject
+    });
+    let mut findings = Findings { problems: std::mem::take(&mut instance.problems), ..Findings::default() };
+    let points_elsewhere = instance.metadata.contains_key("seedfrom");
+    if points_elsewhere {
+        findings.unchecked.push("the seed that `seedfrom` names".to_owned());
+    }
+    findings.network(&instance, renderer);
+    let unknown_variables = !has_metadata || points_elsewhere || instance.unknown.contains(&Field::Metadata);
+    let distribution = &Distribution::unknown();
+    findings.user_data(Sources { baked: &baked, instance: &instance, distribution, unknown_variables });
+
+    findings.problems.sort_by(|one, other| (&one.file, one.position).cmp(&(&other.file, other.position)));
+    findings.problems.dedup();
+    findings
+}
+
+fn read(path: &Path, name: &str) -> anyhow::Result<Subject> {
+    let whole_seed = || Ok(Subject { instance: offline::seed(path)?, has_metadata: true, baked: Vec::new() });
+    let bytes = if path == "-" {
+        limits::read_document(io::stdin())?
+    } else {
+        // An image may be far larger than any document, and may have any name.
+        let found = path.metadata()?;
+        let is_pipe = std::os::unix::fs::FileTypeExt::is_fifo(&found.file_type());
+        if !is_pipe && (!found.is_file() || crate::media::open(path, crate::media::Mounting::Never).is_ok()) {
+            return whole_seed();
+        }
+        limits::read_document(File::open(path)?)?
+    };
+    let mut subject = Subject::default();
+    let (instance, document) = (&mut subject.instance, || Document::unless_blank(name, bytes.clone()));
+    match Role::by_name(path).or_else(|| Role::by_content(&bytes)) {
+        Some(Role::UserData) => instance.user_data = document(),
+        Some(Role::VendorData) => instance.vendor_data.extend(document()),
+        Some(Role::Baked) => subject.baked.extend(document()),
+        Some(Role::MetaData) => offline::nocloud_meta_data(instance, name, &bytes),
+        Some(Role::Network) => {
+            instance.reading(name, |instance, report| instance.read_network(&bytes, report))
+        }
+        Some(Role::OpenStackMetaData) => _ = offline::openstack_meta_data(instance, name, &bytes),
+        Some(Role::OpenStackVendorData) => offline::openstack_vendor_data(instance, name, &bytes),
+        None if path.is_file() => return whole_seed(),
+        None => anyhow::bail!("not one of a seed's files; an image has to be given as a file"),
+    }
+    Ok(subject)
+}
+
+impl Findings {
+    fn network(&mut self, instance: &Instance, renderer: Option<&Renderer>) {
+        let Some(data) = &instance.network else { return };
+        let mut report = Report::new(&data.file);
+        let prepared = data.network.clone().and_then(|network| network::prepare(network, &[], &mut report));
+        if let Some((network, renderer)) = prepared.zip(renderer) {
+            renderer.render(&network, &mut report);
+        }
+        self.problems.extend(report.into_problems());
+    }
+
+    fn user_data(&mut self, sources: Sources<'_>) {
+        let mut problems = self.expand(&sources);
+        let mut header_is_missing = false;
+        for problem in problems.iter_mut().filter(|problem| problem.message == UNRECOGNISED) {
+            problem.severity = Severity::Error;
+            header_is_missing |=
+                sources.instance.user_data.as_ref().is_some_and(|it| it.name == problem.file);
+        }
+        // Vendor-data needs no header, so read as that it shows what else is wrong.
+        if header_is_missing {
+            let vendor_data = sources.instance.user_data.iter().cloned().collect();
+            let instance = &Instance { user_data: None, vendor_data, ..sources.instance.clone() };
+            let more = self.expand(&Sources { instance, ..sources });
+            problems.extend(more.into_iter().filter(|problem| problem.message != UNRECOGNISED));
+        }
+        self.problems.extend(problems);
+    }
+
+    fn expand(&mut self, sources: &Sources<'_>) -> Vec<Problem> {
+        let expanded = userdata::expand(sources);
+        let includes = expanded.missing.iter().map(|include| download::shown(&include.url));
+        self.unchecked.extend(includes.map(|url| format!("the include {url}")));
+        let unrendered = expanded.problems.iter().filter(|problem| problem.message == UNRENDERED);
+        self.unchecked.extend(unrendered.map(ToString::to_string));
+
+        // What a key's reader says about a placeholder is not the user's mistake.
+        let line = |problem: &Problem| (problem.file.clone(), problem.position.map(|at| at.line));
+        let of_expansion = expanded.problems.clone();
+        let guessed: HashSet<_> =
+            of_expansion.iter().filter(|it| it.message == PLACEHOLDER_USED).map(line).collect();
+        let mut problems = UserData::from(expanded).problems;
+        problems.retain(|problem| {
+            !guessed.contains(&line(problem))
+                || problem.message.ends_with(crate::yaml::UNSUPPORTED)
+                || of_expansion.contains(problem)
+        });
+        problems
+    }
+}
