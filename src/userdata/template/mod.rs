@@ -4,7 +4,8 @@ mod values;
 mod variables;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, UndefinedBehavior};
+use minijinja::value::{Rest, ValueOrKwargs};
+use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, State, UndefinedBehavior, Value};
 
 use super::format::{self, Format};
 use super::piece::{Lines, Piece, count_lines};
@@ -20,13 +21,16 @@ pub fn render<'a>(piece: Piece<'a>, sources: &Sources<'_>, report: &mut Report) 
     let skipped = count_lines(&text.as_bytes()[..text.len() - source.len()]);
     let at = |line: usize| Position::new(line + skipped as usize, 1);
 
-    let (output, spans) = match evaluate(source, sources) {
-        Ok(rendered) => rendered,
-        Err(error) => {
-            explain(&error, error.line().map(at), sources, report);
-            return None;
-        }
-    };
+    // An error holds the template's values, so it has to be freed on the deep stack too.
+    let rendered = on_deep_stack(|| {
+        evaluate(source, sources)
+            .map_err(|error| (error.kind(), error.detail().map(str::to_owned), error.line()))
+    });
+    let (output, spans) = rendered
+        .map_err(|(kind, detail, line)| {
+            explain(kind, &detail.unwrap_or_default(), line.map(at), sources, report)
+        })
+        .ok()?;
     if output.len() > limits::DOCUMENT_BYTES {
         report.error(None, format!("the template's output is {}", limits::too_large()));
         return None;
@@ -44,22 +48,43 @@ pub fn render<'a>(piece: Piece<'a>, sources: &Sources<'_>, report: &mut Report) 
     Some(Piece { lines, declared, ..piece.replaced(output.into_bytes()) })
 }
 
+/// A loop can nest a list as deep as its fuel lasts, and freeing that recurses. Unused stack costs no memory.
+fn on_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
+    std::thread::scope(|scope| {
+        match std::thread::Builder::new().stack_size(256 << 20).spawn_scoped(scope, &work) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => work(),
+        }
+    })
+}
+
 fn evaluate(source: &str, sources: &Sources<'_>) -> Result<(String, Vec<OutputSpan>), Error> {
     let mut jinja = Environment::new();
     jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
     jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     jinja.set_fuel(Some(limits::TEMPLATE_FUEL));
-    // The library charges for a list only after printing it, and `[1] * 10**8` costs nothing to make.
     jinja.set_formatter(|out, state, value| {
-        state.consume_fuel(value.as_object().and(value.len()).unwrap_or_default() as u64)?;
+        values::charge(state, value, 0)?;
         minijinja::escape_formatter(out, state, value)
     });
+    for name in ["string", "tojson", "pprint"] {
+        let builtin = move |args: &[Value]| Environment::new().empty_state().apply_filter(name, args);
+        jinja.add_filter(name, move |state: &State<'_, '_>, args: Rest<ValueOrKwargs>| {
+            let args = args.into_values();
+            args.iter().try_for_each(|value| values::charge(state, value, 0))?;
+            match args.first() {
+                // Left for whatever uses it, which can name it.
+                Some(undefined) if undefined.is_undefined() => Ok(undefined.clone()),
+                _ => builtin(&args),
+            }
+        });
+    }
     // This is what makes an error name the undefined variable.
     jinja.set_debug(true);
     let mut variables = values::Mapping::new(&variables::all(sources), sources.unknown_variables);
     variables.offer(jinja.globals());
-    jinja.template_from_str(source)?.render_with_spans(minijinja::Value::from_object(variables))
+    jinja.template_from_str(source)?.render_with_spans(Value::from_object(variables))
 }
 
 /// For each line of the output, the template's line that began it. Never empty.
@@ -80,10 +105,9 @@ fn source_lines(output: &str, spans: &[OutputSpan]) -> Vec<u32> {
 }
 
 /// Gives the library's detail only for the kinds of error where it holds names, and no values.
-fn explain(error: &Error, at: Option<Position>, sources: &Sources<'_>, report: &mut Report) {
-    let detail = error.detail().unwrap_or_default();
+fn explain(kind: ErrorKind, detail: &str, at: Option<Position>, sources: &Sources<'_>, report: &mut Report) {
     let undefined = detail.split_once("` is undefined").and_then(|(start, _)| start.rsplit_once('`'));
-    match (error.kind(), undefined) {
+    match (kind, undefined) {
         (ErrorKind::OutOfFuel, _) => {
             _ = report.error(at, "the template does more than the limit on its work")
         }
@@ -96,14 +120,14 @@ fn explain(error: &Error, at: Option<Position>, sources: &Sources<'_>, report: &
         (_, Some((_, name))) => report
             .error(at, format!("the template variable {} is undefined", crate::text::quote(name)))
             .hint("check its name, or add `| default(...)`"),
+        _ if ["too large", "too many", "recursion limit"].iter().any(|words| detail.contains(words)) => {
+            report.error(at, "the template goes past the limit on size or nesting");
+        }
         // The placeholder may be to blame.
-        _ if sources.unknown_variables && !detail.contains("too large") => {
+        _ if sources.unknown_variables => {
             report.note(at, UNRENDERED);
         }
         (ErrorKind::UnknownMethod, _) => _ = report.error(at, format!("the template failed: {detail}")),
-        (_, None) if detail.contains("too large") || detail.contains("too many") => {
-            report.error(at, "the template makes a value larger than the limit");
-        }
         (kind, None) => _ = report.error(at, format!("the template failed: {kind}")),
     }
 }

@@ -5,8 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use minijinja::value::{Enumerator, Object, ObjectRepr};
-use minijinja::{Error, State, Value};
+use minijinja::{Error, ErrorKind, State, Value};
 use serde_json::{Map, Value as Json};
+
+use crate::limits;
 
 /// Passes for a host name, a user name and a YAML scalar.
 pub const PLACEHOLDER: &str = "known-at-boot";
@@ -58,6 +60,27 @@ fn value(json: &Json, open: bool) -> Value {
         Json::String(text) => Value::from(text.as_str()),
         Json::Array(items) => items.iter().map(|item| value(item, open)).collect(),
         Json::Object(members) => Value::from_object(Mapping::new(members, open)),
+    }
+}
+
+/// Pays for printing a value. The library only does so afterwards, and `[1] * 10**8` or a
+/// namespace that holds itself costs nothing to make.
+pub fn charge(state: &State<'_, '_>, value: &Value, depth: usize) -> Result<(), Error> {
+    if value.is_undefined() && depth > 0 {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    if depth > limits::NESTING {
+        return Err(Error::new(ErrorKind::InvalidOperation, "recursion limit exceeded"));
+    }
+    state.consume_fuel(1 + value.as_str().map_or(0, str::len) as u64 / 64)?;
+    let Some(object) = value.as_object() else { return Ok(()) };
+    let charge = |inner: Value| charge(state, &inner, depth + 1);
+    match object.repr() {
+        ObjectRepr::Plain => Ok(()),
+        ObjectRepr::Map => {
+            object.try_iter_pairs().into_iter().flatten().flat_map(<[_; 2]>::from).try_for_each(charge)
+        }
+        _ => object.try_iter().into_iter().flatten().try_for_each(charge),
     }
 }
 
