@@ -21,6 +21,10 @@ pub struct Config {
     /// If set, detection considers only these.
     pub platforms: Option<Vec<&'static str>>,
     pub seed: Option<String>,
+    pub token_file: Option<String>,
+    pub ca_file: Option<String>,
+    /// The machine, and not the platform's instance id, tells one instance from the next.
+    pub pins_identity: bool,
     pub fs_label: String,
     pub user: Option<AccountName>,
     pub sudo: Option<String>,
@@ -40,6 +44,9 @@ impl Default for Config {
             provider: None,
             platforms: None,
             seed: None,
+            token_file: None,
+            ca_file: None,
+            pins_identity: false,
             fs_label: "cidata".to_owned(),
             user: None,
             sudo: Some("ALL=(ALL) NOPASSWD:ALL".to_owned()),
@@ -84,6 +91,13 @@ impl Config {
         });
         keys.set("platforms", &mut self.platforms, |node| each(node, platform).map(Some));
         keys.set("seed", &mut self.seed, |node| line(node).map(Some));
+        keys.set("token_file", &mut self.token_file, |node| line(node).map(Some));
+        keys.set("ca_file", &mut self.ca_file, |node| line(node).map(Some));
+        keys.set("identity", &mut self.pins_identity, |node| match line(node)?.as_str() {
+            "machine" => Ok(true),
+            "platform" => Ok(false),
+            _ => Err("expected `platform` or `machine`".into()),
+        });
         keys.set("fs_label", &mut self.fs_label, line);
         keys.set("user", &mut self.user, |node| line(node)?.parse().map(Some));
         keys.set("sudo", &mut self.sudo, |node| match node.boolean() {

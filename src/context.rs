@@ -18,6 +18,7 @@ use crate::system::files::Root;
 pub struct Choices {
     pub provider: Option<String>,
     pub seed: Option<String>,
+    pub token_file: Option<std::path::PathBuf>,
     pub user: Option<AccountName>,
     pub renderer: Option<&'static Renderer>,
 }

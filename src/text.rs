@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::problem::Position;
 
@@ -79,6 +80,12 @@ pub fn quote(value: &str) -> String {
         Some((cut, _)) => format!("`{}...`", one_line(&value[..cut])),
         None => format!("`{}`", one_line(value)),
     }
+}
+
+/// A value for one segment of a URL, or one field of a form.
+pub fn in_url(value: &str) -> String {
+    const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
+    utf8_percent_encode(value, UNSAFE).to_string()
 }
 
 pub fn hex(bytes: &[u8]) -> String {

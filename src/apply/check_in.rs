@@ -1,11 +1,31 @@
 //! Tells the platform whether the owner can log in.
 
+use anyhow::Result;
+
 use super::Run;
 use super::journal::Entry;
-use crate::instance::Field;
+use crate::cloudconfig::UserData;
+use crate::context::Context;
+use crate::instance::{Field, Instance};
 use crate::plan;
 use crate::provider::{self, Applied, Readiness};
 use crate::status::Stage;
+use crate::system::os_release::Distribution;
+use crate::userdata::{self, Sources};
+
+/// Calls the stored user-data's `phone_home`, if it has one, and says where.
+pub fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> {
+    let (baked, distribution) = (&userdata::baked(&context.root), &Distribution::of(&context.root));
+    let user_data = UserData::from(userdata::expand(&Sources {
+        baked,
+        instance,
+        distribution,
+        unknown_variables: false,
+    }));
+    let Some(form) = user_data.config.phone_home.form(instance, &context.root) else { return Ok(None) };
+    context.runtime.block_on(async { Ok(form.post(context).await?) })?;
+    Ok(Some(form.to_string()))
+}
 
 impl Run<'_> {
     pub(super) fn checks_in_at(&self, stage: Stage) -> bool {

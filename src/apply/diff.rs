@@ -46,6 +46,7 @@ pub fn headline(action: &Action) -> String {
             format!("run {}", words.join(" "))
         }
         Action::Announce(_) => "log a message".to_owned(),
+        Action::Post(form) => format!("post to {form}"),
         Action::Record(_) => "record progress".to_owned(),
     }
 }

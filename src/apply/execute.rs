@@ -212,6 +212,9 @@ impl<'a> Executor<'a> {
                 effects.warnings.extend(run(words, input).err().map(|error| format!("{error:#}")))
             }
             Action::Announce(text) => text.lines().for_each(|line| info!(log, "{line}")),
+            Action::Post(form) => {
+                self.context.runtime.block_on(async { Ok(form.post(self.context).await?) })?
+            }
             Action::Record(_) => changed = false,
         }
         if changed {

@@ -10,6 +10,7 @@ mod user_data;
 
 use anyhow::Result;
 
+pub use check_in::phone_home;
 pub use clean::clean;
 pub use execute::without_state;
 
@@ -103,6 +104,10 @@ impl Run<'_> {
                 let has_work = self.checks_in_at(stage)
                     || if stage == Stage::Online { needs_network } else { self.has_final_work() };
                 self.journal.status.pending.extend(has_work.then_some(stage));
+                if stage == Stage::Final && !needs_network && !has_work {
+                    // That stage will not run, and user-data that changes later must not give it work.
+                    self.final_steps();
+                }
             } else if only.is_none_or(|only| only == stage) {
                 self.journal.stage = stage;
                 if stage == Stage::Final {

@@ -5,6 +5,7 @@ use slog::debug;
 
 use super::Run;
 use super::journal::Entry;
+use crate::instance::NetworkData;
 use crate::plan::{self, Phase, Plan};
 use crate::provider::{self, Fetched, Request, Wants};
 use crate::state::Change;
@@ -33,12 +34,8 @@ impl Run<'_> {
                 includes = if network_is_up { Mode::Online } else { Mode::Offline };
                 self.instance = Some(*instance);
             }
-            Ok(Fetched::NeedsNetwork) => {
-                entry.summary = "waiting for the network".into();
-                self.journal.finish(entry);
-                self.dhcp_fallback();
-                return true;
-            }
+            Ok(Fetched::NeedsNetwork) => return self.await_network(entry, None),
+            Ok(Fetched::NeedsNetworkFrom(data)) => return self.await_network(entry, Some(&data)),
             Ok(Fetched::Absent(why)) if has_earlier => {
                 entry.summary = format!("{why}; keeping the earlier instance");
                 self.journal.status.source = Some("the stored copy".into());
@@ -74,7 +71,7 @@ impl Run<'_> {
             waits = self.provisioning_steps(entry, network_is_up);
         } else if self.provider.is_some() && (!is_broken || self.checks_in_at(Stage::Online)) {
             // Even a failure is to be reported, and that takes a network.
-            self.dhcp_fallback();
+            self.first_network(None);
         }
         self.acknowledge(is_stored);
         if waits {
@@ -125,10 +122,18 @@ impl Run<'_> {
         entry.effects.errors.len() == earlier_errors
     }
 
-    fn dhcp_fallback(&mut self) {
+    fn await_network(&mut self, mut entry: Entry, data: Option<&NetworkData>) -> bool {
+        entry.summary = "waiting for the network".into();
+        self.journal.finish(entry);
+        self.first_network(data);
+        true
+    }
+
+    /// A network for a machine that has no instance yet: from `data`, or else the DHCP fallback.
+    fn first_network(&mut self, data: Option<&NetworkData>) {
         let entry = Entry::begin(plan::network::STEP.name);
         let mut plan = Plan::default();
-        plan::network::fallback(self.context, &self.executor.state.owned, &mut plan);
+        plan::network::first(self.context, &self.executor.state.owned, data, &mut plan);
         self.carry_out(entry, plan);
     }
 }

@@ -111,6 +111,9 @@ pub struct Options {
     /// The deadline for all waiting in this run [default: 120s]
     #[arg(long, global = true, value_name = "TIME", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
+    /// A file with a bearer token, for the seed's own origin and no other
+    #[arg(long, global = true, value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
     /// Log more; twice for everything
     #[arg(short, long, global = true, action = ArgAction::Count)]
     pub verbose: u8,

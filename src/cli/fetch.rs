@@ -100,7 +100,7 @@ fn read(context: &Context, wants: Wants) -> Result<Option<Instance>> {
     let why = match fetched {
         Some(Fetched::Instance(instance)) => return Ok(Some(*instance)),
         Some(Fetched::Absent(why)) => why,
-        Some(Fetched::NeedsNetwork) => bail!("the source needs a network"),
+        Some(Fetched::NeedsNetwork | Fetched::NeedsNetworkFrom(_)) => bail!("the source needs a network"),
         None if earlier.is_none() => return Ok(None),
         None => "no platform was detected".to_owned(),
     };

@@ -20,7 +20,7 @@ use crate::config::Config;
 use crate::context::{Choices, Context, LazyRuntime};
 use crate::deadline::Deadline;
 use crate::machine::Machine;
-use crate::provider::{self, Readiness};
+use crate::provider::{self, Provider, Readiness};
 use crate::state::Store;
 use crate::status::Stage;
 use crate::system::files::Root;
@@ -92,7 +92,7 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
 }
 
 fn context(options: Options, log: &Logger) -> Result<Context> {
-    let Options { provider, seed, root, machine, user, renderer, timeout, .. } = options;
+    let Options { provider, seed, root, machine, user, renderer, timeout, token_file, .. } = options;
     let root = Root::open(&root).with_context(|| format!("cannot open the root {}", root.display()))?;
     ensure!(machine.is_dir(), "the machine {} is not a folder", machine.display());
     let config = Config::load(&root);
@@ -101,7 +101,7 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
         machine: Machine::new(&machine),
         deadline: Deadline::after(timeout.unwrap_or(config.timeout)),
         config,
-        choices: Choices { provider, seed, user, renderer },
+        choices: Choices { provider, seed, token_file, user, renderer },
         log: log.clone(),
         runtime: LazyRuntime::default(),
     })
@@ -130,7 +130,21 @@ fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<E
 
 fn check_in(context: &Context) -> Result<Exit> {
     let stored = Store(&context.root).load()?;
-    let Some(mut found) = provider::detect(context)? else {
+    let detected = provider::detect(context)?;
+    let takes_reports =
+        |provider: &dyn Provider| provider.checks_in_at(Stage::Online, Some(&Default::default()));
+    if !detected.as_ref().is_some_and(|found| takes_reports(&*found.provider))
+        && let Some(called) = stored
+            .instance
+            .as_ref()
+            .map(|instance| apply::phone_home(context, instance))
+            .transpose()?
+            .flatten()
+    {
+        info!(context.log, "check-in: {called}");
+        return Ok(Exit::Done);
+    }
+    let Some(mut found) = detected else {
         if stored.state.instance.is_none() {
             return Ok(fetch::no_platform(context));
         }

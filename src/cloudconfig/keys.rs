@@ -84,12 +84,6 @@ impl<'a> Keys<'a> {
         self.value(key, "one line of text", line).filter(|text| !text.is_empty())
     }
 
-    pub fn lines(&mut self, key: &'static str) -> Vec<String> {
-        self.each(key, |keys, name, node| {
-            line(node).or_else(|| keys.expected(name, node, "one line of text"))
-        })
-    }
-
     pub fn boolean(&mut self, key: &'static str) -> Option<bool> {
         self.value(key, "true or false", Node::boolean)
     }

@@ -12,6 +12,7 @@ mod mounts;
 mod ntp;
 mod packages;
 pub mod passwords;
+mod phone_home;
 pub mod ssh;
 mod timezone;
 pub mod users;
@@ -67,6 +68,7 @@ modules! {
     etc_hosts: etc_hosts::EtcHosts,
     coreos: coreos::CoreOs,
     final_message: final_message::FinalMessage,
+    phone_home: phone_home::PhoneHome,
 }
 
 /// Keys that steer cloud-init itself, or that were used up while the documents were merged.

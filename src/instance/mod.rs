@@ -46,6 +46,8 @@ pub struct Instance {
     pub attributes: BTreeMap<String, String>,
     /// The platform's own metadata, less its secrets, for templates.
     pub metadata: serde_json::Map<String, serde_json::Value>,
+    /// The scheme, host and port of a seed on the network. Only they may be sent the token.
+    pub seed_origin: Option<String>,
     /// Which source gave each field, where a platform has several that come and go.
     pub origins: BTreeMap<String, String>,
     /// What could not be read this time, as opposed to what the platform left empty.

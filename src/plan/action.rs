@@ -9,6 +9,7 @@ use crate::system::command::UserCommand;
 use crate::system::files::{Ids, Place, Root};
 use crate::system::host_keys::{GivenKey, KeyType};
 use crate::system::useradd::NewUser;
+use crate::transport::download::Form;
 
 #[derive(Debug)]
 pub enum Action {
@@ -43,6 +44,7 @@ pub enum Action {
     Command(UserCommand),
     /// Text that the user wants in the log.
     Announce(String),
+    Post(Form),
     Record(Change),
 }
 

@@ -50,6 +50,7 @@ pub enum Phase {
     DeferredFiles,
     Commands,
     Last,
+    CheckIn,
 }
 
 impl Phase {

@@ -77,7 +77,8 @@ fn announced(context: &Context) -> Option<Detected> {
 fn observed(context: &Context) -> Option<Detected> {
     let mut providers = all();
     providers.retain(|provider| is_allowed(context, &**provider));
-    let clues = [Clue::AssetTag, Clue::SeedFolder, Clue::Volume, Clue::Hypervisor, Clue::Dmi];
+    let clues =
+        [Clue::AssetTag, Clue::SeedFolder, Clue::Volume, Clue::Hypervisor, Clue::Dmi, Clue::ConfigUrl];
     let (index, evidence) = clues.into_iter().find_map(|clue| {
         providers
             .iter()

@@ -1,10 +1,14 @@
 //! Platforms. A provider detects, fetches and reports; it returns data and writes no files.
 
 mod azure;
+mod config_url;
 mod detect;
+mod later_boot;
 mod nocloud;
 pub mod offline;
 mod openstack;
+mod pin;
+mod placeholders;
 mod seed;
 mod vmware;
 
@@ -14,7 +18,7 @@ use futures_util::future::LocalBoxFuture;
 pub use detect::detect;
 
 use crate::context::Context;
-use crate::instance::Instance;
+use crate::instance::{Instance, NetworkData};
 use crate::status::Stage;
 
 /// Every platform. Where two show the same kind of evidence, the first wins.
@@ -125,6 +129,7 @@ pub enum Clue {
     Volume,
     Hypervisor,
     Dmi,
+    ConfigUrl,
 }
 
 #[derive(Clone, Copy)]
@@ -143,6 +148,8 @@ pub enum Fetched {
     Absent(String),
     /// The source is on a network that is not up yet.
     NeedsNetwork,
+    /// As `NeedsNetwork`, and this is how to reach it.
+    NeedsNetworkFrom(NetworkData),
 }
 
 impl From<Instance> for Fetched {
@@ -154,12 +161,18 @@ impl From<Instance> for Fetched {
 /// Fetches from a provider, and fills what it could not read from the earlier reading.
 pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetched> {
     let platform = provider.name();
-    let mut fetched = request.context.runtime.block_on(provider.fetch(request))?;
+    let Request { context, earlier, .. } = request;
+    let fetched = context.runtime.block_on(provider.fetch(request))?;
+    let mut fetched = config_url::stand_in(fetched, earlier, &context.machine);
     if let Fetched::Instance(instance) = &mut fetched {
         instance.platform = platform.to_owned();
-        if let Some(earlier) = request.earlier {
+        if context.config.pins_identity {
+            pin::to_machine(instance, earlier, &context.machine);
+        }
+        if let Some(earlier) = earlier {
             instance.inherit(earlier);
         }
+        config_url::add(instance, &context.machine);
     }
     Ok(fetched)
 }

@@ -32,7 +32,9 @@ pub fn seed(path: &Path) -> Result<Instance> {
             match drive::read(&mut seed, Instance { platform: "openstack".into(), ..Instance::default() })? {
                 Fetched::Instance(instance) => Ok(*instance),
                 Fetched::Absent(why) => bail!("{}: boot would not use it: {why}", seed.name),
-                Fetched::NeedsNetwork => bail!("{}: it cannot be read without a network", seed.name),
+                Fetched::NeedsNetwork | Fetched::NeedsNetworkFrom(_) => {
+                    bail!("{}: it cannot be read without a network", seed.name)
+                }
             }
         }
     }

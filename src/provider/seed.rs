@@ -1,16 +1,20 @@
 //! Local seeds: where one is, and reading its files whatever holds them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
 
+use super::placeholders;
 use crate::context::Context;
 use crate::instance::{Field, Instance};
+use crate::machine::Machine;
 use crate::media::{self, Device, Mounting, Volume};
 use crate::system::files::Root;
 use crate::text::quote;
+use crate::transport::retry::GaveUp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -31,13 +35,14 @@ impl Location {
     /// From `--seed`, or else the configuration.
     pub fn chosen(context: &Context) -> Result<Option<Self>> {
         match (&context.choices.seed, &context.config.seed) {
-            (Some(text), _) => Self::parse(text, Self::Typed).map(Some),
-            (None, Some(text)) => Self::parse(text, Self::Named).map(Some),
+            (Some(text), _) => Self::parse(text, Self::Typed, &context.machine).map(Some),
+            (None, Some(text)) => Self::parse(text, Self::Named, &context.machine).map(Some),
             (None, None) => Ok(None),
         }
     }
 
-    pub fn parse(text: &str, local: fn(PathBuf) -> Self) -> Result<Self> {
+    pub fn parse(text: &str, local: fn(PathBuf) -> Self, machine: &Machine) -> Result<Self> {
+        let text = &placeholders::expand(text, machine);
         let Some((scheme, rest)) = text.split_once("://") else { return Ok(local(text.into())) };
         match scheme.to_ascii_lowercase().as_str() {
             "file" => {
@@ -112,6 +117,10 @@ impl<'a> Seed<'a> {
         Ok(Self { name, volume, pattern: None })
     }
 
+    pub fn downloaded(name: String, files: Downloaded) -> Self {
+        Self { name: name.trim_end_matches('/').to_owned(), volume: Box::new(files), pattern: None }
+    }
+
     pub fn device(device: &Device, context: &Context) -> Result<Self> {
         Self::open(&device.path, context)
     }
@@ -163,6 +172,35 @@ impl<'a> Seed<'a> {
 
     fn real_name(&self, file: &str) -> String {
         self.pattern.as_ref().map_or_else(|| file.to_owned(), |pattern| pattern.replace("%s", file))
+    }
+}
+
+/// Files that came from a server, each with its content or why there is none.
+#[derive(Default)]
+pub struct Downloaded(BTreeMap<String, Result<Vec<u8>, String>>);
+
+impl Downloaded {
+    /// A 404 is a file that is not there.
+    pub fn add(&mut self, path: &str, outcome: Result<Vec<u8>, GaveUp>) {
+        if !outcome.as_ref().is_err_and(|gave_up| gave_up.last.status == Some(404)) {
+            self.0.insert(path.to_owned(), outcome.map_err(|gave_up| gave_up.last.cause));
+        }
+    }
+}
+
+impl Volume for Downloaded {
+    fn read(&mut self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        self.0.get(path).cloned().transpose().map_err(io::Error::other)
+    }
+
+    fn list(&mut self, dir: &str) -> io::Result<Vec<String>> {
+        let below = self
+            .0
+            .keys()
+            .filter_map(|path| path.strip_prefix(dir)?.trim_start_matches('/').split('/').next());
+        let mut names: Vec<String> = below.map(str::to_owned).collect();
+        names.dedup();
+        Ok(names)
     }
 }
 

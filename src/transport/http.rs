@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode, redirect};
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
@@ -21,8 +21,20 @@ const THROTTLE_PAUSE: Duration = Duration::from_secs(1);
 
 /// reqwest is built without TLS, so this loads no certificates and costs microseconds.
 pub fn client() -> Result<Client> {
-    let builder = Client::builder().no_proxy().redirect(redirect::Policy::none()).user_agent(AGENT);
-    builder.http1_title_case_headers().build().context("making the HTTP client")
+    builder().build().context("making the HTTP client")
+}
+
+/// For a link-local address, which means nothing without a NIC.
+pub fn client_on(nic: &str) -> Result<Client> {
+    builder().interface(nic).build().context("making the HTTP client")
+}
+
+fn builder() -> ClientBuilder {
+    Client::builder()
+        .no_proxy()
+        .redirect(redirect::Policy::none())
+        .user_agent(AGENT)
+        .http1_title_case_headers()
 }
 
 /// One try at a request, giving the body of a 2xx reply. `silence` bounds each wait for the
@@ -78,7 +90,7 @@ pub fn source_address(address: SocketAddr) -> Option<IpAddr> {
     socket.connect(address).and_then(|()| socket.local_addr()).ok().map(|local| local.ip())
 }
 
-fn silent(_: Elapsed) -> Failure {
+pub(super) fn silent(_: Elapsed) -> Failure {
     Failure::transient("no answer")
 }
 
@@ -103,12 +115,19 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 fn broken(error: &reqwest::Error) -> Failure {
     let innermost = std::iter::successors(error.source(), |error| (*error).source()).last();
     let cause = innermost.map_or_else(|| "the request failed".to_owned(), ToString::to_string);
-    match innermost.and_then(|error| error.downcast_ref::<io::Error>()).map(io::Error::kind) {
+    match innermost.and_then(|error| error.downcast_ref::<io::Error>()) {
         _ if error.is_builder() => Failure::lasting(cause),
-        Some(ErrorKind::NetworkUnreachable | ErrorKind::AddrNotAvailable | ErrorKind::NetworkDown) => {
-            Failure { again: Again::OnceRouted, ..Failure::transient(cause) }
+        Some(error) => unreachable(error),
+        None => Failure::transient(cause),
+    }
+}
+
+pub(super) fn unreachable(error: &io::Error) -> Failure {
+    match error.kind() {
+        ErrorKind::NetworkUnreachable | ErrorKind::AddrNotAvailable | ErrorKind::NetworkDown => {
+            Failure { again: Again::WhenReady, ..Failure::transient(error) }
         }
-        _ => Failure::transient(cause),
+        _ => Failure::transient(error),
     }
 }
 

@@ -32,8 +32,8 @@ pub enum Again {
     Never,
     /// After the usual backoff, or this long if that is longer.
     After(Duration),
-    /// As soon as this machine has a network.
-    OnceRouted,
+    /// Soon: something on this machine, such as its network, was not ready, and nothing was sent.
+    WhenReady,
 }
 
 impl Failure {
@@ -124,7 +124,7 @@ impl Patience {
                 }
                 match again {
                     Again::Never => return None,
-                    Again::OnceRouted => sleep(LOCAL_PAUSE).await,
+                    Again::WhenReady => sleep(LOCAL_PAUSE).await,
                     Again::After(asked) => {
                         // The jitter keeps machines that failed together from returning together.
                         sleep(asked.min(Duration::from_secs(86_400)) + pause.mul_f64(0.5 + fastrand::f64()))

@@ -42,7 +42,7 @@ pub async fn resolve(
         if mode == Mode::Stored { Default::default() } else { std::mem::take(&mut instance.includes) };
     let time = context.deadline.remaining();
     let deadline = context.deadline.within(time - RESERVE.min(time / 4));
-    let downloader = Downloader::new(&context.root);
+    let downloader = Downloader::new(context, instance.seed_origin.as_deref());
     let obtain = async |include: &Include| {
         let copy = stored.get(&include.url).cloned();
         let shown = download::shown(&include.url);
@@ -53,7 +53,7 @@ pub async fn resolve(
             _ => {}
         }
         let end = if copy.is_some() { deadline.within(REFRESH) } else { deadline };
-        match downloader.get(&include.url, &Patience::until(end, &context.log)).await {
+        match downloader.get(&include.url, &Patience::until(end, &context.log), None).await {
             Ok(bytes) => Outcome { bytes: Some(Secret::new(bytes)), remark: None },
             Err(cause) if copy.is_some() => Outcome {
                 bytes: copy,

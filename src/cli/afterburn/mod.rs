@@ -112,7 +112,9 @@ fn fetch(provider: &mut dyn Provider, context: &Context, wants: Wants) -> Result
             Ok(None)
         }
         Fetched::Absent(why) => bail!(why),
-        Fetched::NeedsNetwork => bail!("the platform's data is on a network that is not up"),
+        Fetched::NeedsNetwork | Fetched::NeedsNetworkFrom(_) => {
+            bail!("the platform's data is on a network that is not up")
+        }
     }
 }
 

@@ -50,7 +50,11 @@ impl Module for Users {
             Some(node) if node.entries().is_some() && node.get("name").is_none() => {
                 users.add_by_name(keys, node)
             }
-            Some(_) => _ = keys.each("users", |keys, name, node| Some(users.add_item(keys, name, node))),
+            Some(node) => {
+                for (index, item) in node.items().enumerate() {
+                    users.add_item(keys, &format!("users[{index}]"), item);
+                }
+            }
         }
         users
     }

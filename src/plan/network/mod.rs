@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::{Action, FileWrite, Inputs, Phase, Plan, Step};
 use crate::context::Context;
-use crate::instance::Field;
+use crate::instance::{Field, NetworkData};
 use crate::network::model::{Interface, Kind};
 use crate::network::render::{self, Renderer};
 use crate::network::{self, Network, Nic};
@@ -50,8 +50,17 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
+/// The network over which the instance is to be fetched.
+pub fn first(context: &Context, owned: &Owned, data: Option<&NetworkData>, plan: &mut Plan) {
+    let Some(data) = data else { return fallback(context, owned, plan) };
+    if let Some(network) = data.network.clone().filter(|_| is_managed(context)) {
+        plan.summary = renderer(context).name.to_owned();
+        write(context, owned, network, &data.file, None, plan);
+    }
+}
+
 /// DHCP on the first NIC, but only where there is no network configuration at all.
-pub fn fallback(context: &Context, owned: &Owned, plan: &mut Plan) {
+fn fallback(context: &Context, owned: &Owned, plan: &mut Plan) {
     plan.summary = "none given".into();
     let has_own = owned.network_files.iter().any(|path| context.root.exists(path));
     let by_kernel = context.machine.cmdline().value("ip").is_some();

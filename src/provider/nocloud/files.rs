@@ -4,7 +4,7 @@ use crate::instance::{Document, Field, Instance};
 use crate::provider::seed::Seed;
 use crate::yaml::Node;
 
-const FILES: [&str; 4] = ["meta-data", "user-data", "vendor-data", "network-config"];
+pub const FILES: [&str; 4] = ["meta-data", "user-data", "vendor-data", "network-config"];
 const KNOWN_KEYS: [&str; 7] =
     ["instance-id", "local-hostname", "hostname", "public-keys", "network-interfaces", "seedfrom", "dsmode"];
 
@@ -40,6 +40,11 @@ impl SeedFiles {
             vendor_data: read("vendor-data", &[Field::VendorData]),
             network_config: read("network-config", &[Field::Network]),
         }
+    }
+
+    /// Keeps an earlier seed's network data if this one has none: it may be what reached the server.
+    pub fn over(self, earlier: Self) -> Self {
+        Self { network_config: self.network_config.or(earlier.network_config), ..self }
     }
 
     pub fn has_meta_data(&self) -> bool {
@@ -84,7 +89,9 @@ pub struct MetaData {
 
 impl MetaData {
     pub fn apply(&self, instance: &mut Instance) {
-        let get = |key: &str| self.node.get(key);
+        // OpenCHAMI keeps keys, and at times names, one level down.
+        let nested = self.node.get("instance_data").and_then(|data| data.get("v1"));
+        let get = |key: &str| self.node.get(key).or_else(|| nested?.get(key));
         instance.reading(&self.file, |instance, report| {
             instance.read_id(get("instance-id"), report);
             instance.read_hostname(get("local-hostname").or(get("hostname")), report);

@@ -1,15 +1,18 @@
-//! NoCloud: `meta-data`, `user-data`, `vendor-data` and `network-config` from a folder or a volume.
+//! NoCloud: `meta-data`, `user-data`, `vendor-data` and `network-config` from a folder, a volume or a server.
 
 pub(super) mod files;
+mod remote;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use futures_util::future::LocalBoxFuture;
+use slog::warn;
 
 use super::seed::{self, Kind, Location, Seed};
-use super::{Clue, Fetched, Provider, Request};
+use super::{Clue, Fetched, Provider, Request, config_url, later_boot};
 use crate::context::Context;
 use crate::instance::{Field, Instance};
 use crate::machine::DataSource;
+use crate::transport::retry::Again;
 use crate::yaml::Node;
 use files::{MetaData, SeedFiles};
 
@@ -31,16 +34,17 @@ impl Provider for NoCloud {
         match clue {
             Clue::SeedFolder => seed_folder(context).map(|seed| format!("the seed folder {}", seed.name)),
             Clue::Volume => seed::label_evidence(context, &context.config.fs_label),
+            Clue::ConfigUrl => config_url::of(&context.machine).map(|_| config_url::NAME.to_owned()),
             _ => None,
         }
     }
 
     fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>> {
-        Box::pin(async move { fetch(request) })
+        Box::pin(fetch(request))
     }
 }
 
-fn fetch(request: Request<'_>) -> Result<Fetched> {
+async fn fetch(request: Request<'_>) -> Result<Fetched> {
     let context = request.context;
     let mut instance = Instance::default();
     // Metadata counts key by key and the first wins; the other files count whole and the last wins.
@@ -72,26 +76,30 @@ fn fetch(request: Request<'_>) -> Result<Fetched> {
     let pointer = match chosen.filter(Location::is_remote) {
         Some(remote) => Some(remote),
         None => files::first(&metadata, "seedfrom")
-            .map(|text| Location::parse(text, Location::Named))
+            .map(|text| Location::parse(text, Location::Named, &context.machine))
             .transpose()?,
     };
     if let Some(location) = pointer {
-        if location.is_remote() {
-            if !request.network_is_up {
-                return Ok(Fetched::NeedsNetwork);
+        let found = match &location {
+            Location::Remote(_) if !request.network_is_up => {
+                return Ok(needs_network(seeds.pop().filter(|_| request.earlier.is_none())));
             }
-            bail!("{location}: seeds over the network are not supported");
-        }
-        match location.open(context)?.and_then(|mut seed| seed.is(Kind::NoCloud).then_some(seed)) {
-            Some(seed) => add(seed, &mut metadata, &mut instance),
-            _ if request.earlier.is_some() => {
-                return Ok(Fetched::Absent(format!("the seed at {location} is gone")));
+            Location::Remote(url) => download(url, request, &mut instance).await,
+            _ => open_local(&location, request),
+        };
+        match found {
+            Ok(Some(seed)) => {
+                let files = SeedFiles::read(&mut { seed }, &mut instance);
+                metadata.extend(files.metadata(&mut instance));
+                let earlier = seeds.pop().filter(|_| location.is_remote());
+                seeds.push(earlier.into_iter().fold(files, SeedFiles::over));
             }
+            Ok(None) => return Ok(Fetched::Absent(format!("the seed at {location} is out of reach"))),
             // What is at hand may still let the owner in.
-            _ if has_own_keys => instance.reading(location.to_string(), |_, report| {
-                report.error(None, "`seedfrom` names a place with no seed");
-            }),
-            _ => bail!("{location}: `seedfrom` names a place with no seed"),
+            Err(error) if has_own_keys && request.earlier.is_none() => {
+                instance.reading("`seedfrom`", |_, report| _ = report.error(None, format!("{error:#}")));
+            }
+            Err(error) => return Err(error),
         }
     }
 
@@ -133,6 +141,38 @@ fn fetch(request: Request<'_>) -> Result<Fetched> {
         instance.unknown.extend(earlier.network.as_ref().map(|_| Field::Network));
     }
     Ok(instance.into())
+}
+
+/// A local seed's network data is what leads to the server that it points at.
+fn needs_network(local: Option<SeedFiles>) -> Fetched {
+    let mut instance = Instance::default();
+    local.into_iter().for_each(|files| files.apply(&mut instance));
+    instance.network.map_or(Fetched::NeedsNetwork, Fetched::NeedsNetworkFrom)
+}
+
+/// `None` if a server that an earlier boot read does not answer now.
+async fn download(url: &str, request: Request<'_>, instance: &mut Instance) -> Result<Option<Seed<'static>>> {
+    let Request { context, earlier, .. } = request;
+    let origin = remote::origin(url)?;
+    let is_later_boot = earlier.is_some_and(|earlier| earlier.seed_origin.as_ref() == Some(&origin));
+    let deadline = if is_later_boot { later_boot::deadline(context).await } else { context.deadline };
+    let outcome = remote::download(url, &origin, context, deadline).await;
+    instance.seed_origin = Some(origin);
+    match outcome {
+        Ok(seed) => Ok(Some(seed)),
+        Err(gave_up) if is_later_boot && gave_up.last.again != Again::Never => {
+            warn!(context.log, "{gave_up}");
+            Ok(None)
+        }
+        Err(gave_up) => Err(gave_up.into()),
+    }
+}
+
+/// `None` if a seed that an earlier boot may have read is gone.
+fn open_local<'a>(location: &Location, request: Request<'a>) -> Result<Option<Seed<'a>>> {
+    let seed = location.open(request.context)?.and_then(|mut seed| seed.is(Kind::NoCloud).then_some(seed));
+    ensure!(seed.is_some() || request.earlier.is_some(), "{location}: `seedfrom` names a place with no seed");
+    Ok(seed)
 }
 
 /// virt-install leaves `meta-data` empty, and so does a write that failed. Only other user-data tells them apart.

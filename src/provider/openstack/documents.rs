@@ -6,6 +6,13 @@ use crate::yaml::{self, Node};
 
 const KNOWN_KEYS: [&str; 4] = ["hostname", "local-hostname", "public_keys", "network_config"];
 const SECRET_KEYS: [&str; 2] = ["admin_pass", "random_seed"];
+/// EC2-style names, and the attributes that they give.
+pub const EC2_ATTRIBUTES: [(&str, &str); 4] = [
+    ("instance-id", "OPENSTACK_INSTANCE_ID"),
+    ("instance-type", "OPENSTACK_INSTANCE_TYPE"),
+    ("local-ipv4", "OPENSTACK_IPV4_LOCAL"),
+    ("public-ipv4", "OPENSTACK_IPV4_PUBLIC"),
+];
 
 /// Reads `meta_data.json`, and returns it for the members that point at other files.
 pub fn meta_data(instance: &mut Instance, file: &str, bytes: &[u8]) -> Node {
@@ -69,12 +76,7 @@ pub fn ec2_attributes(instance: &mut Instance, file: &str, bytes: &[u8]) {
     let document = yaml::parse(bytes, &mut report).unwrap_or_default();
     let problems = report.into_problems().into_iter();
     instance.problems.extend(problems.map(|problem| Problem { severity: Severity::Warning, ..problem }));
-    for (key, name) in [
-        ("instance-id", "OPENSTACK_INSTANCE_ID"),
-        ("instance-type", "OPENSTACK_INSTANCE_TYPE"),
-        ("local-ipv4", "OPENSTACK_IPV4_LOCAL"),
-        ("public-ipv4", "OPENSTACK_IPV4_PUBLIC"),
-    ] {
+    for (key, name) in EC2_ATTRIBUTES {
         if let Some(value) = document.get(key).and_then(Node::text).filter(|value| !value.is_empty()) {
             instance.attributes.insert(name.to_owned(), value.to_owned());
         }

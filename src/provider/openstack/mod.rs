@@ -2,6 +2,7 @@
 
 pub(super) mod documents;
 pub(super) mod drive;
+mod service;
 
 use anyhow::{Result, ensure};
 use futures_util::future::LocalBoxFuture;
@@ -11,6 +12,8 @@ use super::{Clue, Fetched, Provider, Request};
 use crate::context::Context;
 use crate::instance::Instance;
 
+/// Afterburn's name for OpenStack without the drive.
+const SERVICE_ONLY: &str = "openstack-metadata";
 const LABEL: &str = "config-2";
 const FOLDERS: [&str; 2] = ["/var/lib/cloud/seed/config_drive", "/config-drive"];
 const PRODUCTS: [&str; 2] = ["OpenStack Nova", "OpenStack Compute"];
@@ -25,7 +28,7 @@ impl Provider for OpenStack {
     }
 
     fn aliases(&self) -> &'static [&'static str] {
-        &["configdrive"]
+        &["configdrive", SERVICE_ONLY]
     }
 
     fn detect(&self, clue: Clue, context: &Context) -> Option<String> {
@@ -46,12 +49,42 @@ impl Provider for OpenStack {
     fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>> {
         Box::pin(async move {
             let mut instance = Instance::default();
-            match find_drive(request.context, &mut instance)? {
-                Some(mut seed) => drive::read(&mut seed, instance),
-                None => Ok(Fetched::Absent("there is no config drive".into())),
+            let context = request.context;
+            let name = named(context).unwrap_or_default().to_ascii_lowercase();
+            let drive = if name == SERVICE_ONLY { None } else { find_drive(context, &mut instance)? };
+            if let Some(mut seed) = drive {
+                return drive::read(&mut seed, instance);
+            }
+            let has_evidence = name.starts_with("openstack")
+                || (name.is_empty() && self.detect(Clue::Dmi, context).is_some());
+            // A drive that has been taken away does not send the same machine to the network.
+            let had_drive = request.earlier.is_some_and(|earlier| {
+                !earlier.source.starts_with("http://") && service::is_same_machine(context, earlier)
+            });
+            match (has_evidence && (!had_drive || name == SERVICE_ONLY), request.network_is_up) {
+                (false, _) => Ok(Fetched::Absent("there is no config drive".into())),
+                (true, false) => Ok(Fetched::NeedsNetwork),
+                (true, true) => service::read(request, instance).await,
             }
         })
     }
+}
+
+/// What the platform was called, if it was named rather than detected.
+fn named(context: &Context) -> Option<String> {
+    let cmdline = context.machine.cmdline();
+    let announced = ["firstlight.platform", "ignition.platform.id"]
+        .into_iter()
+        .filter_map(|key| cmdline.value(key).map(str::to_owned));
+    let sources = [cmdline.data_source(), context.machine.serial_data_source()]
+        .into_iter()
+        .flatten()
+        .map(|source| source.name);
+    let chosen = [&context.choices.provider, &context.config.provider].into_iter().flatten().cloned();
+    chosen
+        .chain(announced)
+        .chain(sources)
+        .find(|name| super::by_name(name).is_some_and(|provider| provider.name() == "openstack"))
 }
 
 fn find_drive<'a>(context: &'a Context, instance: &mut Instance) -> Result<Option<Seed<'a>>> {

@@ -1,0 +1,103 @@
+//! `phone_home`, which is how a NoCloud machine checks in. It comes last of all.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Keys, Module};
+use crate::instance::{Instance, Secret};
+use crate::plan::{Action, Inputs, Phase, Plan, Step};
+use crate::system::files::Root;
+use crate::system::host_keys::KeyType;
+use crate::transport::download::Form;
+
+const FIELDS: [&str; 6] =
+    ["pub_key_rsa", "pub_key_ecdsa", "pub_key_ed25519", "instance_id", "hostname", "fqdn"];
+/// cloud-init's pause between tries, which makes `tries` a length of time.
+const PER_TRY: Duration = Duration::from_secs(3);
+const WORK: &str = "phone-home";
+
+pub struct PhoneHome(Option<Call>);
+
+struct Call {
+    url: String,
+    fields: Vec<&'static str>,
+    tries: u32,
+}
+
+impl Module for PhoneHome {
+    const STEPS: &'static [Step] = &[Step { name: WORK, phase: Phase::CheckIn, plan }];
+
+    fn read(keys: &mut Keys<'_>) -> Self {
+        let Some(section) = keys.take("phone_home") else { return Self(None) };
+        Self(keys.within("phone_home", section, |keys| {
+            let is_http = |url: &String| ["http://", "https://"].iter().any(|scheme| url.starts_with(scheme));
+            let url =
+                keys.value("url", "an http or https URL", |node| super::keys::line(node).filter(is_http));
+            if section.get("url").is_none() {
+                keys.error("url", section, "is missing");
+            }
+            let named = keys.each("post", |keys, name, node| match node.text() {
+                Some("all") => Some(FIELDS.to_vec()),
+                text => {
+                    FIELDS.into_iter().find(|field| Some(*field) == text).map(|field| vec![field]).or_else(
+                        || {
+                            keys.warn(name, node, "was ignored")
+                                .hint(format!("the fields are {}", FIELDS.join(", ")));
+                            None
+                        },
+                    )
+                }
+            });
+            let fields = if section.get("post").is_some() { named.concat() } else { FIELDS.to_vec() };
+            let tries = keys.value("tries", "a number", |node| node.integer()).unwrap_or(10);
+            Some(Call { url: url?, fields, tries })
+        }))
+    }
+}
+
+impl PhoneHome {
+    pub fn form(&self, instance: &Instance, root: &Root) -> Option<Form> {
+        let call = self.0.as_ref()?;
+        let id = instance.id.as_deref().unwrap_or_default();
+        let value = |field: &str| match field {
+            "instance_id" => instance.id.clone(),
+            "hostname" => instance
+                .hostname
+                .as_ref()
+                .map(|name| name.short().to_owned())
+                .or_else(|| Some(root.text("/etc/hostname").trim().to_owned())),
+            "fqdn" => instance
+                .hostname
+                .as_ref()
+                .map(|name| name.as_str().to_owned())
+                .or_else(|| Some(root.text("/etc/hostname").trim().to_owned())),
+            key => KeyType::by_name(key.trim_start_matches("pub_key_"))
+                .map(|kind| root.text(&format!("{}.pub", kind.path()))),
+        };
+        let in_url = crate::text::in_url(id);
+        let fields = call.fields.iter().map(|field| {
+            (*field, value(field).filter(|value| !value.is_empty()).unwrap_or_else(|| "N/A".into()))
+        });
+        Some(Form {
+            url: Secret::new(call.url.replace("${INSTANCE_ID}", &in_url).replace("$INSTANCE_ID", &in_url)),
+            fields: fields.collect(),
+            patience: PER_TRY * call.tries.max(1),
+            token_origin: instance.seed_origin.clone(),
+        })
+    }
+}
+
+/// Once for each instance. One that failed is tried again on the next boot.
+fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    if let Some(form) = inputs
+        .config()
+        .phone_home
+        .form(inputs.instance, &inputs.context.root)
+        .filter(|_| !inputs.is_done(WORK))
+    {
+        plan.summary = form.to_string();
+        plan.once(WORK, [Action::Post(form)]);
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! A seed on an HTTP or HTTPS server.
+
+use anyhow::{Context as _, Result};
+use futures_util::future::join_all;
+use reqwest::Url;
+use tokio::sync::watch;
+
+use super::files::FILES;
+use crate::context::Context;
+use crate::deadline::Deadline;
+use crate::provider::seed::{Downloaded, Location, Seed};
+use crate::transport::download::Downloader;
+use crate::transport::retry::{GaveUp, Patience};
+
+/// A file's address: for `%s`, after a query, or in the folder.
+fn address(seed: &str, file: &str) -> String {
+    match () {
+        () if seed.contains("%s") => seed.replace("%s", file),
+        () if seed.contains('?') || seed.ends_with('/') => format!("{seed}{file}"),
+        () => format!("{seed}/{file}"),
+    }
+}
+
+/// Where the token may go.
+pub fn origin(seed: &str) -> Result<String> {
+    let url = Url::parse(&address(seed, FILES[0]))
+        .with_context(|| Location::Remote(seed.to_owned()).to_string())?;
+    Ok(url.origin().ascii_serialization())
+}
+
+/// Fetches the four files together. An error is about `meta-data`, without which there is no seed.
+pub async fn download(
+    seed: &str,
+    origin: &str,
+    context: &Context,
+    deadline: Deadline,
+) -> Result<Seed<'static>, GaveUp> {
+    let downloader = &Downloader::new(context, Some(origin));
+    let patience = &Patience::until(deadline, &context.log);
+    // While the server is down or throttling, only `meta-data` keeps asking: thousands of nodes may be.
+    let answered = &watch::Sender::new(false);
+    let meta_data = async {
+        let outcome = downloader.get(&address(seed, FILES[0]), patience, None).await;
+        if outcome.is_ok() {
+            answered.send_replace(true);
+        }
+        outcome
+    };
+    let others = join_all(
+        FILES[1..]
+            .iter()
+            .map(async |file| downloader.get(&address(seed, file), patience, Some(answered)).await),
+    );
+    let (meta_data, others) = tokio::try_join!(meta_data, async { Ok(others.await) })?;
+
+    let mut files = Downloaded::default();
+    for (file, outcome) in FILES.into_iter().zip([Ok(meta_data)].into_iter().chain(others)) {
+        files.add(file, outcome);
+    }
+    Ok(Seed::downloaded(Location::Remote(seed.to_owned()).to_string(), files))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_form_of_seed_gives_its_address() {
+        for (seed, address) in [
+            ("http://h/n1-%s.yaml?v=%s", "http://h/n1-meta-data.yaml?v=meta-data"),
+            ("http://h/seed/", "http://h/seed/meta-data"),
+            ("http://h/seed", "http://h/seed/meta-data"),
+            ("http://h:8081", "http://h:8081/meta-data"),
+            ("http://h/get?f=", "http://h/get?f=meta-data"),
+        ] {
+            assert_eq!(super::address(seed, "meta-data"), address);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! `__dmi.NAME__` and `__mac__` in the address of a seed.
+
+use crate::machine::Machine;
+use crate::network::Mac;
+
+/// dmidecode's names, and the kernel's.
+const DMI: [(&str, &str); 17] = [
+    ("system-uuid", "product_uuid"),
+    ("system-serial-number", "product_serial"),
+    ("system-product-name", "product_name"),
+    ("system-version", "product_version"),
+    ("system-manufacturer", "sys_vendor"),
+    ("baseboard-asset-tag", "board_asset_tag"),
+    ("baseboard-serial-number", "board_serial"),
+    ("baseboard-product-name", "board_name"),
+    ("baseboard-version", "board_version"),
+    ("baseboard-manufacturer", "board_vendor"),
+    ("chassis-asset-tag", "chassis_asset_tag"),
+    ("chassis-serial-number", "chassis_serial"),
+    ("chassis-version", "chassis_version"),
+    ("chassis-manufacturer", "chassis_vendor"),
+    ("bios-vendor", "bios_vendor"),
+    ("bios-version", "bios_version"),
+    ("bios-release-date", "bios_date"),
+];
+
+/// An unknown name stays as it is written, and a value that the machine lacks is empty.
+pub fn expand(address: &str, machine: &Machine) -> String {
+    let mut address = address.to_owned();
+    let mut replace = |placeholder: &str, value: &dyn Fn() -> Option<String>| {
+        if address.contains(placeholder) {
+            let value = value().unwrap_or_default();
+            let value =
+                if address.contains("://") { crate::text::in_url(&value) } else { value.replace('/', "_") };
+            address = address.replace(placeholder, &value);
+        }
+    };
+    replace("__mac__", &|| boot_mac(machine).map(|mac| mac.to_string()));
+    for (name, file) in DMI {
+        replace(&format!("__dmi.{name}__"), &|| machine.dmi(file));
+    }
+    address
+}
+
+/// The NIC that PXE booted from; else the one with the default route, or any route; else the first.
+fn boot_mac(machine: &Machine) -> Option<Mac> {
+    let from_pxe = machine
+        .cmdline()
+        .value("BOOTIF")
+        .and_then(|value| value.parse().ok().or_else(|| value.get(3..)?.parse().ok()));
+    from_pxe.or_else(|| {
+        let (nics, table) = (machine.nics(), machine.text("proc/net/route").unwrap_or_default());
+        let mut routes: Vec<Vec<&str>> =
+            table.lines().map(|line| line.split_whitespace().collect()).collect();
+        routes.sort_by_key(|fields| fields.get(1) != Some(&"00000000"));
+        let routed = routes
+            .iter()
+            .find_map(|fields| nics.iter().find(|nic| Some(&nic.name.as_str()) == fields.first()));
+        routed.or(nics.first())?.mac
+    })
+}

@@ -1,0 +1,202 @@
+//! Addresses that data or configuration names: HTTP and HTTPS with redirects, and files beneath the root.
+
+mod tls;
+mod token;
+
+use std::cell::OnceCell;
+use std::fmt;
+use std::time::Duration;
+
+use percent_encoding::percent_decode_str;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
+use tokio::sync::watch;
+
+use super::http;
+use super::retry::{Failure, GaveUp, Patience};
+use crate::context::Context;
+use crate::deadline::Deadline;
+use crate::instance::Secret;
+use crate::text;
+use tls::Tls;
+use token::TokenFile;
+
+const REDIRECTS: usize = 10;
+const WORTH_RETRYING: [u16; 7] = [408, 425, 429, 500, 502, 503, 504];
+
+/// Fields to post. It prints as its address, without any secret part.
+#[derive(Debug)]
+pub struct Form {
+    pub url: Secret,
+    pub fields: Vec<(&'static str, String)>,
+    pub patience: Duration,
+    pub token_origin: Option<String>,
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&shown(&String::from_utf8_lossy(self.url.expose())))
+    }
+}
+
+impl Form {
+    pub async fn post(&self, context: &Context) -> Result<(), GaveUp> {
+        let downloader = Downloader::new(context, self.token_origin.as_deref());
+        // The user's commands come before this, and may have taken all the time that sources are given.
+        let patience = self.patience.min(context.deadline.remaining().max(Duration::from_secs(3)));
+        let body: Vec<String> =
+            self.fields.iter().map(|(name, value)| format!("{name}={}", text::in_url(value))).collect();
+        let attempt = async |silence| {
+            let url = parse(&String::from_utf8_lossy(self.url.expose())).map_err(Failure::lasting)?;
+            downloader.request(url, Some(body.join("&")), silence).await.map(drop)
+        };
+        Patience::until(Deadline::after(patience), &context.log).retry(self.to_string(), attempt).await
+    }
+}
+
+pub struct Downloader<'a> {
+    context: &'a Context,
+    /// The one origin that gets the token.
+    token: Option<(String, TokenFile)>,
+    /// Made for the first request.
+    client: OnceCell<Client>,
+    tls: Tls,
+}
+
+impl<'a> Downloader<'a> {
+    pub fn new(context: &'a Context, seed_origin: Option<&str>) -> Self {
+        let token = seed_origin.and_then(|origin| Some((origin.to_owned(), TokenFile::of(context)?)));
+        Self { context, token, client: OnceCell::new(), tls: Tls::default() }
+    }
+
+    /// The content, tried for as long as patience lasts. Errors name the URL as [`shown`] does.
+    /// With a `gate`, a second try waits until that is open.
+    pub async fn get(
+        &self,
+        url: &str,
+        patience: &Patience,
+        gate: Option<&watch::Sender<bool>>,
+    ) -> Result<Vec<u8>, GaveUp> {
+        let mut is_retry = false;
+        let attempt = async |silence| {
+            if let Some(gate) = gate.filter(|_| std::mem::replace(&mut is_retry, true)) {
+                let _ = gate.subscribe().wait_for(|is_open| *is_open).await;
+            }
+            match parse(url).map_err(Failure::lasting)? {
+                file if file.scheme() == "file" => self.read(&file),
+                remote => self.request(remote, None, silence).await,
+            }
+        };
+        patience.retry(shown(url), attempt).await
+    }
+
+    fn read(&self, url: &Url) -> Result<Vec<u8>, Failure> {
+        let found = self.context.root.read(percent_decode_str(url.path()).decode_utf8_lossy());
+        found.map_err(Failure::lasting)?.ok_or_else(|| Failure::lasting("there is no such file"))
+    }
+
+    async fn request(
+        &self,
+        mut url: Url,
+        mut form: Option<String>,
+        silence: Duration,
+    ) -> Result<Vec<u8>, Failure> {
+        for _ in 0..=REDIRECTS {
+            if !["http", "https"].contains(&url.scheme()) {
+                return Err(Failure::lasting("a redirect leads away from HTTP"));
+            }
+            // Decided anew for each hop, so that no redirect can carry the token away.
+            let token_file =
+                self.token.as_ref().filter(|(origin, _)| *origin == url.origin().ascii_serialization());
+            let token = token_file
+                .map(|(_, file)| file.header(self.context).map(|header| (file, header)))
+                .transpose()?;
+            let mut request =
+                self.client()?.request(if form.is_some() { Method::POST } else { Method::GET }, url.clone());
+            if let Some(form) = &form {
+                request =
+                    request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form.clone());
+            }
+            if let Some((_, header)) = &token {
+                request = request.header(AUTHORIZATION, header);
+            }
+            let response = self.send(request, &url, silence).await?;
+
+            let status = response.status();
+            if let Some(next) = response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
+                let next = url.join(&String::from_utf8_lossy(next.as_bytes()));
+                let next = next.map_err(|_| Failure::lasting("a redirect names no valid URL"))?;
+                if url.scheme() == "https" && next.scheme() == "http" {
+                    return Err(Failure::lasting("a redirect leads from HTTPS to plain HTTP"));
+                }
+                url = next;
+                form = form.filter(|_| status != StatusCode::SEE_OTHER);
+                continue;
+            }
+            if let Some((file, header)) = token.as_ref().filter(|_| status == StatusCode::UNAUTHORIZED)
+                && file.is_renewed(header, self.context).await
+            {
+                return Err(Failure::transient("the token was refused, and has since been replaced"));
+            }
+            return http::finish(response, silence, &WORTH_RETRYING)
+                .await
+                .map_err(|failure| explain(failure, token.is_some()));
+        }
+        Err(Failure::lasting(format_args!("more than the limit of {REDIRECTS} redirects")))
+    }
+
+    async fn send(&self, request: RequestBuilder, url: &Url, silence: Duration) -> Result<Response, Failure> {
+        if url.scheme() == "http" {
+            return http::start(request, silence).await;
+        }
+        let request = request.build().map_err(|error| Failure::lasting(error.without_url()))?;
+        let connector = self.tls.connector(self.context)?;
+        tokio::time::timeout(silence, tls::send(request, connector)).await.map_err(http::silent)?
+    }
+
+    fn client(&self) -> Result<&Client, Failure> {
+        match self.client.get() {
+            Some(client) => Ok(client),
+            None => http::client().map(|client| self.client.get_or_init(|| client)).map_err(Failure::lasting),
+        }
+    }
+}
+
+fn explain(mut failure: Failure, has_token: bool) -> Failure {
+    failure.cause += match failure.status {
+        Some(401) if has_token => ": the server refused the token",
+        Some(401) => {
+            ": the server wants a token; give one with --token-file or `token_file`, which goes only to the seed's own origin"
+        }
+        Some(403) if has_token => ": the token does not allow this",
+        Some(403) => ": the server does not allow this machine; it may want a token",
+        Some(422) => ": the server does not know this address",
+        _ => "",
+    };
+    failure
+}
+
+/// A `file`, `http` or `https` URL, or an absolute path. The error does not quote it.
+pub fn parse(text: &str) -> Result<Url, &'static str> {
+    let url = if text.starts_with('/') { Url::from_file_path(text).ok() } else { Url::parse(text).ok() };
+    match url.filter(|url| ["file", "http", "https"].contains(&url.scheme())) {
+        Some(url) if url.scheme() == "file" && url.host().is_some() => {
+            Err("a file URL starts with `file:///`")
+        }
+        Some(url) => Ok(url),
+        None => Err("it is not a file, http or https URL"),
+    }
+}
+
+pub fn is_local(url: &str) -> bool {
+    parse(url).is_ok_and(|url| url.scheme() == "file")
+}
+
+/// A URL for messages: without the credentials and the query, which may be secret.
+pub fn shown(url: &str) -> String {
+    match parse(url) {
+        Ok(url) if url.scheme() == "file" => format!("file://{}", url.path()),
+        Ok(url) => url.origin().ascii_serialization() + url.path(),
+        Err(_) => "an invalid URL".to_owned(),
+    }
+}

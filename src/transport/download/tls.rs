@@ -1,0 +1,95 @@
+//! One request over TLS. It is apart from the plain client so that only HTTPS pays for loading certificates.
+
+use std::cell::OnceCell;
+use std::pin::Pin;
+
+use anyhow::{Context, Result, ensure};
+use hyper::header::{HOST, HeaderValue, USER_AGENT};
+use hyper_util::rt::TokioIo;
+use openssl::ssl::{SslConnector, SslMethod};
+use openssl::x509::{X509, X509VerifyResult};
+use reqwest::{Body, Request, Response};
+use tokio::net::TcpStream;
+use tokio_openssl::SslStream;
+
+use crate::context::Context as RunContext;
+use crate::transport::http::{AGENT, unreachable};
+use crate::transport::retry::Failure;
+
+#[derive(Default)]
+pub struct Tls(OnceCell<Result<SslConnector, Failure>>);
+
+impl Tls {
+    pub fn connector(&self, context: &RunContext) -> Result<&SslConnector, Failure> {
+        self.0.get_or_init(|| connector(context).map_err(Failure::lasting)).as_ref().map_err(Failure::clone)
+    }
+}
+
+pub async fn send(request: Request, connector: &SslConnector) -> Result<Response, Failure> {
+    let url = request.url().clone();
+    let authority = url.host_str().unwrap_or_default();
+    let host = authority.trim_matches(['[', ']']);
+    let tcp = TcpStream::connect((host, url.port_or_known_default().unwrap_or(443)))
+        .await
+        .map_err(|error| unreachable(&error))?;
+    let _ = tcp.set_nodelay(true);
+    let session = connector
+        .configure()
+        .and_then(|settings| settings.into_ssl(host))
+        .and_then(|ssl| SslStream::new(ssl, tcp));
+    let mut stream = session.map_err(Failure::lasting)?;
+    if let Err(error) = Pin::new(&mut stream).connect().await {
+        return Err(match stream.ssl().verify_result() {
+            X509VerifyResult::OK => {
+                match error.ssl_error().and_then(|stack| stack.errors().first()?.reason()) {
+                    Some(reason) if !reason.contains("eof") => {
+                        Failure::lasting(format_args!("TLS failed: {reason}"))
+                    }
+                    _ => Failure::transient("the connection was cut during the TLS handshake"),
+                }
+            }
+            verdict => Failure::lasting(explain(verdict.error_string())),
+        });
+    }
+
+    let mut request =
+        hyper::Request::<Body>::try_from(request).map_err(|error| Failure::lasting(error.without_url()))?;
+    let target = url.query().map_or(url.path().to_owned(), |query| format!("{}?{query}", url.path()));
+    *request.uri_mut() = target.parse().map_err(Failure::lasting)?;
+    let authority = url.port().map_or(authority.to_owned(), |port| format!("{authority}:{port}"));
+    request.headers_mut().insert(HOST, authority.parse().map_err(Failure::lasting)?);
+    request.headers_mut().insert(USER_AGENT, HeaderValue::from_static(AGENT));
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(Failure::transient)?;
+    tokio::spawn(connection);
+    Ok(sender.send_request(request).await.map_err(Failure::transient)?.map(Body::wrap).into())
+}
+
+/// Trusts the system's authorities, and the configured one.
+fn connector(context: &RunContext) -> Result<SslConnector> {
+    let mut builder = SslConnector::builder(SslMethod::tls_client())?;
+    if let Some(path) = &context.config.ca_file {
+        let pem = context
+            .root
+            .read(path)
+            .with_context(|| format!("`ca_file` {path}"))?
+            .with_context(|| format!("`ca_file` {path} is missing"))?;
+        let certificates = X509::stack_from_pem(&pem).unwrap_or_default();
+        ensure!(!certificates.is_empty(), "`ca_file` {path} holds no PEM certificate");
+        certificates
+            .into_iter()
+            .try_for_each(|certificate| builder.cert_store_mut().add_cert(certificate))?;
+    }
+    Ok(builder.build())
+}
+
+fn explain(verdict: &str) -> String {
+    let remedy = match verdict {
+        _ if verdict.contains("not yet valid") || verdict.contains("expired") => {
+            "check the certificate's dates and this machine's clock"
+        }
+        _ if verdict.contains("mismatch") => "the URL must name the host as the certificate does",
+        _ => "for a private authority, set `ca_file` in Firstlight's configuration",
+    };
+    format!("the server's certificate is not trusted ({verdict}); {remedy}")
+}
