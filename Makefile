@@ -2,6 +2,7 @@ PREFIX ?= /usr
 BINDIR ?= $(PREFIX)/bin
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 PRESETDIR ?= $(PREFIX)/lib/systemd/system-preset
+DRACUTDIR ?= $(PREFIX)/lib/dracut/modules.d
 
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
@@ -53,3 +54,5 @@ install:
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/*.service
 	sed -i 's|=/usr/bin/firstlight |=$(BINDIR)/firstlight |' "$(DESTDIR)$(UNITDIR)"/firstlight-*.service
 	install -D -m 644 -t "$(DESTDIR)$(PRESETDIR)" systemd/*.preset
+	install -D -m 755 -t "$(DESTDIR)$(DRACUTDIR)/30firstlight" dracut/30firstlight/*.sh
+	install -m 644 -t "$(DESTDIR)$(DRACUTDIR)/30firstlight" dracut/30firstlight/*.service dracut/30firstlight/*.conf
