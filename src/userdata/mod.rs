@@ -10,7 +10,7 @@ mod merge;
 mod parts;
 mod piece;
 mod script;
-mod template;
+pub mod template;
 #[cfg(test)]
 mod tests;
 

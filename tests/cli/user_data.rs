@@ -340,3 +340,15 @@ fn a_dry_run_shows_no_content_and_each_file_once() {
     let diff = scratch.run(&["apply", "--dry-run", "-vv", "--seed", &seed]).clean().hides("hunter2").out;
     assert_eq!(diff.matches("# write /a (0644, svc:root)\n#   7 bytes, not shown\n").count(), 1, "{diff}");
 }
+
+#[test]
+fn a_template_that_would_use_up_the_memory_or_the_stack_costs_only_itself() {
+    for body in
+        ["{{ (['x' * 10**6] * 10**4) ~ '' }}", "{% set n = namespace() %}{% set n.me = n %}{{ n ~ '' }}"]
+    {
+        let scratch = Scratch::new();
+        let user_data = format!("## template: jinja\n#cloud-config\n# {body}");
+        scratch.apply_user_data("one", &[KEY_A], &user_data).exits(1).says("the limit on");
+        assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
+    }
+}

@@ -1,5 +1,6 @@
 //! Jinja, set up as cloud-init sets it up, but bounded and with no silent gaps.
 
+pub mod trial;
 mod values;
 mod variables;
 
@@ -12,6 +13,7 @@ use super::piece::{Lines, Piece, count_lines};
 use super::{PLACEHOLDER_USED, Sources, UNRENDERED};
 use crate::limits;
 use crate::problem::{Position, Report};
+use trial::Job;
 
 /// The piece with its header removed and the rest rendered.
 pub fn render<'a>(piece: Piece<'a>, sources: &Sources<'_>, report: &mut Report) -> Option<Piece<'a>> {
@@ -21,10 +23,18 @@ pub fn render<'a>(piece: Piece<'a>, sources: &Sources<'_>, report: &mut Report) 
     let skipped = count_lines(&text.as_bytes()[..text.len() - source.len()]);
     let at = |line: usize| Position::new(line + skipped as usize, 1);
 
+    let job = Job {
+        source: source.to_owned(),
+        variables: variables::all(sources),
+        unknown_variables: sources.unknown_variables,
+    };
+    if !trial::is_bounded(&job) {
+        report.error(None, "the template goes past the limit on time or memory");
+        return None;
+    }
     // An error holds the template's values, so it has to be freed on the deep stack too.
     let rendered = on_deep_stack(|| {
-        evaluate(source, sources)
-            .map_err(|error| (error.kind(), error.detail().map(str::to_owned), error.line()))
+        evaluate(&job).map_err(|error| (error.kind(), error.detail().map(str::to_owned), error.line()))
     });
     let (output, spans) = rendered
         .map_err(|(kind, detail, line)| {
@@ -58,7 +68,7 @@ fn on_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
     })
 }
 
-fn evaluate(source: &str, sources: &Sources<'_>) -> Result<(String, Vec<OutputSpan>), Error> {
+fn evaluate(job: &Job) -> Result<(String, Vec<OutputSpan>), Error> {
     let mut jinja = Environment::new();
     jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
     jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
@@ -82,9 +92,9 @@ fn evaluate(source: &str, sources: &Sources<'_>) -> Result<(String, Vec<OutputSp
     }
     // This is what makes an error name the undefined variable.
     jinja.set_debug(true);
-    let mut variables = values::Mapping::new(&variables::all(sources), sources.unknown_variables);
+    let mut variables = values::Mapping::new(&job.variables, job.unknown_variables);
     variables.offer(jinja.globals());
-    jinja.template_from_str(source)?.render_with_spans(Value::from_object(variables))
+    jinja.template_from_str(&job.source)?.render_with_spans(Value::from_object(variables))
 }
 
 /// For each line of the output, the template's line that began it. Never empty.
