@@ -158,10 +158,6 @@ fn bonds_come_up_and_follow_the_data(manager: NetworkManager) {
     let mut guest = Guest::new(&lab);
     cable(&lab, &mut guest);
     guest.network_manager(manager).disc(Disc::iso("config-2", &drive_files(&lab, &network_data())));
-    if matches!(manager, NetworkManager::Nm) {
-        // Debian's NetworkManager runs ifupdown's hooks, and this one takes members out of their bonds.
-        guest.prepare("rm /etc/network/if-post-down.d/ifenslave");
-    }
     guest.boot("debian", ADDRESS);
 
     let status = guest.status();
@@ -170,6 +166,10 @@ fn bonds_come_up_and_follow_the_data(manager: NetworkManager) {
     check_links(&guest);
     check_addresses_and_routes(&guest);
     eprintln!("the first data is in effect");
+    if matches!(manager, NetworkManager::Nm) {
+        // Debian's NetworkManager runs ifupdown's hooks, and this one undoes a bond that is brought up again.
+        guest.sudo("rm /etc/network/if-post-down.d/ifenslave");
+    }
     apply_changed_data(&lab, &guest);
 }
 

@@ -30,7 +30,7 @@ fn a_pattern_serves_many_nics_and_yields_to_an_exact_match() {
 #[test]
 fn members_start_with_their_bond_and_never_before_it() {
     bond("dhcp4: true")
-        .has("b.nmconnection", &["autoconnect-slaves=1"])
+        .has("b.nmconnection", &["autoconnect-slaves=0"])
         .has("a.nmconnection", &["master=b\nslave-type=bond"])
         .lacks("autoconnect=");
     bond("activation-mode: manual")

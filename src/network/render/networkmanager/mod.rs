@@ -112,9 +112,8 @@ fn write_connection(profile: &mut Ini, interface: &Interface, stack: &Stack) {
         .set("autoconnect-priority", if interface.is_pattern() { PATTERN_PRIORITY } else { PRIORITY })
         .each("multi-connect", interface.is_pattern().then_some(MULTIPLE));
     if matches!(interface.kind, Kind::Bond(_) | Kind::Bridge(_)) {
-        // This would also start a member that is to stay down. Without it, the others start themselves.
-        let mut members = interface.kind.members().into_iter().filter_map(|id| stack.get(id));
-        profile.set("autoconnect-slaves", u8::from(members.all(|member| member.activation.is_none())));
+        // Members start themselves. With this they would be started twice, or when they are to stay down.
+        profile.set("autoconnect-slaves", 0);
     }
     if let Some(controller) = stack.controllers.get(&interface.id) {
         profile.set("master", controller.label()).set("slave-type", controller.kind.as_str());
