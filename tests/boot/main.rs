@@ -9,8 +9,10 @@ mod http;
 mod rpctool;
 
 mod azure;
+mod comparison;
 mod config_drive;
 mod network;
 mod nocloud;
 mod units;
+mod user_data;
 mod vmware;

@@ -30,12 +30,12 @@ pub struct Guest<'lab> {
 
 /// Setting up. Hardware may also change between boots.
 impl<'lab> Guest<'lab> {
-    /// A blank Debian with Firstlight installed and networkd enabled, and no NIC yet. One per lab.
+    /// A blank Debian with the lab's agent installed and networkd enabled, and no NIC yet. One per lab.
     pub fn new(lab: &'lab Lab) -> Self {
         let guest = Self {
             lab,
             hardware: Hardware::default(),
-            payload: Some(Payload::new(lab.dir())),
+            payload: Some(Payload::new(lab.dir(), lab.agent)),
             failing_units: Vec::new(),
             login: None,
             qemu: None,
@@ -43,7 +43,7 @@ impl<'lab> Guest<'lab> {
         // Twice the image's size, which leaves the root partition room to grow.
         run(Command::new("qemu-img")
             .args(["create", "-f", "qcow2", "-F", "raw", "-b"])
-            .args([&Image::get().disk, &guest.disk()])
+            .args([&Image::of(lab.agent).disk, &guest.disk()])
             .arg("4G"));
         guest
     }
@@ -153,6 +153,11 @@ impl Guest<'_> {
     pub fn shut_down(&mut self) -> &mut Self {
         // The connection may be gone before the exit status arrives.
         self.login().command("sudo systemctl poweroff").output().unwrap();
+        self.wait_for_power_off()
+    }
+
+    /// A guest that reboots powers off too.
+    pub fn wait_for_power_off(&mut self) -> &mut Self {
         wait_for("the guest to power off", || !self.is_on());
         self.cut_power()
     }

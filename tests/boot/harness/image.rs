@@ -1,10 +1,18 @@
-//! The cached guest image.
+//! The cached guest images.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use super::host::run;
+
+/// What provisions the guest.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Agent {
+    Firstlight,
+    /// Debian's, reading only NoCloud and rendering for networkd. Firstlight is not installed.
+    CloudInit,
+}
 
 pub struct Image {
     pub disk: PathBuf,
@@ -13,12 +21,22 @@ pub struct Image {
 }
 
 impl Image {
-    /// Builds the image if it is not cached, which needs the machine's own network.
+    /// The plain image, whose kernel and initrd every guest uses.
     pub fn get() -> &'static Self {
-        static IMAGE: OnceLock<Image> = OnceLock::new();
-        IMAGE.get_or_init(|| {
+        Self::of(Agent::Firstlight)
+    }
+
+    /// Builds the image if it is not cached, which needs the machine's own network.
+    pub fn of(agent: Agent) -> &'static Self {
+        static PLAIN: OnceLock<Image> = OnceLock::new();
+        static CLOUD_INIT: OnceLock<Image> = OnceLock::new();
+        let (image, name) = match agent {
+            Agent::Firstlight => (&PLAIN, "image"),
+            Agent::CloudInit => (&CLOUD_INIT, "cloud-init-image"),
+        };
+        image.get_or_init(|| {
             let build = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/boot/guest/build");
-            let dir = PathBuf::from(run(Command::new(build).arg("image").stderr(Stdio::inherit())));
+            let dir = PathBuf::from(run(Command::new(build).arg(name).stderr(Stdio::inherit())));
             Self { disk: dir.join("disk.raw"), kernel: dir.join("vmlinux"), initrd: dir.join("initrd") }
         })
     }

@@ -7,10 +7,11 @@ use nix::sched::{CloneFlags, unshare};
 use tempfile::TempDir;
 
 use super::host::shell;
-use super::image::Image;
+use super::image::{Agent, Image};
 
 pub struct Lab {
     dir: TempDir,
+    pub(super) agent: Agent,
     /// Emulated guests starve each other, so labs take turns, also across checkouts.
     _turn: File,
 }
@@ -19,12 +20,19 @@ impl Lab {
     /// Moves this thread, and all that it starts from now on, to a new network namespace.
     /// There the bridge `br0` holds 192.0.2.1/24 and 2001:db8::1/64.
     pub fn enter() -> Self {
+        Self::enter_with(Agent::Firstlight)
+    }
+
+    /// Like [`Self::enter`], for a guest that `agent` provisions.
+    pub fn enter_with(agent: Agent) -> Self {
+        // While there is still a network to build it with.
+        Image::of(agent);
         let turn = File::open(&Image::get().kernel).unwrap();
         turn.lock().unwrap();
         unshare(CloneFlags::CLONE_NEWNET)
             .expect("the boot tests need root, for a network namespace with taps");
 
-        let lab = Self { dir: TempDir::with_prefix("firstlight-boot-").unwrap(), _turn: turn };
+        let lab = Self { dir: TempDir::with_prefix("firstlight-boot-").unwrap(), agent, _turn: turn };
         lab.run(
             "ip link set lo up
              ip link add br0 address 02:00:00:00:00:01 up type bridge

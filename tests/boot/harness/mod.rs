@@ -14,5 +14,6 @@ mod ssh;
 pub use disc::Disc;
 pub use guest::Guest;
 pub use identity::Identity;
+pub use image::Agent;
 pub use lab::Lab;
 pub use payload::NetworkManager;

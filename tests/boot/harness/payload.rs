@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::host::{run, shell, write_beneath};
-use super::image::Image;
+use super::image::{Agent, Image};
 
 #[derive(Clone, Copy)]
 pub enum NetworkManager {
@@ -32,15 +32,27 @@ pub struct Payload {
 }
 
 impl Payload {
-    pub fn new(dir: &Path) -> Self {
-        let files = dir.join("payload/files");
+    pub fn new(dir: &Path, agent: Agent) -> Self {
+        let mut payload =
+            Self { dir: dir.to_owned(), network_manager: NetworkManager::Networkd, commands: Vec::new() };
+        match agent {
+            Agent::Firstlight => payload.install_firstlight(),
+            // The initrd's tar refuses to make an empty archive.
+            Agent::CloudInit => payload.add_file("/etc/motd", b""),
+        }
+        payload
+    }
+
+    fn install_firstlight(&mut self) {
+        let files = self.dir.join("payload/files");
         run(Command::new("make")
             .args(["-C", env!("CARGO_MANIFEST_DIR"), "install", "PREFIX=/usr"])
             .arg(concat!("BINARY=", env!("CARGO_BIN_EXE_firstlight")))
             .arg(format!("DESTDIR={}", files.display())));
         // The guest copies the binary under emulation.
         shell(&files, "strip usr/bin/firstlight");
-        Self { dir: dir.to_owned(), network_manager: NetworkManager::Networkd, commands: Vec::new() }
+        let enable = "(cd /usr/lib/systemd/system; systemctl --quiet preset firstlight-*.service)";
+        self.commands.push(enable.to_owned());
     }
 
     pub fn add_file(&self, path: &str, content: &[u8]) {
@@ -49,15 +61,8 @@ impl Payload {
 
     /// Returns the image's initrd with the payload appended.
     pub fn into_initrd(self) -> PathBuf {
-        let script = format!(
-            "cd /usr/lib/systemd/system
-             systemctl --quiet preset firstlight-*.service
-             systemctl --quiet enable {}
-             cd /
-             {}",
-            self.network_manager.unit(),
-            self.commands.join("\n")
-        );
+        let script =
+            format!("systemctl --quiet enable {}\n{}", self.network_manager.unit(), self.commands.join("\n"));
         write_beneath(&self.dir, "payload/prepare", script.as_bytes());
         let initrd = self.dir.join("initrd");
         fs::copy(&Image::get().initrd, &initrd).unwrap();
