@@ -41,8 +41,13 @@ pub fn apply(context: &Context, only: Option<Stage>, dry_run: bool) -> Result<Fi
     let _lock = if dry_run { None } else { Some(Lock::take(root, context.deadline.remaining(), log)?) };
     let Stored { mut state, instance, lost, warnings } = Store(root).load()?;
     let stage = only.unwrap_or(Stage::Early);
-    let status =
-        if stage == Stage::Early { Status::default() } else { Status::load(root).unwrap_or_default() };
+    let so_far = || Status::load(root).unwrap_or_default();
+    let status = match only {
+        None => Status::default(),
+        // The initramfs may have met the instance first, in this same boot.
+        Some(Stage::Early) => Status { first_boot: so_far().first_boot, ..Status::default() },
+        Some(_) => so_far(),
+    };
     state.this_boot.clone_from(&status.commands_run);
     let mut run = Run {
         context,

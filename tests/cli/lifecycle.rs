@@ -26,6 +26,20 @@ fn a_second_apply_rewrites_nothing() {
 }
 
 #[test]
+fn a_boot_that_began_in_the_initramfs_stays_a_first_boot() {
+    let scratch = Scratch::new();
+    let seed = scratch.nic("eth0", "52:54:00:00:00:01").usual_seed();
+    let early_stage_says_first_boot = || {
+        scratch.run(&["apply", "--stage", "early", "--seed", &seed]).clean();
+        scratch.status()["first_boot"] == true
+    };
+    assert!(early_stage_says_first_boot());
+    assert!(early_stage_says_first_boot());
+    scratch.reboot();
+    assert!(!early_stage_says_first_boot());
+}
+
+#[test]
 fn a_source_that_is_gone_changes_nothing() {
     for cmdline in ["", "ds=nocloud", "ds=nocloud;s=/gone/", "ds=configdrive"] {
         let scratch = provisioned();

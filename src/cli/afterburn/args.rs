@@ -54,12 +54,11 @@ pub struct Flags {
 /// Write the initramfs's network arguments for dracut and systemd-network-generator
 #[derive(Debug, Parser)]
 #[command(name = "firstlight", bin_name = "firstlight exp rd-network-kargs", max_term_width = 100)]
-#[command(group(ArgGroup::new("platform").args(["provider", "cmdline", "seed"]).required(true).multiple(true)))]
 // Afterburn's unit runs on every platform, and its failure ends the boot.
 #[command(mut_arg("provider", |arg| arg.value_parser(clap::value_parser!(String)).help("The platform")))]
 #[command(mut_arg("user", |arg| arg.hide(true)), mut_arg("renderer", |arg| arg.hide(true)))]
 pub struct KargsCli {
-    /// Read the platform from the kernel command line
+    /// Read the platform from the kernel command line, instead of detecting it
     #[arg(long, conflicts_with = "provider")]
     pub cmdline: bool,
     /// The arguments to write when the platform gives none

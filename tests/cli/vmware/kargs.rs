@@ -66,10 +66,19 @@ fn proxmoxs_drive_is_read() {
 }
 
 #[test]
+fn a_platform_that_is_not_named_is_detected() {
+    let (vm, blank) = (Vm::new(), Scratch::new());
+    let unnamed = ["exp", "rd-network-kargs", "--default-value="];
+    vm.set(KEY, "ip=ens192:dhcp").run(&unnamed).clean();
+    assert_eq!(vm.read(FRAGMENT), "ip=ens192:dhcp\n");
+    blank.run(&unnamed).clean();
+    assert_eq!(blank.read(FRAGMENT), "\n");
+}
+
+#[test]
 fn the_flags_are_afterburns() {
     let vm = Vm::new();
     vm.run(&["exp", "rd-network-kargs", "--cmdline"]).exits(2).says("--default-value");
-    vm.run(&["exp", "rd-network-kargs", "--default-value=x"]).exits(2).says("--cmdline");
     vm.run(&["exp", "other"]).exits(2).says("rd-network-kargs");
     vm.run(&["exp", "rd-network-kargs", "-provider", "gcp", "-default-value", ""]).clean();
     assert_eq!(vm.read(FRAGMENT), "\n");
