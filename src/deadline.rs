@@ -24,6 +24,10 @@ impl Deadline {
         self.min(Self::after(wait))
     }
 
+    pub fn postponed(self, by: Duration) -> Self {
+        Self(self.0 + by)
+    }
+
     /// The future's output, or `None` if the deadline comes first.
     pub async fn bound<T>(self, future: impl Future<Output = T>) -> Option<T> {
         tokio::time::timeout_at(self.0.into(), future).await.ok()

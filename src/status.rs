@@ -172,6 +172,13 @@ impl Status {
 
     /// Adds a step, in place of an earlier try at it.
     pub fn add(&mut self, step: Step) {
+        // Finding its own work done must not hide what an earlier stage did, or warned of.
+        let did_work = |earlier: &Step| {
+            earlier.name == step.name && matches!(earlier.status, Outcome::Done | Outcome::Degraded)
+        };
+        if step.status == Outcome::Unchanged && self.steps.iter().any(did_work) {
+            return;
+        }
         self.steps.retain(|earlier| earlier.name != step.name);
         self.steps.push(step);
     }

@@ -1,5 +1,7 @@
 //! Tells the platform whether the owner can log in.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::Run;
@@ -9,12 +11,37 @@ use crate::context::Context;
 use crate::instance::{Field, Instance};
 use crate::plan;
 use crate::provider::{self, Applied, Readiness};
+use crate::state::{Store, Stored};
 use crate::status::Stage;
+use crate::system::accounts;
 use crate::system::os_release::Distribution;
 use crate::userdata::{self, Sources};
 
+/// sshd waits for the report, which matters less once the platform has had one.
+const LATER_BOOT_WAIT: Duration = Duration::from_secs(20);
+
+/// Only reports, and says what was reported. `None` if there is no platform and no earlier instance.
+pub fn check_in(context: &Context) -> Result<Option<String>> {
+    let Stored { state, instance, .. } = Store(&context.root).load()?;
+    let mut provider = provider::detect(context)?.map(|found| found.provider);
+    let takes_reports =
+        provider.as_ref().is_some_and(|provider| provider.checks_in_at(Stage::Online, instance.as_ref()));
+    if let Some(instance) = instance.as_ref().filter(|_| !takes_reports)
+        && let Some(called) = phone_home(context, instance)?
+    {
+        return Ok(Some(called));
+    }
+    let report = Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline };
+    match &mut provider {
+        Some(provider) => provider::check_in(&mut **provider, context, report).map(Some),
+        None => {
+            Ok(state.instance.map(|_| "no platform was detected, so there is nobody to report to".into()))
+        }
+    }
+}
+
 /// Calls the stored user-data's `phone_home`, if it has one, and says where.
-pub fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> {
+fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> {
     let (baked, distribution) = (&userdata::baked(&context.root), &Distribution::of(&context.root));
     let user_data = UserData::from(userdata::expand(&Sources {
         baked,
@@ -51,7 +78,11 @@ impl Run<'_> {
         let mut entry = Entry::begin("check-in");
         let failure = self.lockout();
         let Some(provider) = &mut self.provider else { return };
-        let report = Readiness { instance: self.instance.as_ref(), failure: failure.as_deref() };
+        // A slow `bootcmd` must not use up the time for the report.
+        let deadline = self.context.deadline.postponed(self.time_at_work);
+        let is_later_boot = self.instance.is_some() && !self.journal.status.first_boot;
+        let deadline = if is_later_boot { deadline.within(LATER_BOOT_WAIT) } else { deadline };
+        let report = Readiness { instance: self.instance.as_ref(), failure: failure.as_deref(), deadline };
         entry.conclude(provider::check_in(&mut **provider, self.context, report));
         if failure.is_some() && provider.reports_failure() {
             entry.effects.errors.push("no login could be set up".into());
@@ -67,7 +98,9 @@ impl Run<'_> {
             let has_login = current.keys.values().flatten().any(plan::keys::gives_a_login)
                 || current.done.iter().any(|work| plan::password::gives_a_login(work))
                 || self.user_data.as_ref().is_some_and(|data| {
-                    data.config.users.accounts.iter().any(|(_, account)| account.has_usable_password())
+                    data.config.users.accounts.iter().any(|(name, account)| {
+                        account.has_usable_password() && accounts::user(&self.context.root, name).is_some()
+                    })
                 });
             let has_trouble =
                 status.steps.iter().any(|step| !step.errors.is_empty() || !step.warnings.is_empty());

@@ -104,7 +104,7 @@ impl<'a> Executor<'a> {
     }
 
     pub fn save_status(&mut self, status: &mut Status) -> Result<()> {
-        self.store(|_, writer, _| status.save(writer))
+        self.store(|Store(root), _, _| status.save(&mut Writer::unsynced(root)))
     }
 
     /// Firstlight's own files inherit a label from their folder, and no other program reads them.

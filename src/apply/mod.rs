@@ -8,9 +8,11 @@ mod journal;
 mod source;
 mod user_data;
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 
-pub use check_in::phone_home;
+pub use check_in::check_in;
 pub use clean::clean;
 pub use execute::without_state;
 
@@ -59,7 +61,12 @@ pub fn apply(context: &Context, only: Option<Stage>, dry_run: bool) -> Result<Fi
         user_data: None,
         state_was_lost: lost,
         no_platform: false,
+        time_at_work: Duration::ZERO,
     };
+    if only == Some(Stage::Early) {
+        // Should this run be killed, the later stages start and finish its work.
+        run.journal.status.pending = vec![Stage::Online, Stage::Final];
+    }
     run.journal.status.pid = Some(std::process::id().cast_signed());
     run.save_status();
 
@@ -89,6 +96,8 @@ struct Run<'a> {
     user_data: Option<UserData>,
     state_was_lost: bool,
     no_platform: bool,
+    /// Spent on the steps, as opposed to waiting for sources.
+    time_at_work: Duration,
 }
 
 impl Run<'_> {
@@ -126,6 +135,7 @@ impl Run<'_> {
     }
 
     fn carry_out(&mut self, mut entry: Entry, plan: Plan) {
+        let started = Instant::now();
         entry.summary = plan.summary;
         entry.problems(&plan.problems);
         for task in plan.tasks {
@@ -134,6 +144,7 @@ impl Run<'_> {
                 Err(error) => entry.effects.note(Err(error)),
             }
         }
+        self.time_at_work += started.elapsed();
         self.journal.finish(entry);
     }
 

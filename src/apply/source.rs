@@ -22,12 +22,13 @@ impl Run<'_> {
         let network_is_up = only != Some(Stage::Early);
         let earlier_id = self.instance.as_ref().map(|earlier| earlier.id.clone());
         let mut includes = Mode::Stored;
+        let mut source = None;
         match fetched {
             Ok(Fetched::Instance(instance)) => {
                 entry.problems(&instance.problems);
                 entry.effects.changed = true;
                 entry.summary = format!("{} from {}", instance.platform, instance.source);
-                self.journal.status.source = (!instance.provisional).then(|| instance.source.clone());
+                source = (!instance.provisional).then(|| instance.source.clone());
                 // With the state lost, the stored reading still tells a new instance.
                 self.state_was_lost &=
                     earlier_id.is_none_or(|earlier| instance.id.is_none() || earlier == instance.id);
@@ -38,7 +39,7 @@ impl Run<'_> {
             Ok(Fetched::NeedsNetworkFrom(data)) => return self.await_network(entry, Some(&data)),
             Ok(Fetched::Absent(why)) if has_earlier => {
                 entry.summary = format!("{why}; keeping the earlier instance");
-                self.journal.status.source = Some("the stored copy".into());
+                source = Some("the stored copy".into());
             }
             Ok(Fetched::Absent(why)) if self.context.choices.provider.is_some() => {
                 entry.effects.errors.push(why)
@@ -74,9 +75,11 @@ impl Run<'_> {
             self.first_network(None);
         }
         self.acknowledge(is_stored);
-        if waits {
-            self.journal.status.source = None;
-        }
+        // The stored copy has no password, so a verdict on a run that failed needs the source again.
+        let reports_failure = self.provider.as_ref().is_some_and(|provider| provider.reports_failure());
+        let tries_again = !network_is_up && reports_failure && self.journal.failed;
+        // Set only now: if this run is killed, the next stage must not take its work for done.
+        self.journal.status.source = source.filter(|_| !waits && !tries_again);
         waits || self.instance.as_ref().is_some_and(|instance| instance.provisional)
     }
 

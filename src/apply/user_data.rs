@@ -3,6 +3,7 @@
 use super::Run;
 use super::journal::Entry;
 use crate::cloudconfig::UserData;
+use crate::instance::Instance;
 use crate::plan::{self, Action, Inputs, Phase, Plan, Step};
 use crate::problem::Report;
 use crate::state::Change;
@@ -94,16 +95,22 @@ impl Run<'_> {
 
     /// Closes the instance to changed user-data, unless some of this may have to be tried again.
     fn seal(&mut self, phase: Phase) {
-        let has_user_data = self
-            .instance
-            .as_ref()
-            .is_some_and(|instance| instance.user_data.is_some() || !instance.vendor_data.is_empty());
+        let has_user_data = self.instance.as_ref().is_some_and(Instance::has_whole_user_data);
         let is_broken = self.user_data.as_ref().is_none_or(UserData::is_broken);
         // A command that ran to its end is finished, whatever its exit code.
-        let has_failed = self.journal.status.steps.iter().any(|step| {
-            step.status == Outcome::Error
-                && step.commands.iter().filter(|command| command.exit_code != 0).count() < step.errors.len()
-        });
+        let retried: Vec<&str> = plan::steps()
+            .into_iter()
+            .filter(|step| step.phase > Phase::Network)
+            .map(|step| step.name)
+            .collect();
+        let has_failed =
+            self.journal.status.steps.iter().filter(|step| retried.contains(&step.name.as_str())).any(
+                |step| {
+                    step.status == Outcome::Error
+                        && step.commands.iter().filter(|command| command.exit_code != 0).count()
+                            < step.errors.len()
+                },
+            );
         if has_user_data && !is_broken && !has_failed {
             let mut plan = Plan::default();
             plan.task([Action::Record(Change::Done(phase.seal().into()))]);

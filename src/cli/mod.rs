@@ -20,8 +20,6 @@ use crate::config::Config;
 use crate::context::{Choices, Context, LazyRuntime};
 use crate::deadline::Deadline;
 use crate::machine::Machine;
-use crate::provider::{self, Provider, Readiness};
-use crate::state::Store;
 use crate::status::Stage;
 use crate::system::files::Root;
 use crate::{apply, log};
@@ -132,30 +130,8 @@ fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<E
 }
 
 fn check_in(context: &Context) -> Result<Exit> {
-    let stored = Store(&context.root).load()?;
-    let detected = provider::detect(context)?;
-    let takes_reports =
-        |provider: &dyn Provider| provider.checks_in_at(Stage::Online, Some(&Default::default()));
-    if !detected.as_ref().is_some_and(|found| takes_reports(&*found.provider))
-        && let Some(called) = stored
-            .instance
-            .as_ref()
-            .map(|instance| apply::phone_home(context, instance))
-            .transpose()?
-            .flatten()
-    {
-        info!(context.log, "check-in: {called}");
-        return Ok(Exit::Done);
-    }
-    let Some(mut found) = detected else {
-        if stored.state.instance.is_none() {
-            return Ok(fetch::no_platform(context));
-        }
-        info!(context.log, "no platform was detected, so there is nobody to report to");
-        return Ok(Exit::Done);
-    };
-    let report = Readiness { instance: stored.instance.as_ref(), failure: None };
-    info!(context.log, "check-in: {}", provider::check_in(&mut *found.provider, context, report)?);
+    let Some(reported) = apply::check_in(context)? else { return Ok(fetch::no_platform(context)) };
+    info!(context.log, "check-in: {reported}");
     Ok(Exit::Done)
 }
 

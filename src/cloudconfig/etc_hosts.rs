@@ -33,9 +33,7 @@ impl Module for EtcHosts {
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let mode = inputs.config().etc_hosts;
-    // The names in the file may have come from the part of the user-data that is now missing.
-    let is_in_doubt = inputs.user_data.is_broken() && inputs.is_done(inputs.phase.seal());
-    if mode == EtcHosts::LeftAlone || is_in_doubt {
+    if mode == EtcHosts::LeftAlone || inputs.is_in_doubt() {
         return Ok(());
     }
     let root = &inputs.context.root;

@@ -9,6 +9,7 @@ mod grow;
 pub mod hostname;
 mod keys;
 mod mounts;
+mod network;
 mod ntp;
 mod packages;
 pub mod passwords;
@@ -54,6 +55,7 @@ macro_rules! modules {
 // Steps of the same phase run in this order.
 modules! {
     names: hostname::Names,
+    network: network::NetworkSwitch,
     commands: commands::Commands,
     users: users::Users,
     passwords: passwords::Passwords,
@@ -71,7 +73,7 @@ modules! {
     phone_home: phone_home::PhoneHome,
 }
 
-/// Keys that steer cloud-init itself, or that were used up while the documents were merged.
+/// Keys with which an image steers cloud-init itself. In anyone else's document they get a warning.
 const WITHOUT_EFFECT: &[&str] = &[
     "cloud_init_modules",
     "cloud_config_modules",
@@ -83,14 +85,13 @@ const WITHOUT_EFFECT: &[&str] = &[
     "_log",
     "output",
     "syslog_fix_perms",
-    "vendor_data",
 ];
 
 impl CloudConfig {
-    fn read(document: &Node, report: &mut Report) -> Self {
+    fn read(document: &Node, is_baked: bool, report: &mut Report) -> Self {
         let mut keys = Keys::top(document, report);
         let config = Self::take(&mut keys);
-        keys.ignore(WITHOUT_EFFECT);
+        keys.ignore(if is_baked { WITHOUT_EFFECT } else { &[] });
         keys.finish();
         config
     }
@@ -111,7 +112,7 @@ impl From<Expanded> for UserData {
         // Each document is checked alone, since a value in the merged one no longer knows its file.
         for part in parts {
             let mut report = Report::new(&part.file);
-            CloudConfig::read(&part.node, &mut report);
+            CloudConfig::read(&part.node, part.baked, &mut report);
             // The distribution wrote this one for cloud-init, and it is not the user's to mend.
             let is_stock = part.baked && part.file.ends_with("/cloud.cfg");
             let found = report.into_problems().into_iter();
@@ -119,7 +120,7 @@ impl From<Expanded> for UserData {
                 if is_stock { Problem { severity: Severity::Note, ..problem } } else { problem }
             }));
         }
-        let config = CloudConfig::read(&merged, &mut Report::new(""));
+        let config = CloudConfig::read(&merged, false, &mut Report::new(""));
         Self { config, scripts, problems, is_incomplete: !missing.is_empty() }
     }
 }

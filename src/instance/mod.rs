@@ -51,7 +51,6 @@ pub struct Instance {
     /// Which source gave each field, where a platform has several that come and go.
     pub origins: BTreeMap<String, String>,
     /// What could not be read this time, as opposed to what the platform left empty.
-    #[serde(skip)]
     pub unknown: BTreeSet<Field>,
     /// A source that should have answered did not, so an empty field may be a lost one.
     #[serde(skip)]
@@ -63,7 +62,8 @@ pub struct Instance {
     pub problems: Vec<Problem>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Field {
     SshKeys,
     Network,
@@ -102,6 +102,14 @@ impl Document {
 }
 
 impl Instance {
+    /// Whether there is user-data or vendor-data, and none of it is known to be missing.
+    pub fn has_whole_user_data(&self) -> bool {
+        let parts =
+            [(Field::UserData, self.user_data.is_some()), (Field::VendorData, !self.vendor_data.is_empty())];
+        parts.iter().any(|(_, has)| *has)
+            && parts.iter().all(|(field, has)| *has || !self.unknown.contains(field))
+    }
+
     /// Fills the gaps from an earlier reading of the same instance: missing data changes nothing.
     pub fn inherit(&mut self, earlier: &Self) {
         if self.id.is_some() && self.id != earlier.id {

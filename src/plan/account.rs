@@ -11,6 +11,7 @@ use crate::system::useradd::NewUser;
 
 pub const GROUPS_STEP: Step = Step { name: "groups", phase: Phase::Accounts, plan: groups };
 pub const STEP: Step = Step { name: "account", phase: Phase::Accounts, plan };
+pub const RESCUE_STEP: Step = Step { name: "default-account", phase: Phase::Accounts, plan: rescue };
 /// After the accounts, so that a member may be made by the same document.
 pub const MEMBERS_STEP: Step = Step { name: "group-members", phase: Phase::Accounts, plan: members };
 
@@ -42,17 +43,24 @@ fn is_the_only_way_in(inputs: &Inputs<'_>) -> bool {
     let has_keys = !inputs.instance.ssh_keys.is_empty() || !config.ssh.authorized_keys.is_empty();
     let has_password =
         inputs.instance.password.is_some() || config.passwords.changes.iter().any(|(user, _)| user.is_none());
-    let can_log_in =
-        |(_, account): &(AccountName, Account)| !account.keys.is_empty() || account.has_usable_password();
+    let exists = |name: &AccountName| accounts::user(&inputs.context.root, name).is_some();
+    let has_failed = |name: &AccountName| inputs.is_done(&begun(name)) && !exists(name) && !inputs.is_dry_run;
+    let can_log_in = |(name, account): &(AccountName, Account)| {
+        (!account.keys.is_empty() || account.has_usable_password()) && !has_failed(name)
+    };
     let has_other_way = (has_keys && !config.ssh.disable_root)
         || config.users.accounts.iter().any(can_log_in)
         || config.passwords.changes.iter().any(|(user, _)| user.is_some())
-        || !inputs.current.user_keys.is_empty();
+        || inputs.current.user_keys.keys().any(exists);
     (has_keys || has_password) && !has_other_way
 }
 
 fn work(name: &AccountName) -> String {
     format!("account:{name}")
+}
+
+fn begun(name: &AccountName) -> String {
+    format!("begun:{}", work(name))
 }
 
 /// The accounts that have yet to be set up, with their settings.
@@ -84,7 +92,12 @@ fn due(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
         };
         let listed =
             users.accounts.iter().find(|(other, _)| *other == name).map(|(_, account)| account.clone());
-        due.push((name, listed.unwrap_or_default().over(users.default.clone()).over(usual)));
+        let mut account = listed.unwrap_or_default().over(users.default.clone()).over(usual);
+        // The platform's password was set on an earlier boot, and cannot be read again.
+        if inputs.instance.ssh_password_auth == Some(true) && account.password.is_none() {
+            account.lock_password.take_if(|lock| *lock);
+        }
+        due.push((name, account));
     }
     due
 }
@@ -146,7 +159,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         }
         let exists = accounts::user(root, &name).is_some();
         // After a power cut the account can be there without its first password.
-        let begun = format!("begun:{}", work(&name));
+        let begun = begun(&name);
         let is_ours = !exists || inputs.is_done(&begun);
         let mut actions = Vec::new();
         if !exists {
@@ -160,6 +173,21 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             Err(error) => plan.tasks.extend([Ok(actions), Err(error)]),
         }
     }
+    Ok(())
+}
+
+/// The platform's keys need an account, even if `useradd` refused what user-data asked for.
+fn rescue(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    let root = &inputs.context.root;
+    let default =
+        default_user(inputs).filter(|name| !inputs.is_dry_run && accounts::user(root, name).is_none());
+    let Some((name, account)) = due(inputs).pop().filter(|(name, _)| Some(name) == default.as_ref()) else {
+        return Ok(());
+    };
+    plan.summary = format!("{name}, made plainly so that the owner can log in");
+    let plain = Account { shell: account.shell.clone(), ..Account::default() };
+    let rules = sudo_rules(root, &name, account.sudo.as_deref().unwrap_or_default());
+    plan.task([Action::CreateUser(new_user(root, &name, &plain))].into_iter().chain(rules));
     Ok(())
 }
 

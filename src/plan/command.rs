@@ -44,6 +44,10 @@ impl Plan {
         if !inputs.context.root.is_live() {
             return self.mention(format!("{} waits for this root's own boot", command.name));
         }
+        // The missing part may replace it, or shift the names by which finished scripts are known.
+        if frequency != Frequency::Boot && inputs.user_data.is_incomplete {
+            return self.mention(format!("{} waits for the missing include", command.name));
+        }
         self.mention(&command.name);
         command.environment.extend(inputs.instance.id.clone().map(|id| ("INSTANCE_ID".to_owned(), id)));
         command.limit = (!inputs.phase.is_final()).then_some(BOOT_LIMIT);

@@ -73,7 +73,16 @@ fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let given = &inputs.config().ssh.host_keys;
     plan.summary = "from user-data".into();
     let mut actions: Vec<Action> = given.iter().cloned().map(Action::InstallHostKey).collect();
-    actions.extend(stale(inputs, &given.iter().map(|key| key.kind).collect::<Vec<_>>()));
+    let config = SshdConfig::of(&inputs.context.root);
+    let listed: Vec<&String> = config.values("hostkey").flatten().collect();
+    if listed.is_empty() || given.iter().any(|key| listed.contains(&&key.kind.path())) {
+        actions.extend(stale(inputs, &given.iter().map(|key| key.kind).collect::<Vec<_>>()));
+    } else {
+        plan.warn(
+            "/etc/ssh/sshd_config",
+            "the old host keys stay: `HostKey` names none of those in `ssh_keys`",
+        );
+    }
     let certified = given
         .iter()
         .filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)));

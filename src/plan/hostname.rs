@@ -13,9 +13,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         plan.summary = "none given".into();
         return Ok(());
     };
-    // The name that was applied may have come from the part of the user-data that is now missing.
-    let is_in_doubt = inputs.user_data.is_broken() && !inputs.is_open_in(inputs.phase);
-    if names.preserve || is_in_doubt {
+    if names.preserve || inputs.is_in_doubt() {
         plan.summary = "left as it is".into();
         return Ok(());
     }

@@ -17,6 +17,9 @@ pub const STEP: Step = Step { name: "ssh-keys", phase: Phase::Login, plan };
 const ROOT_OPTIONS: &str = "no-port-forwarding,no-agent-forwarding,no-X11-forwarding,command=\"echo \
     'Log in as the user \\\"$USER\\\", not as \\\"$DISABLE_USER\\\".';echo;sleep 10;exit 142\"";
 
+/// Recorded so that user-data which breaks later does not let the platform's keys in.
+const REFUSED: &str = "platform-keys-refused";
+
 type KeysByUser = BTreeMap<AccountName, Vec<PublicKey>>;
 
 /// Whether a key opens a session, as root's copy of one does not.
@@ -78,7 +81,12 @@ fn for_root(
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let ssh = &inputs.config().ssh;
-    let offered = if ssh.allow_platform_keys { inputs.instance.ssh_keys.as_slice() } else { &[] };
+    let is_open = inputs.is_open_in(inputs.phase);
+    let refuses_platform_keys = inputs.is_done(REFUSED) || (is_open && !ssh.allow_platform_keys);
+    if refuses_platform_keys && !inputs.is_done(REFUSED) {
+        plan.once(REFUSED, []);
+    }
+    let offered = if refuses_platform_keys { &[] } else { inputs.instance.ssh_keys.as_slice() };
     let default = account::default_user(inputs);
     let lasting = from_user_data(inputs, default.as_ref());
     for (user, keys) in lasting
@@ -91,9 +99,12 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let mut wanted = KeysByUser::new();
     default.iter().for_each(|user| add(&mut wanted, user, offered));
     lasting.iter().for_each(|(user, keys)| add(&mut wanted, user, keys));
-    let shared: Vec<&PublicKey> = offered.iter().chain(&ssh.authorized_keys).collect();
+    let is_of_this_instance =
+        |key: &&PublicKey| is_open || lasting.values().flatten().any(|given| given == *key);
+    let shared: Vec<&PublicKey> =
+        offered.iter().chain(ssh.authorized_keys.iter().filter(is_of_this_instance)).collect();
     for_root(inputs, default.as_ref(), &shared, &mut wanted);
-    if default.is_none() && ssh.disable_root && !shared.is_empty() && inputs.is_open_in(inputs.phase) {
+    if default.is_none() && ssh.disable_root && !shared.is_empty() && is_open {
         plan.warn(
             "`users`",
             "it lists no `default`, so the platform's keys and `ssh_authorized_keys` were given to nobody",

@@ -70,6 +70,7 @@ const PROVISIONING: &[Step] = &[
     network::STEP,
     account::GROUPS_STEP,
     account::STEP,
+    account::RESCUE_STEP,
     account::MEMBERS_STEP,
     injected_files::STEP,
     keys::STEP,
@@ -112,6 +113,13 @@ impl Inputs<'_> {
 
     pub fn is_due_in(&self, phase: Phase, work: &str) -> bool {
         self.is_open_in(phase) && !self.is_done(work)
+    }
+
+    /// Whether what is in force may have come from a part of the user-data that is missing now.
+    pub fn is_in_doubt(&self) -> bool {
+        let was_applied = !self.is_open_in(Phase::Network)
+            || (self.user_data.is_incomplete && self.current.hostname.is_some());
+        self.user_data.is_broken() && was_applied
     }
 
     /// Whether user-data can still ask for once-per-instance work in this phase.

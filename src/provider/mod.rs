@@ -18,6 +18,7 @@ use futures_util::future::LocalBoxFuture;
 pub use detect::detect;
 
 use crate::context::Context;
+use crate::deadline::Deadline;
 use crate::instance::{Instance, NetworkData};
 use crate::status::Stage;
 
@@ -119,6 +120,7 @@ pub struct Readiness<'a> {
     pub instance: Option<&'a Instance>,
     /// Why nobody can log in, if that is so. It holds no secret.
     pub failure: Option<&'a str>,
+    pub deadline: Deadline,
 }
 
 /// The kinds of evidence that a machine can show.

@@ -279,6 +279,6 @@ impl<'a> Reader<'a> {
                 None => _ = report.warn(enabled.position, "`vendor_data.enabled` must be true or false"),
             }
         }
-        fields.finish("vendor_data", report);
+        fields.finish_discreetly("vendor_data", report);
     }
 }

@@ -120,7 +120,7 @@ impl Rule {
                     let name = fields.take("name").map_or("", word);
                     let settings = fields.take("settings").into_iter().flat_map(Node::items).map(word);
                     rule.add(std::iter::once(name).chain(settings), item.position, report);
-                    fields.finish("merge_how", report);
+                    fields.finish_discreetly("merge_how", report);
                 }
             }
         }

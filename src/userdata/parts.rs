@@ -111,7 +111,7 @@ fn archive_item(
         let mut text = |key| fields.take(key).and_then(Node::text).map(str::to_owned);
         inner.file_name = text("filename");
         inner.merge_type = text("merge-type").or_else(|| text("x-merge-type"));
-        fields.finish("", report);
+        fields.finish_discreetly("", report);
         if let Some(node) = media_type {
             inner.declared = declared(node.text().unwrap_or(node.kind()), node.position, report)?;
         }

@@ -222,3 +222,25 @@ fn runs_at_the_same_time_take_turns() {
     assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
     assert_eq!(scratch.read("etc/passwd").matches("debian:x").count(), 1);
 }
+
+#[test]
+fn the_online_stage_finishes_an_early_stage_that_was_killed() {
+    let scratch = Scratch::new();
+    scratch.put(&format!("{FOLDER}/meta-data"), meta_data("one", "web1", &[KEY_A]));
+    scratch.stand_in("useradd", "kill -9 $PPID").run(&["apply", "--stage", "early"]).exits(-1);
+    assert!(scratch.has("run/firstlight/online-pending"));
+    fs::remove_dir_all(scratch.path("bin")).unwrap();
+    scratch.run(&["apply", "--stage", "online"]).clean();
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
+}
+
+#[test]
+fn a_later_stage_keeps_the_warnings_of_an_earlier_one() {
+    let scratch = Scratch::new();
+    let bond = "version: 2\nethernets: {eth0: {}}\nbonds: {b: {interfaces: [eth0], parameters: {peer_notif_delay: 100}}}";
+    let seed = scratch.nocloud(&meta_data("one", "web1", &[]), bond);
+    for stage in ["early", "online"] {
+        scratch.run(&["apply", "--stage", stage, "--seed", &seed]).exits(0);
+        assert_eq!(scratch.step("network")["status"], "degraded");
+    }
+}

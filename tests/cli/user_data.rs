@@ -352,3 +352,45 @@ fn a_template_that_would_use_up_the_memory_or_the_stack_costs_only_itself() {
         assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
     }
 }
+
+#[test]
+fn the_platforms_keys_get_an_account_even_if_useradd_refuses_the_user_datas() {
+    let svc = format!("users: [{{name: svc, uid: 0, ssh_authorized_keys: ['{KEY_B}']}}]");
+    for body in ["user: {expiredate: soon}", "user: {uid: 0}", &svc] {
+        let scratch = Scratch::new();
+        scratch
+            .apply_user_data("one", &[KEY_A], &format!("#cloud-config\n{body}"))
+            .exits(1)
+            .says("`useradd` failed");
+        assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"), "{body}");
+    }
+}
+
+#[test]
+fn given_host_keys_do_not_cost_the_only_one_that_sshd_reads() {
+    let scratch = Scratch::new();
+    scratch
+        .put("etc/ssh/sshd_config", "HostKey /etc/ssh/ssh_host_rsa_key")
+        .put("etc/ssh/ssh_host_rsa_key", "baked");
+    scratch.cloud_config("ssh_keys: {ed25519_private: x}").exits(0).says("the old host keys stay");
+    assert_eq!(scratch.read("etc/ssh/ssh_host_rsa_key"), "baked");
+}
+
+#[test]
+fn user_data_that_breaks_or_changes_later_lets_nobody_new_in() {
+    let scratch = Scratch::new();
+    scratch.apply_user_data("one", &[KEY_A], "#cloud-config\nallow_public_ssh_keys: false").clean();
+    for later in ["users: [".to_owned(), format!("disable_root: false\nssh_authorized_keys: [{KEY_B}]")] {
+        scratch.reboot().apply_user_data("one", &[KEY_A], &format!("#cloud-config\n{later}"));
+        assert!(!scratch.has(AUTHORIZED_KEYS) && !scratch.has("root/.ssh"), "{later}");
+    }
+}
+
+#[test]
+fn an_image_can_switch_the_network_off_and_steer_cloud_init_without_a_warning() {
+    let scratch = Scratch::new();
+    scratch.put("etc/cloud/cloud.cfg.d/99.cfg", "network: {config: disabled}\ndatasource_list: [NoCloud]");
+    scratch.apply(&scratch.usual_seed()).clean();
+    assert_eq!(scratch.network_text(), "");
+    scratch.cloud_config("output: {all: x}").exits(0).says("`output` is not supported");
+}

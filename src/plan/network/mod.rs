@@ -22,6 +22,10 @@ pub const STEP: Step = Step { name: "network", phase: Phase::Network, plan };
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let context = inputs.context;
+    if inputs.config().network.is_off {
+        plan.summary = "switched off".into();
+        return Ok(());
+    }
     let Some(data) = &inputs.instance.network else {
         if inputs.instance.unknown.contains(&Field::Network) {
             plan.summary = "left as it is: the data cannot be used".into();

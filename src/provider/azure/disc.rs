@@ -34,6 +34,11 @@ fn read(seed: &mut Seed<'_>, instance: &mut Instance) -> Option<Disc> {
     let file = seed.describe("ovf-env.xml");
     let bytes = seed.read("ovf-env.xml", &[], instance)?;
     let mut settings = instance.reading(&file, |_, report| ovf::parse(&bytes, report))?;
+    if settings.guest_proxy_agent {
+        instance.reading(&file, |_, report| {
+            report.warn(None, "`ProvisionGuestProxyAgent` was ignored: Ready does not wait for that agent");
+        });
+    }
     if settings.custom_data.is_none() {
         settings.custom_data = seed.read("CustomData.bin", &[], instance).map(Secret::new);
     }

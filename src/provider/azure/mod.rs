@@ -92,6 +92,13 @@ impl Provider for Azure {
         report: Readiness<'a>,
     ) -> LocalBoxFuture<'a, Result<String>> {
         Box::pin(async move {
+            if self.wire.is_none() && self.refusal.is_none() {
+                let disc = disc::find(context, &mut Instance::default()).ok().flatten();
+                // The refusal is kept, and reported below.
+                let _ = self.refuse_preprovisioned(
+                    disc.as_ref().and_then(|disc| disc.settings.preprovisioned.as_deref()),
+                );
+            }
             let failure = self.refusal.as_deref().or(report.failure);
             let identity = Identity::of(&context.machine);
             let vm_id = report.instance.and_then(|instance| instance.id.as_deref()).or(identity.vm_id());
@@ -99,7 +106,7 @@ impl Provider for Azure {
             if let Err(error) = kvp::report(&context.root, vm_id, failure) {
                 info!(context.log, "no KVP report was written: {error:#}");
             }
-            let patience = Patience::until(context.deadline, &context.log);
+            let patience = Patience::until(report.deadline, &context.log);
             let wire = match self.wire.take() {
                 Some(wire) => wire,
                 None => discovery::discover(&http::client()?, context, None, &patience).await?,
