@@ -1,5 +1,7 @@
 //! Times the release binary as a whole process. `make bench BENCH=azure` picks benchmarks by name.
 
+#[path = "../../tests/support/openchami.rs"]
+mod chami;
 #[path = "../../tests/support/fabric.rs"]
 mod fabric;
 #[path = "../../tests/support/http.rs"]
@@ -16,14 +18,22 @@ mod tools;
 mod azure;
 mod measure;
 mod network;
+mod openchami;
 mod seed;
+mod storm;
 
 use std::env;
 use std::process::ExitCode;
 
 use nix::unistd::geteuid;
 
-const BENCHMARKS: &[(&str, fn())] = &[("azure", azure::run), ("network", network::run), ("seed", seed::run)];
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("azure", azure::run),
+    ("network", network::run),
+    ("openchami", openchami::run),
+    ("seed", seed::run),
+    ("storm", storm::run),
+];
 /// Names the one benchmark that a child process runs.
 const CHILD: &str = "FIRSTLIGHT_BENCHMARK";
 

@@ -1,5 +1,7 @@
 //! Boots a Debian guest under QEMU with the built binary and its units. See docs/testing.md.
 
+#[path = "../support/openchami.rs"]
+mod chami;
 #[path = "../support/fabric.rs"]
 mod fabric;
 mod harness;
@@ -13,6 +15,7 @@ mod comparison;
 mod config_drive;
 mod network;
 mod nocloud;
+mod openchami;
 mod units;
 mod user_data;
 mod vmware;

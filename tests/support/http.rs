@@ -3,10 +3,12 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use openssl::ssl::SslAcceptor;
 use socket2::{Domain, SockRef, Socket, Type};
 
 /// Room for a whole fleet that connects at once.
@@ -91,7 +93,7 @@ impl Reply {
     }
 
     /// An error ends the connection.
-    fn send(&self, mut stream: &TcpStream) -> io::Result<()> {
+    fn send(&self, stream: &mut (impl Read + Write)) -> io::Result<()> {
         match self {
             Self::Answer { status, headers, body } => {
                 let headers: String =
@@ -100,14 +102,14 @@ impl Reply {
                     format!("HTTP/1.1 {status} Mock\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
                 stream.write_all(&[head.as_bytes(), body].concat())
             }
-            Self::Cut(bytes) => stream.write_all(bytes).and_then(|()| stream.shutdown(Shutdown::Both)),
+            Self::Cut(bytes) => stream.write_all(bytes).and(Err(io::ErrorKind::ConnectionAborted.into())),
             Self::Endless => {
                 stream.write_all(b"HTTP/1.1 200 Mock\r\nConnection: close\r\n\r\n")?;
                 loop {
                     stream.write_all(&[b' '; 1 << 16])?;
                 }
             }
-            Self::Silence => io::copy(&mut stream, &mut io::sink()).map(drop),
+            Self::Silence => io::copy(stream, &mut io::sink()).map(drop),
         }
     }
 }
@@ -121,6 +123,8 @@ pub struct Exchange {
 
 struct Shared {
     handler: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
+    tls: Option<SslAcceptor>,
+    connections: AtomicUsize,
     delay: Mutex<Duration>,
     log: Mutex<Vec<Exchange>>,
 }
@@ -137,8 +141,22 @@ impl Server {
         addresses: &[impl AsRef<str>],
         handler: impl Fn(&Request) -> Reply + Send + Sync + 'static,
     ) -> Self {
-        let shared =
-            Arc::new(Shared { handler: Box::new(handler), delay: Mutex::default(), log: Mutex::default() });
+        Self::start_with(addresses, None, handler)
+    }
+
+    /// Speaks HTTPS if it is given an acceptor.
+    pub fn start_with(
+        addresses: &[impl AsRef<str>],
+        tls: Option<SslAcceptor>,
+        handler: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let shared = Arc::new(Shared {
+            handler: Box::new(handler),
+            tls,
+            connections: AtomicUsize::new(0),
+            delay: Mutex::default(),
+            log: Mutex::default(),
+        });
         let accept = |address: &str| {
             let listener =
                 listen(address.parse().unwrap()).unwrap_or_else(|error| panic!("{address}: {error}"));
@@ -147,7 +165,7 @@ impl Server {
             let thread = thread::spawn(move || {
                 for stream in accepting.incoming().map_while(Result::ok) {
                     let shared = Arc::clone(&shared);
-                    thread::spawn(move || shared.serve(&stream));
+                    thread::spawn(move || shared.accept(&stream));
                 }
             });
             (listener, thread)
@@ -170,6 +188,11 @@ impl Server {
         self.shared.log.lock().unwrap().clone()
     }
 
+    /// Those that failed their handshake included.
+    pub fn connections(&self) -> usize {
+        self.shared.connections.load(Ordering::SeqCst)
+    }
+
     pub fn clear_log(&self) {
         self.shared.log.lock().unwrap().clear();
     }
@@ -187,17 +210,26 @@ impl Drop for Server {
 }
 
 impl Shared {
-    fn serve(&self, stream: &TcpStream) -> io::Result<()> {
+    fn accept(&self, stream: &TcpStream) -> io::Result<()> {
+        self.connections.fetch_add(1, Ordering::SeqCst);
         stream.set_nodelay(true)?;
+        let to = stream.local_addr()?;
+        match &self.tls {
+            Some(tls) => self.serve(tls.accept(stream).map_err(|_| io::ErrorKind::InvalidData)?, to),
+            None => self.serve(stream, to),
+        }
+    }
+
+    fn serve(&self, stream: impl Read + Write, to: SocketAddr) -> io::Result<()> {
         let mut reader = BufReader::new(stream);
-        while let Some(request) = Request::read(&mut reader, stream.local_addr()?) {
+        while let Some(request) = Request::read(&mut reader, to) {
             let reply = (self.handler)(&request);
             let status = if let Reply::Answer { status, .. } = reply { Some(status) } else { None };
             let due = request.arrived + *self.delay.lock().unwrap();
             // Logged first, so that a client that has its answer is always in the log.
             self.log.lock().unwrap().push(Exchange { request, status });
             thread::sleep(due.saturating_duration_since(Instant::now()));
-            reply.send(stream)?;
+            reply.send(reader.get_mut())?;
         }
         Ok(())
     }

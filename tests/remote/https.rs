@@ -1,0 +1,113 @@
+//! Certificates, against a server with a private CA.
+
+use openssl::asn1::Asn1Time;
+use openssl::ec::{EcGroup, EcKey};
+use openssl::hash::MessageDigest;
+use openssl::nid::Nid;
+use openssl::pkey::{PKey, Private};
+use openssl::ssl::{SslAcceptor, SslMethod};
+use openssl::x509::extension::{BasicConstraints, SubjectAlternativeName};
+use openssl::x509::{X509, X509Name};
+
+use crate::chami::{Cluster, OpenChami, Shape};
+use crate::http::Reply;
+use crate::node::{META_DATA, node, serve};
+use crate::scratch::{KEY_A, Scratch};
+
+struct Holder {
+    key: PKey<Private>,
+    certificate: X509,
+}
+
+impl Holder {
+    fn authority() -> Self {
+        Self::new("Site CA", None)
+    }
+
+    /// With an issuer, `name` is the server's IP address.
+    fn new(name: &str, issuer: Option<&Self>) -> Self {
+        let curve = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1).unwrap();
+        let key = PKey::from_ec_key(EcKey::generate(&curve).unwrap()).unwrap();
+        let mut subject = X509Name::builder().unwrap();
+        subject.append_entry_by_nid(Nid::COMMONNAME, name).unwrap();
+        let subject = subject.build();
+        let mut builder = X509::builder().unwrap();
+        builder.set_version(2).unwrap();
+        builder.set_subject_name(&subject).unwrap();
+        builder.set_issuer_name(issuer.map_or(&subject, |issuer| issuer.certificate.subject_name())).unwrap();
+        builder.set_not_before(&Asn1Time::from_unix(0).unwrap()).unwrap();
+        builder.set_not_after(&Asn1Time::days_from_now(1).unwrap()).unwrap();
+        builder.set_pubkey(&key).unwrap();
+        let extension = match issuer {
+            Some(_) => SubjectAlternativeName::new().ip(name).build(&builder.x509v3_context(None, None)),
+            None => BasicConstraints::new().critical().ca().build(),
+        };
+        builder.append_extension(extension.unwrap()).unwrap();
+        builder.sign(issuer.map_or(&key, |issuer| &issuer.key), MessageDigest::sha256()).unwrap();
+        Self { key, certificate: builder.build() }
+    }
+}
+
+/// A server on 127.0.0.1 with a certificate for `name`, and a node that boots from it.
+fn certified(name: &str, authority: &Holder) -> (Scratch, OpenChami) {
+    let holder = Holder::new(name, Some(authority));
+    let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls()).unwrap();
+    tls.set_certificate(&holder.certificate).unwrap();
+    tls.set_private_key(&holder.key).unwrap();
+    let chami =
+        OpenChami::start_at("127.0.0.1:0", Some(tls.build()), Cluster::new(Shape::Current, KEY_A), |_| None);
+    let node = node();
+    node.boots_from(&chami.url("/cloud-init"));
+    (node, chami)
+}
+
+fn trusting<'a>(node: &'a Scratch, authorities: &[&Holder]) -> &'a Scratch {
+    let bundle: Vec<u8> =
+        authorities.iter().flat_map(|holder| holder.certificate.to_pem().unwrap()).collect();
+    node.configure("ca_file: /etc/site-ca.pem").put("etc/site-ca.pem", bundle)
+}
+
+#[test]
+fn a_private_ca_serves_for_the_seed_its_includes_and_the_call_home() {
+    let authority = Holder::authority();
+    let (node, chami) = certified("127.0.0.1", &authority);
+    trusting(&node, &[&Holder::new("Other CA", None), &authority]).apply().clean();
+    node.assert_provisioned();
+    assert_eq!(chami.calls().len(), 1);
+}
+
+#[test]
+fn an_untrusted_certificate_is_explained_and_not_retried() {
+    let (node, chami) = certified("127.0.0.1", &Holder::authority());
+    node.apply().exits(1).says("certificate").says("ca_file");
+    trusting(&node, &[&Holder::authority()]).apply().exits(1).says("certificate");
+    assert!(chami.server.log().is_empty() && chami.server.connections() <= 8);
+}
+
+#[test]
+fn a_certificate_for_another_name_is_refused() {
+    let authority = Holder::authority();
+    let (node, chami) = certified("192.0.2.1", &authority);
+    trusting(&node, &[&authority]).apply().exits(1).says("certificate").says("mismatch");
+    assert!(chami.server.log().is_empty() && chami.server.connections() <= 4);
+}
+
+#[test]
+fn a_missing_or_broken_ca_file_is_named() {
+    let (node, chami) = certified("127.0.0.1", &Holder::authority());
+    node.configure("ca_file: /etc/site-ca.pem").apply().exits(1).says("/etc/site-ca.pem");
+    node.put("etc/site-ca.pem", "no certificate").apply().exits(1).says("/etc/site-ca.pem");
+    assert!(chami.server.log().is_empty());
+}
+
+#[test]
+fn no_redirect_leads_from_https_to_http_or_to_a_file() {
+    let authority = Holder::authority();
+    let (plain, origin) = serve(&[("/meta-data", META_DATA)]);
+    for target in [format!("{origin}/meta-data"), "file:///etc/meta-data".into()] {
+        let (node, chami) = certified("127.0.0.1", &authority);
+        chami.set_fault(move |_| Some(Reply::status(302).header("Location", &target)));
+        trusting(&node, &[&authority]).put("etc/meta-data", META_DATA).apply().exits(1).says("redirect");
+    }
+    assert_eq!(plain.connections(), 0);
+}
