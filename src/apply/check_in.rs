@@ -49,7 +49,7 @@ fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> 
         distribution,
         unknown_variables: false,
     }));
-    let Some(form) = user_data.config.phone_home.form(instance, &context.root) else { return Ok(None) };
+    let Some(form) = user_data.config.call_home(instance, &context.root) else { return Ok(None) };
     context.runtime.block_on(async { Ok(form.post(context).await?) })?;
     Ok(Some(form.to_string()))
 }

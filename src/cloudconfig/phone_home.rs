@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Keys, Module};
-use crate::instance::{Instance, Secret};
+use super::{CloudConfig, Keys, Module};
+use crate::instance::{Hostname, Instance, Secret};
 use crate::plan::{Action, Inputs, Phase, Plan, Step};
 use crate::system::files::Root;
 use crate::system::host_keys::KeyType;
@@ -56,22 +56,18 @@ impl Module for PhoneHome {
     }
 }
 
-impl PhoneHome {
-    pub fn form(&self, instance: &Instance, root: &Root) -> Option<Form> {
-        let call = self.0.as_ref()?;
+impl CloudConfig {
+    /// What `phone_home` posts, if it is set.
+    pub fn call_home(&self, instance: &Instance, root: &Root) -> Option<Form> {
+        let call = self.phone_home.0.as_ref()?;
         let id = instance.id.as_deref().unwrap_or_default();
+        let kept = Hostname::parse(root.text("/etc/hostname").trim()).ok();
+        let given = self.names.resolve(instance.hostname.as_ref()).filter(|_| !self.names.preserve);
+        let names = given.or(kept.as_ref().map(|name| (name, name)));
         let value = |field: &str| match field {
             "instance_id" => instance.id.clone(),
-            "hostname" => instance
-                .hostname
-                .as_ref()
-                .map(|name| name.short().to_owned())
-                .or_else(|| Some(root.text("/etc/hostname").trim().to_owned())),
-            "fqdn" => instance
-                .hostname
-                .as_ref()
-                .map(|name| name.as_str().to_owned())
-                .or_else(|| Some(root.text("/etc/hostname").trim().to_owned())),
+            "hostname" => names.map(|(name, _)| name.short().to_owned()),
+            "fqdn" => names.map(|(_, full)| full.as_str().to_owned()),
             key => KeyType::by_name(key.trim_start_matches("pub_key_"))
                 .map(|kind| root.text(&format!("{}.pub", kind.path()))),
         };
@@ -90,11 +86,8 @@ impl PhoneHome {
 
 /// Once for each instance. One that failed is tried again on the next boot.
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    if let Some(form) = inputs
-        .config()
-        .phone_home
-        .form(inputs.instance, &inputs.context.root)
-        .filter(|_| !inputs.is_done(WORK))
+    if let Some(form) =
+        inputs.config().call_home(inputs.instance, &inputs.context.root).filter(|_| !inputs.is_done(WORK))
     {
         plan.summary = form.to_string();
         plan.once(WORK, [Action::Post(form)]);

@@ -40,6 +40,16 @@ fn a_local_seed_posts_only_the_fields_that_it_names() {
 }
 
 #[test]
+fn the_call_gives_the_name_that_the_machine_has() {
+    for (setting, name) in [("hostname: mine", "mine"), ("preserve_hostname: true", "baked")] {
+        let (node, chami) = node_and_server();
+        chami.set_fault(at_first("user-data", vec![Reply::ok(format!("#cloud-config\n{setting}\n"))]));
+        node.put("etc/hostname", "baked\n").apply().clean();
+        assert_eq!([node.hostname(), field(&chami.calls()[0], "hostname").unwrap()], [name; 2]);
+    }
+}
+
+#[test]
 fn a_busy_server_is_called_again() {
     let (node, chami) = node_and_server();
     chami.set_fault(at_first("phone-home", vec![Reply::status(500), Reply::cut()]));

@@ -69,6 +69,25 @@ fn a_refused_token_is_not_sent_again() {
 }
 
 #[test]
+fn a_token_refused_on_a_later_boot_is_explained_and_changes_nothing() {
+    let (node, chami) = with_token(TOKEN);
+    node.apply().clean();
+    chami.cluster().token = "another".into();
+    node.reboot().apply().exits(0).says("401").says("keeping the earlier instance");
+    node.assert_provisioned();
+    assert_eq!(chami.statuses("meta-data"), [200, 401]);
+}
+
+#[test]
+fn a_configured_file_is_looked_for_only_beneath_the_root() {
+    let (node, chami) = protected();
+    fs::write(node.path("outside"), TOKEN).unwrap();
+    node.configure(&format!("token_file: {}", node.path("outside").display()));
+    node.run(&["apply", BRIEF]).exits(1).says("missing");
+    assert_eq!(chami.server.connections(), 0);
+}
+
+#[test]
 fn a_late_token_is_awaited_before_anything_is_asked() {
     for is_there_but_empty in [false, true] {
         let (node, chami) = protected();

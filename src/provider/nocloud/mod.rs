@@ -161,7 +161,7 @@ async fn download(url: &str, request: Request<'_>, instance: &mut Instance) -> R
     match outcome {
         Ok(seed) => Ok(Some(seed)),
         Err(gave_up) if is_later_boot && gave_up.last.again != Again::Never => {
-            warn!(context.log, "{gave_up}");
+            warn!(context.log, "{gave_up}; keeping the earlier instance");
             Ok(None)
         }
         Err(gave_up) => Err(gave_up.into()),

@@ -62,7 +62,7 @@ pub async fn read(request: Request<'_>, mut instance: Instance) -> Result<Fetche
     let (endpoint, meta_data) = match first_answer(&endpoints, patience).await {
         Ok(answer) => answer,
         Err(failures) if is_later_boot => {
-            warn!(context.log, "{failures}");
+            warn!(context.log, "{failures}; keeping the earlier instance");
             return Ok(Fetched::Absent("the metadata service does not answer".into()));
         }
         Err(failures) => anyhow::bail!("the metadata service does not answer: {failures}"),

@@ -8,7 +8,7 @@ use std::fmt;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use tokio::sync::watch;
 
@@ -19,7 +19,7 @@ use crate::deadline::Deadline;
 use crate::instance::Secret;
 use crate::text;
 use tls::Tls;
-use token::TokenFile;
+use token::{Refusal, TokenFile};
 
 const REDIRECTS: usize = 10;
 const WORTH_RETRYING: [u16; 7] = [408, 425, 429, 500, 502, 503, 504];
@@ -46,9 +46,10 @@ impl Form {
         let patience = self.patience.min(context.deadline.remaining().max(Duration::from_secs(3)));
         let body: Vec<String> =
             self.fields.iter().map(|(name, value)| format!("{name}={}", text::in_url(value))).collect();
+        let mut refusal = None;
         let attempt = async |silence| {
             let url = parse(&String::from_utf8_lossy(self.url.expose())).map_err(Failure::lasting)?;
-            downloader.request(url, Some(body.join("&")), silence).await.map(drop)
+            downloader.request(url, Some(body.join("&")), silence, &mut refusal).await.map(drop)
         };
         Patience::until(Deadline::after(patience), &context.log).retry(self.to_string(), attempt).await
     }
@@ -77,14 +78,14 @@ impl<'a> Downloader<'a> {
         patience: &Patience,
         gate: Option<&watch::Sender<bool>>,
     ) -> Result<Vec<u8>, GaveUp> {
-        let mut is_retry = false;
+        let (mut is_retry, mut refusal) = (false, None);
         let attempt = async |silence| {
             if let Some(gate) = gate.filter(|_| std::mem::replace(&mut is_retry, true)) {
                 let _ = gate.subscribe().wait_for(|is_open| *is_open).await;
             }
             match parse(url).map_err(Failure::lasting)? {
                 file if file.scheme() == "file" => self.read(&file),
-                remote => self.request(remote, None, silence).await,
+                remote => self.request(remote, None, silence, &mut refusal).await,
             }
         };
         patience.retry(shown(url), attempt).await
@@ -100,7 +101,13 @@ impl<'a> Downloader<'a> {
         mut url: Url,
         mut form: Option<String>,
         silence: Duration,
+        refusal: &mut Option<Refusal>,
     ) -> Result<Vec<u8>, Failure> {
+        if let (Some(refusal), Some((_, file))) = (&*refusal, &self.token)
+            && refusal.stands(file, self.context)
+        {
+            return Err(refusal.failure());
+        }
         for _ in 0..=REDIRECTS {
             if !["http", "https"].contains(&url.scheme()) {
                 return Err(Failure::lasting("a redirect leads away from HTTP"));
@@ -118,7 +125,8 @@ impl<'a> Downloader<'a> {
                     request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form.clone());
             }
             if let Some((_, header)) = &token {
-                request = request.header(AUTHORIZATION, header);
+                // This replaces the header that a password in the URL makes.
+                request = request.headers(HeaderMap::from_iter([(AUTHORIZATION, header.clone())]));
             }
             let response = self.send(request, &url, silence).await?;
 
@@ -133,14 +141,13 @@ impl<'a> Downloader<'a> {
                 form = form.filter(|_| status != StatusCode::SEE_OTHER);
                 continue;
             }
-            if let Some((file, header)) = token.as_ref().filter(|_| status == StatusCode::UNAUTHORIZED)
-                && file.is_renewed(header, self.context).await
-            {
-                return Err(Failure::transient("the token was refused, and has since been replaced"));
-            }
-            return http::finish(response, silence, &WORTH_RETRYING)
-                .await
-                .map_err(|failure| explain(failure, token.is_some()));
+            return http::finish(response, silence, &WORTH_RETRYING).await.map_err(|failure| {
+                let failure = explain(failure, token.as_ref().map(|(file, _)| *file));
+                match token.filter(|_| status == StatusCode::UNAUTHORIZED) {
+                    Some((_, header)) => refusal.insert(Refusal::new(header, failure)).failure(),
+                    None => failure,
+                }
+            });
         }
         Err(Failure::lasting(format_args!("more than the limit of {REDIRECTS} redirects")))
     }
@@ -162,18 +169,18 @@ impl<'a> Downloader<'a> {
     }
 }
 
-fn explain(mut failure: Failure, has_token: bool) -> Failure {
-    failure.cause += match failure.status {
-        Some(401) if has_token => ": the server refused the token",
-        Some(401) => {
-            ": the server wants a token; give one with --token-file or `token_file`, which goes only to the seed's own origin"
+fn explain(failure: Failure, sent: Option<&TokenFile>) -> Failure {
+    let meaning = match (failure.status, sent) {
+        (Some(401), Some(file)) => &format!("the server refused what {file} holds"),
+        (Some(401), None) => {
+            "the server wants a token; give one with --token-file or `token_file`, which goes only to the seed's own origin"
         }
-        Some(403) if has_token => ": the token does not allow this",
-        Some(403) => ": the server does not allow this machine; it may want a token",
-        Some(422) => ": the server does not know this address",
-        _ => "",
+        (Some(403), Some(_)) => "the token does not allow this",
+        (Some(403), None) => "the server does not allow this machine; it may want a token",
+        (Some(422), _) => "the server does not know this address",
+        _ => return failure,
     };
-    failure
+    Failure { cause: format!("{}: {meaning}", failure.cause), ..failure }
 }
 
 /// A `file`, `http` or `https` URL, or an absolute path. The error does not quote it.

@@ -3,10 +3,9 @@
 use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, io};
+use std::{env, fmt, io};
 
 use reqwest::header::HeaderValue;
-use tokio::time::sleep;
 
 use crate::context::Context;
 use crate::deadline::Deadline;
@@ -20,7 +19,7 @@ const RENEWAL_WAIT: Duration = Duration::from_secs(5);
 pub enum TokenFile {
     /// From the command line or systemd: a path of the running system.
     Outside(PathBuf),
-    /// From the configuration: beneath the root, or else on the running system.
+    /// From the configuration: beneath the root.
     Configured(String),
 }
 
@@ -42,49 +41,60 @@ impl TokenFile {
 
     /// The `Authorization` header. A file that is missing or empty may be yet to come, as from a TPM service.
     pub fn header(&self, context: &Context) -> Result<HeaderValue, Failure> {
-        let outside = |path: &PathBuf| match File::open(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            opened => opened.and_then(limits::read_document).map(Some),
+        let read = match self {
+            Self::Outside(path) => match File::open(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+                opened => opened.and_then(limits::read_document).map(Some),
+            },
+            Self::Configured(path) => context.root.read(path),
         };
-        let (path, read) = match self {
-            Self::Outside(path) => (path.display().to_string(), outside(path)),
-            Self::Configured(path) => (
-                path.clone(),
-                context
-                    .root
-                    .read(path)
-                    .and_then(|found| found.map_or_else(|| outside(&path.into()), |bytes| Ok(Some(bytes)))),
-            ),
-        };
-        let bytes = read
-            .map_err(|error| Failure::lasting(format_args!("the token file {path}: {error}")))?
-            .unwrap_or_default();
+        let bytes =
+            read.map_err(|error| Failure::lasting(format_args!("{self}: {error}")))?.unwrap_or_default();
         let text = text::decode(&bytes).unwrap_or("\n\n?".into());
         let token = text.trim().trim_start_matches("Bearer ");
         if token.is_empty() {
             return Err(Failure {
                 again: Again::WhenReady,
-                ..Failure::transient(format_args!("the token file {path} is missing or empty"))
+                ..Failure::transient(format_args!("{self} is missing or empty"))
             });
         }
         let header = HeaderValue::try_from(format!("Bearer {token}"))
             .ok()
             .filter(|_| token.bytes().all(|byte| byte.is_ascii_graphic()));
-        let mut header = header.ok_or_else(|| {
-            Failure::lasting(format_args!("the token file {path} does not hold one word of ASCII"))
-        })?;
+        let mut header =
+            header.ok_or_else(|| Failure::lasting(format_args!("{self} does not hold one word of ASCII")))?;
         header.set_sensitive(true);
         Ok(header)
     }
+}
 
-    /// Whether the file comes to hold another token than the one that was refused. The server is not asked meanwhile.
-    pub async fn is_renewed(&self, refused: &HeaderValue, context: &Context) -> bool {
-        let renewal = async {
-            while !self.header(context).is_ok_and(|header| header != refused) {
-                sleep(Duration::from_millis(100)).await;
-            }
-        };
-        // Well within the deadline, so that the 401 is what gets reported.
-        Deadline::after(RENEWAL_WAIT.min(context.deadline.remaining() / 2)).bound(renewal).await.is_some()
+impl fmt::Display for TokenFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Outside(path) => write!(f, "the token file {}", path.display()),
+            Self::Configured(path) => write!(f, "the token file {path}"),
+        }
+    }
+}
+
+/// A token that got a 401. The server is left alone until the file holds another.
+pub struct Refusal {
+    token: HeaderValue,
+    failure: Failure,
+    renewal: Deadline,
+}
+
+impl Refusal {
+    pub fn new(token: HeaderValue, failure: Failure) -> Self {
+        Self { token, failure, renewal: Deadline::after(RENEWAL_WAIT) }
+    }
+
+    pub fn failure(&self) -> Failure {
+        let again = if self.renewal.has_passed() { Again::Never } else { Again::WhenReady };
+        Failure { again, ..self.failure.clone() }
+    }
+
+    pub fn stands(&self, file: &TokenFile, context: &Context) -> bool {
+        !file.header(context).is_ok_and(|token| token != self.token)
     }
 }
