@@ -116,6 +116,11 @@ impl<'lab> Guest<'lab> {
         self
     }
 
+    pub fn expect_no_failure(&mut self) -> &mut Self {
+        self.failing_units.clear();
+        self
+    }
+
     fn payload(&mut self) -> &mut Payload {
         self.payload.as_mut().expect("the disk can be prepared only before its first boot")
     }
