@@ -3,16 +3,26 @@ BINDIR ?= $(PREFIX)/bin
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 PRESETDIR ?= $(PREFIX)/lib/systemd/system-preset
 DRACUTDIR ?= $(PREFIX)/lib/dracut/modules.d
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+# The binary reads its vendor configuration here, whatever the prefix.
+CONFIGDIR = /usr/lib/firstlight/config.d
 
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 BINARY ?= $(CARGO_TARGET_DIR)/release/firstlight
+PACKAGES ?= $(CARGO_TARGET_DIR)/packages
+# Empty to skip rpmlint and lintian.
+LINT ?= yes
+# Given a BINARY, the packages wrap it instead of building from source.
+PREBUILT = $(if $(filter file,$(origin BINARY)),,$(BINARY))
 
 # The boot and backend tests need taps and mounts. Only they run as root, not cargo.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures')
 
-.PHONY: build demo test test-backends test-boot bench lint install
+.PHONY: build demo test test-backends test-boot bench lint generate install install-compat dist rpm deb test-install
 
 build:
 	@packaging/deps build
@@ -48,6 +58,21 @@ lint:
 	$(CARGO) clippy --locked --test backends --test boot -- -D warnings
 	shellcheck $(SCRIPTS)
 
+# The manual pages and completions, from the command line's definition.
+generate:
+	UPDATE_EXPECTED=1 $(CARGO) test --locked --test cli generated::
+
+dist:
+	@packaging/build dist "$(PACKAGES)"
+
+rpm deb:
+	@packaging/deps build $@
+	@LINT=$(LINT) packaging/build $@ "$(PACKAGES)" $(PREBUILT)
+
+test-install:
+	@packaging/deps build demo
+	packaging/check-cargo-install "$(CARGO_TARGET_DIR)/cargo-install"
+
 # Builds nothing, so that cargo never runs under sudo: run `make` first.
 install:
 	install -D -m 755 "$(BINARY)" "$(DESTDIR)$(BINDIR)/firstlight"
@@ -56,3 +81,20 @@ install:
 	install -D -m 644 -t "$(DESTDIR)$(PRESETDIR)" systemd/*.preset
 	install -D -m 755 -t "$(DESTDIR)$(DRACUTDIR)/30firstlight" dracut/30firstlight/*.sh
 	install -m 644 -t "$(DESTDIR)$(DRACUTDIR)/30firstlight" dracut/30firstlight/*.service dracut/30firstlight/*.conf
+	install -D -m 644 -t "$(DESTDIR)$(CONFIGDIR)" config/*.yaml
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" packaging/generated/firstlight*.1
+	install -D -m 644 packaging/generated/firstlight.bash "$(DESTDIR)$(DATADIR)/bash-completion/completions/firstlight"
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/fish/vendor_completions.d" packaging/generated/firstlight.fish
+	install -D -m 644 -t "$(DESTDIR)$(ZSHDIR)" packaging/generated/_firstlight
+
+# Takes the names of Afterburn and cloud-init. It fails rather than replace either program.
+install-compat:
+	install -d "$(DESTDIR)$(BINDIR)"
+	for name in afterburn cloud-init; do \
+		link="$(DESTDIR)$(BINDIR)/$$name"; \
+		[ "$$(readlink "$$link")" = firstlight ] || ln -s firstlight "$$link" || exit; \
+	done
+	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/compat/afterburn*
+	sed -i 's|=/usr/bin/afterburn |=$(BINDIR)/afterburn |' "$(DESTDIR)$(UNITDIR)"/afterburn*.service
+	install -D -m 644 -t "$(DESTDIR)$(PRESETDIR)" systemd/compat/*.preset
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" packaging/generated/afterburn.1 packaging/generated/cloud-init*.1

@@ -3,15 +3,17 @@
 mod afterburn;
 mod args;
 mod check;
+mod cloud_init;
 mod fetch;
 mod network;
 mod output;
 mod status;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::stat::{Mode, umask};
 use slog::{Level, Logger, error, info};
@@ -34,17 +36,32 @@ enum Exit {
     NoPlatform,
 }
 
-pub fn main() -> ExitCode {
+/// Every program that the binary can be, for the manual pages and completions.
+pub fn definitions() -> [clap::Command; 3] {
+    [Cli::command(), afterburn::Cli::command().name("afterburn"), cloud_init::Cli::command()]
+}
+
+/// `version` is what `--version` prints after the name.
+pub fn main(version: &'static str) -> ExitCode {
     if crate::userdata::template::trial::serve() {
         return ExitCode::SUCCESS;
     }
     // For the tools that we start: the caller's habits must not decide who can read `/etc`.
     umask(Mode::from_bits_truncate(0o022));
-    if let Some(cli) = afterburn::parse(std::env::args_os()) {
+    if let Some(cli) = cloud_init::parse(std::env::args_os()) {
+        return logged(Level::Info, |log| cloud_init::run(cli, version, log));
+    }
+    if let Some(cli) = afterburn::parse(std::env::args_os(), version) {
         return logged(level(cli.options()), |log| afterburn::run(cli, log));
     }
-    let cli = Cli::parse();
+    let cli: Cli = parse_with_version(std::env::args_os(), version);
     logged(level(&cli.options), |log| run(cli, log))
+}
+
+/// Exits on a usage error, as clap does.
+fn parse_with_version<T: Parser>(words: impl IntoIterator<Item = OsString>, version: &'static str) -> T {
+    let matches = T::command().version(version).get_matches_from(words);
+    T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
 fn level(options: &Options) -> Level {

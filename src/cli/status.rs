@@ -15,9 +15,15 @@ use crate::system::command::Ended;
 
 const POLL: Duration = Duration::from_millis(100);
 
+pub fn status(context: &Context, json: bool, wait: bool, timeout_given: bool) -> Result<Exit> {
+    let (status, exit) = look(context, wait, timeout_given)?;
+    if json { output::print_json(&status) } else { output::print(&describe(&status)) }?;
+    Ok(exit)
+}
+
 /// With `wait`, a run that has begun is awaited to its end unless `--timeout` was given:
 /// a user's script can take far longer than the deadline for sources.
-pub fn status(context: &Context, json: bool, wait: bool, timeout_given: bool) -> Result<Exit> {
+pub fn look(context: &Context, wait: bool, timeout_given: bool) -> Result<(Status, Exit)> {
     let mut status = Status::load(&context.root)?;
     let mut gave_up = false;
     while wait && matches!(status.status, Overall::NotStarted | Overall::Running) {
@@ -29,13 +35,13 @@ pub fn status(context: &Context, json: bool, wait: bool, timeout_given: bool) ->
         thread::sleep(POLL);
         status = Status::load(&context.root)?;
     }
-    if json { output::print_json(&status) } else { output::print(&describe(&status)) }?;
-    Ok(match status.status {
+    let exit = match status.status {
         _ if gave_up => Exit::Failed,
         Overall::Error => Exit::Failed,
         Overall::Degraded => Exit::Degraded,
         _ => Exit::Done,
-    })
+    };
+    Ok((status, exit))
 }
 
 fn describe(status: &Status) -> String {

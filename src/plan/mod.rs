@@ -11,7 +11,7 @@ mod injected_files;
 pub mod keys;
 pub mod network;
 pub mod password;
-mod sshd;
+pub mod sshd;
 mod system_files;
 
 use anyhow::Result;

@@ -7,6 +7,8 @@ use crate::system::files::Root;
 use crate::system::sshd_config::SshdConfig;
 
 const MAIN: &str = "/etc/ssh/sshd_config";
+const DROP_INS: &str = "/etc/ssh/sshd_config.d";
+const DROP_IN_PREFIX: &str = "00-firstlight-";
 const MARK: &str = "# Written by Firstlight.";
 
 /// Makes sshd use `values` for `keyword`. It takes the first that it reads, so ours goes first.
@@ -15,7 +17,7 @@ pub fn set(root: &Root, keyword: &str, values: &[&str]) -> Result<Vec<Action>> {
     let config = SshdConfig::of(root);
     let mut actions = Vec::new();
     if !root.exists(MAIN) || config.reads_drop_ins_before(&keyword.to_ascii_lowercase()) {
-        let path = format!("{MAIN}.d/00-firstlight-{}.conf", keyword.to_ascii_lowercase());
+        let path = format!("{DROP_INS}/{DROP_IN_PREFIX}{}.conf", keyword.to_ascii_lowercase());
         actions.push(Action::write(path, ours, 0o644));
     } else {
         let old = root.read(MAIN).with_context(|| format!("reading {MAIN}"))?.unwrap_or_default();
@@ -30,6 +32,12 @@ pub fn set(root: &Root, keyword: &str, values: &[&str]) -> Result<Vec<Action>> {
     }
     actions.extend(reload(root));
     Ok(actions)
+}
+
+/// The files that [`set`] has made.
+pub fn drop_ins(root: &Root) -> Vec<String> {
+    let ours = root.list(DROP_INS).into_iter().filter(|name| name.starts_with(DROP_IN_PREFIX));
+    ours.map(|name| format!("{DROP_INS}/{name}")).collect()
 }
 
 /// Needed only when Firstlight runs by hand: at boot, sshd has not started yet.

@@ -16,6 +16,7 @@ mod config_drive;
 mod network;
 mod nocloud;
 mod openchami;
+mod packages;
 mod units;
 mod user_data;
 mod vmware;

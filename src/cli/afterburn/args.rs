@@ -83,7 +83,7 @@ impl Invocation {
 }
 
 /// `None` if this is one of Firstlight's own command lines. Exits on a usage error, as clap does.
-pub fn parse(words: impl IntoIterator<Item = OsString>) -> Option<Invocation> {
+pub fn parse(words: impl IntoIterator<Item = OsString>, version: &'static str) -> Option<Invocation> {
     let mut line = Line::scan(words);
     let refuse = |message: String| -> ! { Cli::command().error(ErrorKind::UnknownArgument, message).exit() };
     match line.command.as_ref().map(|(index, name)| (*index, name.as_str())) {
@@ -102,7 +102,7 @@ pub fn parse(words: impl IntoIterator<Item = OsString>) -> Option<Invocation> {
         None if line.has_afterburn_flag => {}
         _ => return None,
     }
-    let cli = Cli::parse_from(line.words);
+    let cli: Cli = crate::cli::parse_with_version(line.words, version);
     if cli.options.user.is_some() || cli.options.renderer.is_some() {
         refuse("--user and --renderer belong to `apply`; here, each job names its user or backend".into());
     }

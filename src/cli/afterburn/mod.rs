@@ -9,7 +9,7 @@ mod target;
 use anyhow::{Context as _, Result, bail};
 use slog::{Logger, error, info, warn};
 
-pub use args::parse;
+pub use args::{Cli, parse};
 
 use super::Exit;
 use crate::context::Context;
@@ -18,7 +18,7 @@ use crate::problem::{Problem, Severity};
 use crate::provider::{self, Fetched, Provider, Readiness, Request, Wants};
 use crate::text::quote;
 use crate::{apply, log};
-use args::{Cli, Flags, Invocation};
+use args::{Flags, Invocation};
 use jobs::Job;
 
 /// The kernel arguments that `--cmdline` reads. The last two are from before Ignition had its own.

@@ -12,6 +12,8 @@ pub enum Agent {
     Firstlight,
     /// Debian's, reading only NoCloud and rendering for networkd. Firstlight is not installed.
     CloudInit,
+    /// The plain image, for a scenario that installs a package.
+    Absent,
 }
 
 pub struct Image {
@@ -31,7 +33,7 @@ impl Image {
         static PLAIN: OnceLock<Image> = OnceLock::new();
         static CLOUD_INIT: OnceLock<Image> = OnceLock::new();
         let (image, name) = match agent {
-            Agent::Firstlight => (&PLAIN, "image"),
+            Agent::Firstlight | Agent::Absent => (&PLAIN, "image"),
             Agent::CloudInit => (&CLOUD_INIT, "cloud-init-image"),
         };
         image.get_or_init(|| {

@@ -38,7 +38,7 @@ impl Payload {
         match agent {
             Agent::Firstlight => payload.install_firstlight(),
             // The initrd's tar refuses to make an empty archive.
-            Agent::CloudInit => payload.add_file("/etc/motd", b""),
+            Agent::CloudInit | Agent::Absent => payload.add_file("/etc/motd", b""),
         }
         payload
     }

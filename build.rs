@@ -1,0 +1,57 @@
+//! Finds the commit for `--version`, and leaves it in `commit.rs` for the binary to include.
+//!
+//! Cargo rebuilds the whole library whenever this script runs again. So in a checkout the script does not
+//! watch git. It has the binary read the end of `HEAD`'s log as it compiles, and a commit rebuilds only that.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+/// Where `git archive` and `cargo package` note the commit.
+const RECORDS: [&str; 2] = ["packaging/commit", ".cargo_vcs_info.json"];
+
+fn main() -> io::Result<()> {
+    watch("build.rs");
+    let fixed = |commit: String| format!("last_entry(b\"- {commit}\")");
+    let expression = match (recorded_commit(), git(&["rev-parse", "HEAD"])) {
+        (Some(commit), _) => fixed(commit),
+        (None, Some(commit)) => match log_ending_in(&commit) {
+            Some(log) => format!("last_entry(include_bytes!({log:?}))"),
+            None => {
+                let places = ["HEAD", "refs", "packed-refs", "reftable"].into_iter().filter_map(git_path);
+                places.for_each(watch);
+                fixed(commit)
+            }
+        },
+        (None, None) => "last_entry(b\"\")".to_owned(),
+    };
+    fs::write(Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("commit.rs"), expression)
+}
+
+fn watch(path: impl AsRef<Path>) {
+    println!("cargo::rerun-if-changed={}", path.as_ref().display());
+}
+
+fn recorded_commit() -> Option<String> {
+    RECORDS.into_iter().find_map(|path| {
+        let text = fs::read_to_string(path).ok()?;
+        watch(path);
+        text.split(|c: char| !c.is_ascii_hexdigit()).find(|word| word.len() >= 40).map(str::to_owned)
+    })
+}
+
+fn log_ending_in(commit: &str) -> Option<PathBuf> {
+    let path = git_path("logs/HEAD")?;
+    let log = fs::read(&path).ok()?;
+    (String::from_utf8_lossy(&log).lines().last()?.split(' ').nth(1)? == commit).then_some(path)
+}
+
+fn git_path(name: &str) -> Option<PathBuf> {
+    fs::canonicalize(git(&["rev-parse", "--git-path", name])?).ok()
+}
+
+/// Asks only this folder's repository: one further up is somebody else's.
+fn git(args: &[&str]) -> Option<String> {
+    let output = Command::new("git").arg("--git-dir=.git").args(args).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}

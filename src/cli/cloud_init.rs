@@ -1,0 +1,190 @@
+//! What the binary answers under the name `cloud-init`: the few commands that image builders, Cluster API
+//! and VMware Tools call.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use slog::{Logger, info, warn};
+
+use super::args::Options;
+use super::{Exit, output, status};
+use crate::apply;
+use crate::context::Context;
+use crate::plan::sshd;
+use crate::status::{Overall, Status, Step};
+use crate::system::command::LOGS;
+use crate::system::files::{Root, Writer};
+use crate::system::selinux;
+use crate::system::tool::Tool;
+use crate::text::{one_line, quote};
+
+/// The release whose words and exit codes these are. VMware Tools reads the first number that `-v`
+/// prints, and hands raw data over from 21.1 on.
+const IMITATED_VERSION: &str = "24.1";
+const SEEDS: &str = "/var/lib/cloud/seed";
+const MACHINE_ID: &str = "/etc/machine-id";
+
+/// Firstlight's stand-in for cloud-init: answers only --version, status and clean
+#[derive(Debug, Parser)]
+#[command(name = "cloud-init", max_term_width = 100, arg_required_else_help = true)]
+#[command(disable_help_subcommand = true, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    /// Print a cloud-init version, then Firstlight's own
+    #[arg(short, long)]
+    version: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Show how this boot went; exits with 1 after an error and with 2 after a warning
+    Status {
+        /// Wait until every stage has finished
+        #[arg(short, long)]
+        wait: bool,
+        /// Also show the platform, errors and warnings
+        #[arg(short, long)]
+        long: bool,
+    },
+    /// Forget the instance, so that the next boot is a first boot
+    Clean(Clean),
+    #[command(external_subcommand)]
+    Other(Vec<String>),
+}
+
+#[derive(Debug, Args)]
+struct Clean {
+    /// Also remove /var/log/firstlight
+    #[arg(short, long)]
+    logs: bool,
+    /// Also remove /var/lib/cloud/seed
+    #[arg(short, long)]
+    seed: bool,
+    /// Have systemd make a new machine id on the next boot
+    #[arg(long)]
+    machine_id: bool,
+    /// Also remove these kinds of files, if Firstlight wrote them
+    #[arg(short, long, value_name = "KIND", num_args = 1..)]
+    configs: Vec<Configs>,
+    /// Reboot afterwards
+    #[arg(short, long)]
+    reboot: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Configs {
+    All,
+    Network,
+    SshConfig,
+}
+
+/// cloud-init's flags clash with ours, so the root and the machine come from the environment alone.
+#[derive(Parser)]
+struct Environment {
+    #[command(flatten)]
+    options: Options,
+}
+
+/// `None` under any other name. Exits on a usage error, as clap does.
+pub fn parse(words: impl Iterator<Item = OsString>) -> Option<Cli> {
+    let mut words = words.peekable();
+    Path::new(words.peek()?).ends_with("cloud-init").then(|| Cli::parse_from(words))
+}
+
+pub(super) fn run(cli: Cli, version: &str, log: &Logger) -> Result<Exit> {
+    let context = || super::context(Environment::parse_from(["cloud-init"]).options, log);
+    match cli.command {
+        None => {
+            output::print(&format!("cloud-init {IMITATED_VERSION} (answered by firstlight {version})\n"))?
+        }
+        Some(Command::Status { wait, long }) => {
+            let (status, exit) = status::look(&context()?, wait, false)?;
+            output::print(&describe(&status, long))?;
+            return Ok(exit);
+        }
+        Some(Command::Clean(flags)) => clean(&context()?, &flags)?,
+        Some(Command::Other(words)) => {
+            let name = quote(words.first().map_or("", String::as_str));
+            let message = format!(
+                "{name} is not supported: this is Firstlight, which answers only `--version`, `status` and \
+                 `clean` under this name; see `firstlight --help`"
+            );
+            Cli::command().error(ErrorKind::InvalidSubcommand, message).exit()
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn describe(status: &Status, long: bool) -> String {
+    let word = match status.status {
+        Overall::NotStarted => "not started",
+        Overall::Running => "running",
+        Overall::Error => "error",
+        // As cloud-init says when it finds no data source.
+        Overall::Done if status.platform.is_none() && status.instance_id.is_none() => "disabled",
+        Overall::Done | Overall::Degraded => "done",
+    };
+    if !long {
+        return format!("status: {word}\n");
+    }
+    let list = |causes: fn(&Step) -> &[String]| -> String {
+        let all =
+            status.steps.iter().flat_map(|step| causes(step).iter().map(move |cause| (&step.name, cause)));
+        all.map(|(step, cause)| format!("\n\t- {step}: {}", one_line(cause))).collect()
+    };
+    let (errors, warnings) = (list(|step| &step.errors), list(|step| &step.warnings));
+    let degraded = if status.status == Overall::Degraded { "degraded " } else { "" };
+    let errors = if errors.is_empty() { " []".to_owned() } else { errors };
+    let warnings = if warnings.is_empty() { " {}".to_owned() } else { format!("\nWARNING:{warnings}") };
+    let platform = status.platform.as_deref().unwrap_or("none");
+    format!(
+        "status: {word}\nextended_status: {degraded}{word}\ndetail: Firstlight, platform {platform}\n\
+         errors:{errors}\nrecoverable_errors:{warnings}\n"
+    )
+}
+
+fn clean(context: &Context, flags: &Clean) -> Result<()> {
+    let Context { root, log, .. } = context;
+    let asked_for = |kind| flags.configs.contains(&kind) || flags.configs.contains(&Configs::All);
+    apply::clean(context, asked_for(Configs::Network))?;
+
+    let mut writer = Writer::new(root);
+    let mut paths = if asked_for(Configs::SshConfig) { sshd::drop_ins(root) } else { Vec::new() };
+    paths.extend(flags.logs.then(|| LOGS.to_owned()));
+    paths.extend(flags.seed.then(|| SEEDS.to_owned()));
+    for path in paths {
+        if remove_tree(root, &mut writer, &path).with_context(|| format!("removing {path}"))? {
+            info!(log, "removed {path}");
+        }
+    }
+    if flags.machine_id {
+        writer
+            .write(MACHINE_ID, b"uninitialized\n", 0o444, None)
+            .with_context(|| format!("writing {MACHINE_ID}"))?;
+        if let Err(error) = selinux::relabel(root, &writer.take_touched()) {
+            warn!(log, "{error:#}");
+        }
+    }
+    match (flags.reboot, root.is_live()) {
+        (true, true) => _ = Tool::new("systemctl")?.args(["--no-block", "reboot"]).run()?,
+        (true, false) => info!(log, "no reboot, as the root is not the running system"),
+        (false, _) => {}
+    }
+    Ok(())
+}
+
+/// A link goes, and what it points to stays.
+fn remove_tree(root: &Root, writer: &mut Writer<'_>, path: &str) -> io::Result<bool> {
+    if root.link_target(path).is_none() {
+        for name in root.list(path) {
+            remove_tree(root, writer, &format!("{path}/{name}"))?;
+        }
+    }
+    writer.remove(path)
+}

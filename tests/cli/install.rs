@@ -1,0 +1,62 @@
+//! `make install`, and what the installed files say.
+
+use std::fs;
+use std::process::Command;
+
+use crate::scratch::{Ran, Scratch};
+use crate::tools;
+
+const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
+const DEFAULTS: &str = "usr/lib/firstlight/config.d/00-defaults.yaml";
+
+fn make(scratch: &Scratch, goal: &str) -> Ran {
+    let mut make = tools::command("make");
+    make.args(["-C", SOURCE, goal, "PREFIX=/opt/fl", concat!("BINARY=", env!("CARGO_BIN_EXE_firstlight"))]);
+    Ran::of(make.arg(format!("DESTDIR={}", scratch.root.display())))
+}
+
+#[test]
+fn install_follows_the_prefix() {
+    let scratch = Scratch::new();
+    for goal in ["install", "install-compat", "install-compat"] {
+        make(&scratch, goal).exits(0);
+    }
+    let units = scratch.texts("opt/fl/lib/systemd/system").into_values().collect::<String>();
+    let programs = units.lines().filter_map(|line| line.strip_prefix("ExecStart=/")?.split(' ').next());
+    let programs: Vec<_> = programs.collect();
+    assert!(programs.len() >= 6 && programs.iter().all(|program| scratch.has(program)), "{programs:?}");
+    assert!(scratch.has("opt/fl/share/man/man1/firstlight-apply.1"));
+}
+
+#[test]
+fn install_compat_leaves_the_real_cloud_init_alone() {
+    let scratch = Scratch::new();
+    make(scratch.put("opt/fl/bin/cloud-init", "the real one"), "install-compat").exits(2);
+    assert_eq!(scratch.read("opt/fl/bin/cloud-init"), "the real one");
+}
+
+#[test]
+fn the_default_configuration_is_valid_with_and_without_its_comment_marks() {
+    let shipped = fs::read_to_string(format!("{SOURCE}/config/00-defaults.yaml")).unwrap();
+    let settings = shipped.lines().filter_map(|line| line.strip_prefix('#'));
+    let settings: Vec<_> = settings.filter(|line| line.starts_with(char::is_alphabetic)).collect();
+    assert!(settings.len() > 10);
+    for text in [&shipped, &settings.join("\n")] {
+        let scratch = Scratch::new();
+        scratch.put(DEFAULTS, text).run(&["fetch", "--seed", &scratch.usual_seed()]).clean();
+    }
+}
+
+#[test]
+fn version_names_the_commit() {
+    let head =
+        Command::new("git").arg(format!("--git-dir={SOURCE}/.git")).args(["rev-parse", "HEAD"]).output();
+    let commit = match head {
+        Ok(head) if head.status.success() => String::from_utf8(head.stdout).unwrap(),
+        _ => fs::read_to_string(format!("{SOURCE}/packaging/commit")).unwrap(),
+    };
+    let commit = if commit.starts_with('$') { "unknown commit" } else { &commit[..12] };
+    let expected = format!("firstlight {} ({commit})\n", env!("CARGO_PKG_VERSION"));
+    assert_eq!(Scratch::new().run(&["--version"]).clean().out, expected);
+    assert_eq!(Scratch::new().run(&["multi", "--version"]).clean().out, expected);
+}
