@@ -19,7 +19,7 @@ LINT ?= yes
 PREBUILT = $(if $(filter file,$(origin BINARY)),,$(BINARY))
 
 # The boot and backend tests need taps and mounts. Only they run as root, not cargo.
-AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo"')
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo --preserve-env=ROUNDS"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures')
 
 .PHONY: build demo test test-backends test-boot bench lint generate install install-compat dist rpm deb test-install
@@ -46,10 +46,10 @@ test-boot:
 	@packaging/deps build boot
 	$(CARGO) $(AS_ROOT) test --locked $(if $(RELEASE),--release) --test boot -- --test-threads=1 --nocapture $(SCENARIO)
 
-# BENCH picks benchmarks by name.
+# BENCH picks benchmarks by name. `boot` runs only when named, ROUNDS times.
 bench:
-	@packaging/deps build bench
-	$(CARGO) bench --locked --bench speed -- $(BENCH)
+	@packaging/deps build bench $(filter boot,$(BENCH))
+	$(CARGO) $(if $(filter boot,$(BENCH)),$(AS_ROOT)) bench --locked --bench speed -- $(BENCH)
 
 lint:
 	@packaging/deps build lint

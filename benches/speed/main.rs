@@ -4,6 +4,9 @@
 mod chami;
 #[path = "../../tests/support/fabric.rs"]
 mod fabric;
+#[allow(dead_code, unused_imports, reason = "the boot tests use the rest")]
+#[path = "../../tests/boot/harness/mod.rs"]
+mod harness;
 #[path = "../../tests/support/http.rs"]
 mod http;
 #[path = "../../tests/support/images.rs"]
@@ -16,6 +19,7 @@ mod scratch;
 mod tools;
 
 mod azure;
+mod boot;
 mod measure;
 mod network;
 mod openchami;
@@ -45,10 +49,15 @@ fn main() -> ExitCode {
     }
     // Cargo adds `--bench`.
     let filter = env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    // It takes minutes and real root, and enters its namespace only once the guest is built.
+    if filter == "boot" {
+        boot::run();
+        return ExitCode::SUCCESS;
+    }
     let names = BENCHMARKS.iter().map(|(name, _)| *name);
     let chosen: Vec<_> = names.clone().filter(|name| name.contains(&filter)).collect();
     if chosen.is_empty() {
-        eprintln!("no benchmark matches {filter:?}; there are {:?}", names.collect::<Vec<_>>());
+        eprintln!("no benchmark matches {filter:?}; there are {:?} and \"boot\"", names.collect::<Vec<_>>());
         return ExitCode::FAILURE;
     }
     let failures = chosen.into_iter().filter(|name| !run_in_child(name)).count();

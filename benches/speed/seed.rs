@@ -1,6 +1,12 @@
-//! A NoCloud seed on an ISO image: the time to read it, and the memory to apply it.
+//! A NoCloud seed on an ISO image: the time, CPU and memory that it takes, and the binary's size.
 
+use std::fs;
+use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 
 use crate::images::{Kind, make_image};
 use crate::measure::{report, report_times, sample, time};
@@ -12,6 +18,7 @@ const FILES: [(&str, &[u8]); 3] = [
     ("network-config", include_bytes!("../../docs/examples/nocloud/network-config")),
     ("user-data", include_bytes!("../../docs/examples/nocloud/user-data")),
 ];
+const EXAMPLE_MAC: &str = "52:54:00:12:34:56";
 
 pub fn run() {
     let scratch = Scratch::new();
@@ -25,10 +32,39 @@ pub fn run() {
     report_times("fetch --seed seed.iso", sample(101, || time(&mut with_seed(&scratch, "fetch"))));
     report_times("apply, first boot", sample(11, || time(&mut with_seed(&Scratch::new(), "apply"))));
     report_times("apply, later boot", sample(31, || time(&mut with_seed(scratch.reboot(), "apply"))));
+    later_boot_cpu(&image);
     if tools::available(&["time"]) {
         let peaks = sample(11, || peak_mebibytes(&with_seed(&Scratch::new(), "apply")));
         report("apply, first boot: peak memory", "MiB", peaks);
     }
+    if tools::available(&["strip"]) {
+        let stripped = scratch.path("stripped");
+        tools::run(tools::command("strip").arg("-o").arg(&stripped).arg(scratch.command().get_program()));
+        let megabytes = fs::metadata(stripped).unwrap().len() as f64 / 1e6;
+        println!("  {:<44} {megabytes:>7.2} MB", "stripped binary");
+    }
+}
+
+/// As at boot, the disc is found by its label. Each stage runs, though the units would skip the later two.
+fn later_boot_cpu(image: &Path) {
+    let scratch = Scratch::new();
+    fs::copy(image, scratch.device("sr0")).unwrap();
+    scratch.nic("eth0", EXAMPLE_MAC).run(&["apply"]).clean();
+    let boots = sample(31, || {
+        scratch.reboot();
+        ["early", "online", "final"].map(|stage| {
+            let before = cpu_of_children();
+            scratch.run(&["apply", "--stage", stage]).clean();
+            cpu_of_children() - before
+        })
+    });
+    report_times("later boot, early stage: CPU", boots.iter().map(|stages| stages[0]));
+    report_times("later boot, all three stages: CPU", boots.iter().map(|stages| stages.iter().sum()));
+}
+
+fn cpu_of_children() -> Duration {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
+    Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds().cast_unsigned())
 }
 
 /// Asks GNU time, because a child of this process would inherit this process's own peak.

@@ -13,6 +13,7 @@ mod rpctool;
 mod azure;
 mod comparison;
 mod config_drive;
+mod initramfs;
 mod network;
 mod nocloud;
 mod openchami;

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::disc::Disc;
 use super::host::{Daemon, run, wait_for};
-use super::image::Image;
+use super::image::{Agent, Image};
 use super::lab::Lab;
 use super::payload::{NetworkManager, Payload};
 use super::qemu::{Hardware, Nic};
@@ -23,6 +23,7 @@ pub struct Guest<'lab> {
     hardware: Hardware,
     /// Taken by the first boot.
     payload: Option<Payload>,
+    initrd: PathBuf,
     failing_units: Vec<String>,
     login: Option<Login>,
     qemu: Option<Daemon>,
@@ -32,20 +33,46 @@ pub struct Guest<'lab> {
 impl<'lab> Guest<'lab> {
     /// A blank Debian with the lab's agent installed and networkd enabled, and no NIC yet. One per lab.
     pub fn new(lab: &'lab Lab) -> Self {
-        let guest = Self {
+        let mut guest = Self {
             lab,
             hardware: Hardware::default(),
-            payload: Some(Payload::new(lab.dir(), lab.agent)),
+            payload: None,
+            initrd: Image::get().initrd.clone(),
             failing_units: Vec::new(),
             login: None,
             qemu: None,
         };
+        guest.blank_disk(lab.agent);
+        guest
+    }
+
+    /// Starts again from that agent's image.
+    pub fn blank_disk(&mut self, agent: Agent) -> &mut Self {
+        self.lab.run("rm -rf payload");
+        self.payload = Some(Payload::new(self.lab.dir(), agent));
         // Twice the image's size, which leaves the root partition room to grow.
         run(Command::new("qemu-img")
             .args(["create", "-f", "qcow2", "-F", "raw", "-b"])
-            .args([&Image::of(lab.agent).disk, &guest.disk()])
+            .args([&Image::of(agent).disk, &self.disk()])
             .arg("4G"));
-        guest
+        self
+    }
+
+    /// Fills the disk now, without starting its system, so that its first boot does nothing else.
+    pub fn finish_disk(&mut self) -> &mut Self {
+        self.prepare(
+            "busybox mount -t ext4 -o remount,ro /dev/vda1 /; echo disk finished; busybox reboot -f",
+        );
+        self.power_on().wait_for_power_off();
+        assert!(self.console().contains("disk finished"), "preparing the disk failed");
+        self
+    }
+
+    /// Finishes the disk, and from then on boots through a dracut initramfs with Firstlight's module.
+    pub fn dracut(&mut self) -> &mut Self {
+        let initramfs = self.payload().make_initramfs();
+        self.finish_disk().initrd = initramfs;
+        self.kernel_argument("root=/dev/vda1 ro")
     }
 
     /// Adds a NIC on the lab's bridge.
@@ -125,7 +152,7 @@ impl<'lab> Guest<'lab> {
         self.payload.as_mut().expect("the disk can be prepared only before its first boot")
     }
 
-    fn disk(&self) -> PathBuf {
+    pub fn disk(&self) -> PathBuf {
         self.lab.dir().join("disk.qcow2")
     }
 
@@ -147,7 +174,7 @@ impl Guest<'_> {
 
     pub fn power_on(&mut self) -> &mut Self {
         assert!(self.qemu.is_none(), "the guest is on already");
-        let initrd = self.payload.take().map_or_else(|| Image::get().initrd.clone(), Payload::into_initrd);
+        let initrd = self.payload.take().map_or_else(|| self.initrd.clone(), Payload::into_initrd);
         fs::write(self.console_path(), "").unwrap();
         // The host must not go on sending to the NIC that held an address on the last boot.
         self.lab.run("ip neighbour flush all");
@@ -179,7 +206,8 @@ impl Guest<'_> {
         self
     }
 
-    fn log_in(&mut self, user: &str, address: &str) {
+    /// Waits for sshd and logs in, but not for the end of the boot.
+    pub fn log_in(&mut self, user: &str, address: &str) {
         let sshd = SocketAddr::new(address.parse().unwrap(), 22);
         self.wait_while_on(&format!("sshd at {address}"), |_| {
             TcpStream::connect_timeout(&sshd, Duration::from_secs(1)).is_ok()

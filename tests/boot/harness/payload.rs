@@ -59,6 +59,20 @@ impl Payload {
         write_beneath(&self.dir.join("payload/files"), path, content);
     }
 
+    /// Has the guest's own dracut make an initramfs from the files so far.
+    pub fn make_initramfs(&self) -> PathBuf {
+        let scripts = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/boot/guest"));
+        let tree = PathBuf::from(run(Command::new(scripts.join("build")).arg("tree")));
+        let initramfs = self.dir.join("initramfs");
+        run(Command::new("unshare").arg("--mount").args([
+            &scripts.join("make-initramfs"),
+            &initramfs,
+            &tree,
+            &self.dir.join("payload/files"),
+        ]));
+        initramfs
+    }
+
     /// Returns the image's initrd with the payload appended.
     pub fn into_initrd(self) -> PathBuf {
         let script =
