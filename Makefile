@@ -22,7 +22,7 @@ PREBUILT = $(if $(filter file,$(origin BINARY)),,$(BINARY))
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo --preserve-env=ROUNDS"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures')
 
-.PHONY: build demo test test-backends test-boot bench lint generate install install-compat dist rpm deb test-install
+.PHONY: build demo test test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
 
 build:
 	@packaging/deps build
@@ -45,6 +45,13 @@ test-backends:
 test-boot:
 	@packaging/deps build boot
 	$(CARGO) $(AS_ROOT) test --locked $(if $(RELEASE),--release) --test boot -- --test-threads=1 --nocapture $(SCENARIO)
+
+# FUZZ picks parsers by name. Each gets FUZZ_SECONDS, with a new seed unless FUZZ_SEED is given.
+FUZZ_SECONDS ?= 20
+FUZZ_SEED ?= $(shell date +%s)
+fuzz:
+	@packaging/deps build test
+	FUZZ_SECONDS=$(FUZZ_SECONDS) FUZZ_SEED=$(FUZZ_SEED) $(CARGO) test --locked --test fuzz -- --test-threads=1 --nocapture $(FUZZ)
 
 # BENCH picks benchmarks by name. `boot` runs only when named, ROUNDS times.
 bench:

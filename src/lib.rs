@@ -8,6 +8,8 @@ mod cloudconfig;
 mod config;
 mod context;
 pub mod deadline;
+#[doc(hidden)]
+pub mod fuzzing;
 mod gzip;
 mod instance;
 pub mod limits;

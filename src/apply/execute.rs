@@ -52,13 +52,21 @@ pub struct Executor<'a> {
     context: &'a Context,
     writer: Writer<'a>,
     pub state: State,
+    /// The state holds records that are not on the disk yet.
+    is_unsaved: bool,
     /// The diff so far, in a dry run.
     pub preview: Option<String>,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(context: &'a Context, state: State, dry_run: bool) -> Self {
-        Self { context, writer: Writer::new(&context.root), state, preview: dry_run.then(String::new) }
+        Self {
+            context,
+            writer: Writer::new(&context.root),
+            state,
+            is_unsaved: false,
+            preview: dry_run.then(String::new),
+        }
     }
 
     pub fn task(&mut self, actions: &[Action], effects: &mut Effects) {
@@ -70,11 +78,24 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// Saves the records that `task` held back.
+    pub fn settle(&mut self, effects: &mut Effects) {
+        if self.is_unsaved {
+            effects.note(self.save_state());
+        }
+    }
+
     fn perform_all(&mut self, actions: &[Action], effects: &mut Effects) {
+        // Writing a file again does no harm, so a run of such tasks shares one save of the growing state.
+        let only_writes = actions.iter().all(|action| matches!(action, Action::Write(_) | Action::Record(_)));
+        if !only_writes {
+            self.settle(effects);
+        }
         for (index, action) in actions.iter().enumerate() {
             if let Action::Record(change) = action {
                 self.state.record(change);
-                if !matches!(actions.get(index + 1), Some(Action::Record(_))) {
+                self.is_unsaved = true;
+                if actions.get(index + 1).map_or(!only_writes, |next| !matches!(next, Action::Record(_))) {
                     // The work goes on: a full `/var` is no reason to lock the owner out.
                     effects.note(self.relabel());
                     effects.note(self.save_state());
@@ -96,6 +117,7 @@ impl<'a> Executor<'a> {
     }
 
     pub fn save_state(&mut self) -> Result<()> {
+        self.is_unsaved = false;
         self.store(|store, writer, state| store.save_state(writer, state))
     }
 

@@ -144,6 +144,7 @@ impl Run<'_> {
                 Err(error) => entry.effects.note(Err(error)),
             }
         }
+        self.executor.settle(&mut entry.effects);
         self.time_at_work += started.elapsed();
         self.journal.finish(entry);
     }

@@ -7,13 +7,15 @@ use anyhow::{Context, Result};
 
 use super::commands::Commands;
 use super::{Keys, Module};
-use crate::gzip;
 use crate::instance::Secret;
 use crate::plan::{Action, FileWrite, Inputs, Owner, Phase, Plan, Step};
 use crate::state::Change;
 use crate::system::accounts;
 use crate::text::decode_base64;
 use crate::yaml::{Node, Style, Value};
+use crate::{gzip, limits};
+
+const MOST_UNPACKED: usize = 4 * limits::DOCUMENT_BYTES;
 
 pub struct WriteFiles(Vec<File>);
 
@@ -34,12 +36,15 @@ impl Module for WriteFiles {
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
-        Self(keys.each("write_files", |keys, name, node| keys.within(name, node, |keys| file(keys, node))))
+        let mut unpacked = 0;
+        Self(keys.each("write_files", |keys, name, node| {
+            keys.within(name, node, |keys| file(keys, node, &mut unpacked))
+        }))
     }
 }
 
 /// A file with a wrong mode or owner may give a secret away, so any mistake costs the file.
-fn file(keys: &mut Keys<'_>, node: &Node) -> Option<File> {
+fn file(keys: &mut Keys<'_>, node: &Node, unpacked: &mut usize) -> Option<File> {
     let earlier = keys.report.problems().len();
     let path = keys.value("path", "the path of a file, without `..`", |node| {
         let path = super::keys::line(node)?;
@@ -51,7 +56,7 @@ fn file(keys: &mut Keys<'_>, node: &Node) -> Option<File> {
     }
     let file = File {
         path: path.unwrap_or_default(),
-        content: Secret::new(content(keys, node).unwrap_or_default()),
+        content: Secret::new(content(keys, node, unpacked).unwrap_or_default()),
         mode: keys.take("permissions").and_then(|node| mode(keys, node)).unwrap_or(0o644),
         owner: keys.value("owner", "`user` or `user:group`", |node| Owner::parse(node.text()?)),
         append: keys.boolean("append").unwrap_or(false),
@@ -60,7 +65,7 @@ fn file(keys: &mut Keys<'_>, node: &Node) -> Option<File> {
     (!crate::problem::has_errors(&keys.report.problems()[earlier..])).then_some(file)
 }
 
-fn content(keys: &mut Keys<'_>, file: &Node) -> Option<Vec<u8>> {
+fn content(keys: &mut Keys<'_>, file: &Node, unpacked: &mut usize) -> Option<Vec<u8>> {
     let encoding = keys.take("encoding");
     if let Some(source) = keys.take("source") {
         match file.get("content") {
@@ -98,9 +103,18 @@ fn content(keys: &mut Keys<'_>, file: &Node) -> Option<Vec<u8>> {
             decode_base64(&bytes).or_else(|| keys.expected("content", node, "base64, as `encoding` says"))?;
     }
     if is_gzip {
-        bytes = gzip::unpack(&bytes)
-            .map_err(|error| _ = keys.error("content", node, &format!("is {error}")))
-            .ok()?;
+        if *unpacked >= MOST_UNPACKED {
+            let limit = MOST_UNPACKED >> 20;
+            keys.error("content", node, &format!("is beyond the limit of {limit} MiB for all packed files"));
+            return None;
+        }
+        let result = gzip::unpack(&bytes);
+        // A refusal counts for the work it may have taken: gzip packs about 1,024 to 1 at best.
+        *unpacked += match &result {
+            Ok(bytes) => bytes.len(),
+            Err(_) => bytes.len().saturating_mul(1024).min(limits::DOCUMENT_BYTES),
+        };
+        bytes = result.map_err(|error| _ = keys.error("content", node, &format!("is {error}"))).ok()?;
     }
     Some(bytes)
 }

@@ -44,7 +44,10 @@ fn is_the_only_way_in(inputs: &Inputs<'_>) -> bool {
     let has_password =
         inputs.instance.password.is_some() || config.passwords.changes.iter().any(|(user, _)| user.is_none());
     let exists = |name: &AccountName| accounts::user(&inputs.context.root, name).is_some();
-    let has_failed = |name: &AccountName| inputs.is_done(&begun(name)) && !exists(name) && !inputs.is_dry_run;
+    let has_failed = |name: &AccountName| {
+        let [begun, _] = marks(name);
+        inputs.is_done(&begun) && !exists(name) && !inputs.is_dry_run
+    };
     let can_log_in = |(name, account): &(AccountName, Account)| {
         (!account.keys.is_empty() || account.has_usable_password()) && !has_failed(name)
     };
@@ -59,8 +62,18 @@ fn work(name: &AccountName) -> String {
     format!("account:{name}")
 }
 
-fn begun(name: &AccountName) -> String {
-    format!("begun:{}", work(name))
+/// The marks before and after `useradd`.
+fn marks(name: &AccountName) -> [String; 2] {
+    ["begun", "made"].map(|mark| format!("{mark}:{}", work(name)))
+}
+
+/// Whether the account is missing, or our `useradd` was cut off and nobody has touched its password since.
+fn needs_making(inputs: &Inputs<'_>, name: &AccountName) -> bool {
+    let (root, [begun, made]) = (&inputs.context.root, marks(name));
+    accounts::user(root, name).is_none()
+        || (inputs.is_done(&begun)
+            && !inputs.is_done(&made)
+            && crate::system::password::present_hash(root, name).is_none_or(|hash| hash == "*"))
 }
 
 /// The accounts that have yet to be set up, with their settings.
@@ -105,7 +118,7 @@ fn due(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
 /// The homes of the accounts that are yet to be made. A file put there now would leave one to root.
 pub fn future_homes(inputs: &Inputs<'_>) -> Vec<String> {
     let root = &inputs.context.root;
-    let missing = due(inputs).into_iter().filter(|(name, _)| accounts::user(root, name).is_none());
+    let missing = due(inputs).into_iter().filter(|(name, _)| needs_making(inputs, name));
     missing.map(|(name, account)| account.home.unwrap_or_else(|| accounts::home(root, &name))).collect()
 }
 
@@ -157,14 +170,15 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         if Some(&name) != default.as_ref() {
             plan.mention(name.as_str());
         }
-        let exists = accounts::user(root, &name).is_some();
+        let exists = !needs_making(inputs, &name);
         // After a power cut the account can be there without its first password.
-        let begun = begun(&name);
+        let [begun, made] = marks(&name);
         let is_ours = !exists || inputs.is_done(&begun);
         let mut actions = Vec::new();
         if !exists {
             actions.push(Action::Record(Change::Done(begun)));
             actions.push(Action::CreateUser(new_user(root, &name, &account)));
+            actions.push(Action::Record(Change::Done(made)));
         }
         actions.extend(sudo_rules(root, &name, account.sudo.as_deref().unwrap_or_default()));
         let given = account.password.as_ref().or(account.first_password.as_ref().filter(|_| is_ours));

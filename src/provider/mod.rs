@@ -1,6 +1,6 @@
 //! Platforms. A provider detects, fetches and reports; it returns data and writes no files.
 
-mod azure;
+pub(crate) mod azure;
 mod config_url;
 mod detect;
 mod later_boot;
@@ -10,7 +10,7 @@ mod openstack;
 mod pin;
 mod placeholders;
 mod seed;
-mod vmware;
+pub(crate) mod vmware;
 
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;

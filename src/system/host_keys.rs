@@ -8,8 +8,9 @@ use super::files::{Root, Writer};
 use super::tool::Tool;
 use crate::instance::Secret;
 
-/// On a tmpfs in a booted system, so that a crash leaves no spare private key on the disk.
-const WORKSHOP: &str = "/run/firstlight/host-keys";
+/// The first is on a tmpfs in a booted system, so that a crash leaves no spare private key on the disk.
+/// The second is for a root whose `/run` cannot be written.
+const WORKSHOPS: [&str; 2] = ["/run/firstlight/host-keys", "/etc/ssh/.host-keys.firstlight~"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KeyType {
@@ -47,14 +48,30 @@ pub struct GivenKey {
     pub certificate: Option<String>,
 }
 
+/// Lends `work` a private folder, which it must leave empty.
+fn in_workshop<T>(root: &Root, work: impl FnOnce(&str) -> T) -> Result<T> {
+    let mut scratch = Writer::unsynced(root);
+    let mut make = |path| scratch.directory(path, 0o700, None).map(|_| path);
+    let [usual, other] = WORKSHOPS;
+    let workshop = make(usual).or_else(|_| make(other)).with_context(|| format!("making {other}"))?;
+    let result = work(workshop);
+    let _ = scratch.remove(workshop);
+    Ok(result)
+}
+
 /// Installs a given key. sshd would not start with one that it cannot read, so in that case a key
 /// is generated instead, and a warning returned.
 pub fn install(root: &Root, writer: &mut Writer<'_>, key: &GivenKey) -> Result<Option<String>> {
-    let (mut scratch, trial) = (Writer::unsynced(root), format!("{WORKSHOP}/given"));
-    scratch.write(&trial, key.private.expose(), 0o600, None).with_context(|| format!("writing {trial}"))?;
-    let derived =
-        Tool::new("ssh-keygen")?.args(["-y", "-P", "", "-f"]).args(root.outside_path(&trial)?).run();
-    let _ = scratch.remove(&trial);
+    let derived = in_workshop(root, |workshop| -> Result<_> {
+        let (mut scratch, trial) = (Writer::unsynced(root), format!("{workshop}/given"));
+        let keygen = Tool::new("ssh-keygen")?.args(["-y", "-P", "", "-f"]);
+        scratch
+            .write(&trial, key.private.expose(), 0o600, None)
+            .with_context(|| format!("writing {trial}"))?;
+        let derived = keygen.args(root.outside_path(&trial)?).run();
+        let _ = scratch.remove(&trial);
+        Ok(derived)
+    })??;
     let Ok(derived) = derived else {
         generate(root, writer, &[key.kind])?;
         return Ok(Some(format!(
@@ -74,15 +91,15 @@ pub fn install(root: &Root, writer: &mut Writer<'_>, key: &GivenKey) -> Result<O
 /// Makes a key of each type, and removes the old key of any type that fails, as Ed25519 does
 /// in FIPS mode. Returns those failures. With no new key at all, the old ones stay.
 pub fn generate(root: &Root, writer: &mut Writer<'_>, types: &[KeyType]) -> Result<Vec<anyhow::Error>> {
-    let mut scratch = Writer::new(root);
-    scratch.directory(WORKSHOP, 0o700, None).with_context(|| format!("making {WORKSHOP}"))?;
-    let made: Vec<Result<[Vec<u8>; 2]>> = thread::scope(|scope| {
-        let jobs: Vec<_> = types.iter().map(|kind| scope.spawn(|| key_pair(root, *kind))).collect();
-        jobs.into_iter()
-            .map(|job| job.join().unwrap_or_else(|_| Err(anyhow!("key generation died"))))
-            .collect()
-    });
-    let _ = scratch.remove(WORKSHOP);
+    let made: Vec<Result<[Vec<u8>; 2]>> = in_workshop(root, |workshop| {
+        thread::scope(|scope| {
+            let jobs: Vec<_> =
+                types.iter().map(|kind| scope.spawn(|| key_pair(root, workshop, *kind))).collect();
+            jobs.into_iter()
+                .map(|job| job.join().unwrap_or_else(|_| Err(anyhow!("key generation died"))))
+                .collect()
+        })
+    })?;
 
     let any_made = made.iter().any(Result::is_ok);
     let mut failures = Vec::new();
@@ -103,11 +120,11 @@ pub fn generate(root: &Root, writer: &mut Writer<'_>, types: &[KeyType]) -> Resu
     Ok(failures)
 }
 
-fn key_pair(root: &Root, kind: KeyType) -> Result<[Vec<u8>; 2]> {
-    let paths = ["", ".pub"].map(|suffix| format!("{WORKSHOP}/{}{suffix}", kind.name()));
+fn key_pair(root: &Root, workshop: &str, kind: KeyType) -> Result<[Vec<u8>; 2]> {
+    let paths = ["", ".pub"].map(|suffix| format!("{workshop}/{}{suffix}", kind.name()));
     let clear = || paths.iter().for_each(|path| _ = Writer::new(root).remove(path));
     clear();
-    let file = root.outside_path(WORKSHOP)?.context("the key folder is gone")?.join(kind.name());
+    let file = root.outside_path(workshop)?.context("the key folder is gone")?.join(kind.name());
     let keygen =
         Tool::new("ssh-keygen")?.args(["-q", "-N", "", "-C", "", "-t", kind.name(), "-f"]).args([file]);
     let read = |path: &String| root.read(path)?.context("`ssh-keygen` wrote no key");

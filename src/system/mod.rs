@@ -12,6 +12,7 @@ pub mod os_release;
 pub mod package_manager;
 pub mod password;
 pub mod selinux;
+mod shadow_debris;
 pub mod sshd_config;
 pub mod termination;
 pub mod tool;

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 
 use super::accounts::{self, AccountName};
 use super::files::{Place, Root, Writer};
-use super::is_privileged;
 use super::tool::Tool;
+use super::{is_privileged, shadow_debris};
 
 const DATABASES: [(&str, u32); 3] = [("/etc/shadow", 0o600), ("/etc/group", 0o644), ("/etc/passwd", 0o644)];
 
@@ -20,11 +20,15 @@ pub struct NewUser {
     pub options: Vec<String>,
 }
 
+/// Makes the account. One that is there already is taken for half made, and is made again with its uid.
 pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()> {
     create_databases(root, writer)?;
+    let uid = shadow_debris::withdraw(root, writer, &user.name, user.creates_home)?
+        .map(|uid| format!("--uid={uid}"));
     // `*` matches no password. Unlike `!`, it does not make an sshd without PAM refuse keys too.
     let mut args = vec!["--password", "*", "--no-log-init", "--home-dir", &user.home];
     args.push(if user.creates_home && is_privileged() { "--create-home" } else { "--no-create-home" });
+    args.extend(uid.as_deref());
     let namesake =
         accounts::group_id(root, user.name.as_str()).filter(|_| user.has_own_group).map(|_| &user.name);
     match user.primary_group.as_ref().or(namesake) {
@@ -68,6 +72,7 @@ fn create_databases(root: &Root, writer: &mut Writer<'_>) -> Result<()> {
 /// One of the shadow suite's programs, aimed at the root.
 pub fn shadow_tool(root: &Root, name: &str) -> Result<Tool> {
     let tool = Tool::new(name)?;
+    shadow_debris::clear_locks(root);
     if root.is_live() {
         return Ok(tool);
     }

@@ -20,6 +20,7 @@ mod detection;
 mod generated;
 mod install;
 mod lifecycle;
+mod limits;
 mod network;
 mod nocloud;
 mod user_data;

@@ -7,7 +7,7 @@ mod discovery;
 mod identity;
 mod imds;
 mod kvp;
-mod leases;
+pub mod leases;
 mod network;
 mod ovf;
 mod sources;

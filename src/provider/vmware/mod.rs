@@ -3,7 +3,7 @@
 mod addresses;
 mod combine;
 mod coreos;
-mod customization;
+pub mod customization;
 mod guestinfo;
 mod metadata;
 mod nics;

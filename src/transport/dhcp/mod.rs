@@ -2,8 +2,8 @@
 
 mod changes;
 mod client;
-mod frame;
-mod lease;
+pub(crate) mod frame;
+pub(crate) mod lease;
 mod reply;
 mod socket;
 mod temporary;

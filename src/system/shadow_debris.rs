@@ -1,0 +1,67 @@
+//! Clears what `useradd` and its kin leave when they are cut off.
+
+use std::fs::File;
+
+use anyhow::{Context, Result};
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::libc;
+
+use super::accounts::{self, AccountName};
+use super::files::{Root, Writer};
+
+const DATABASES: [&str; 6] = ["passwd", "shadow", "group", "gshadow", "subuid", "subgid"];
+const PASSWD: &str = "/etc/passwd";
+
+/// Removes the lock files of a tool that is gone. The tools go by the process id in them, which after
+/// a reboot can be another program's, and would then refuse to work.
+pub fn clear_locks(root: &Root) {
+    let is_debris = |name: &String| {
+        DATABASES.iter().filter_map(|database| name.strip_prefix(database)).any(|rest| match rest {
+            ".lock" | "+" => true,
+            // A lock in the making holds at most its own number, unlike a dated backup.
+            _ => rest.strip_prefix('.').filter(|pid| pid.parse::<u32>().is_ok()).is_some_and(|pid| {
+                let content = root.read(format!("/etc/{name}")).ok().flatten();
+                content.is_some_and(|content| format!("{pid}\0").as_bytes().starts_with(&content))
+            }),
+        })
+    };
+    let debris: Vec<String> = root.list("/etc").into_iter().filter(is_debris).collect();
+    if !debris.is_empty()
+        && let Ok(_held) = exclude_the_tools(root)
+    {
+        // What stays, the tool will name.
+        debris.iter().for_each(|name| _ = Writer::new(root).remove(format!("/etc/{name}")));
+    }
+}
+
+/// Takes a half-made account out of `/etc/passwd`, and gives its uid. `useradd` writes that file first,
+/// and will not add the shadow entry, groups and home to an account that is in it.
+pub fn withdraw(
+    root: &Root,
+    writer: &mut Writer<'_>,
+    name: &AccountName,
+    creates_home: bool,
+) -> Result<Option<u32>> {
+    let Some(user) = accounts::user(root, name) else { return Ok(None) };
+    let _held = exclude_the_tools(root)?;
+    // Only an empty home goes. It may not have been given to its user yet.
+    if creates_home && root.link_target(&user.home).is_none() {
+        let _ = writer.remove(&user.home);
+    }
+    let (old, found) = root.read(PASSWD)?.zip(root.metadata(PASSWD)?).context("there is no /etc/passwd")?;
+    let start = format!("{name}:");
+    let others =
+        old.split_inclusive(|byte| *byte == b'\n').filter(|line| !line.starts_with(start.as_bytes()));
+    writer
+        .write(PASSWD, &others.collect::<Vec<_>>().concat(), found.mode, Some(found.owner))
+        .with_context(|| format!("writing {PASSWD}"))?;
+    Ok(Some(user.ids.uid))
+}
+
+/// The lock of `lckpwdf(3)`, which the tools hold while they work and which dies with its holder.
+fn exclude_the_tools(root: &Root) -> Result<File> {
+    let file = Writer::new(root).open_in_place("/etc/.pwd.lock").context("opening /etc/.pwd.lock")?;
+    let whole = libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
+    fcntl(&file, FcntlArg::F_SETLK(&whole)).context("another program is changing the accounts")?;
+    Ok(file)
+}

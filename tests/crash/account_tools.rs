@@ -1,0 +1,50 @@
+//! `useradd` is cut off together with its parent, as by a power cut.
+
+use std::fs;
+
+use crate::case::Case;
+use crate::{points, tools};
+
+/// Whether there was such a call to be killed at.
+fn cut_off(case: &Case, call: &str, count: usize) -> bool {
+    let [strace, useradd] = ["strace", "useradd"].map(|name| tools::command(name).get_program().to_owned());
+    let inject = format!("-o /dev/null -e 'trace={call}' -e 'inject={call}:signal=KILL:when={count}'");
+    let script = format!("{} {inject} {} \"$@\" || kill -KILL $PPID", strace.display(), useradd.display());
+    case.restore("start");
+    case.scratch.stand_in("useradd", &script);
+    let was_killed = case.apply().code == -1;
+    fs::remove_dir_all(case.scratch.path("bin")).unwrap();
+    was_killed
+}
+
+#[test]
+fn a_half_made_account_is_finished() {
+    if !tools::available(&["strace", "useradd"]) {
+        return;
+    }
+    let case = Case::first_boot();
+    let mut tried = 0;
+    for (call, stride) in [("/^rename", 1), ("write", 4), ("/^unlink", 4), ("/^mkdir", 1), ("/chown", 4), ("/chmod", 4)] {
+        for count in points(100, stride).take_while(|count| cut_off(&case, call, *count)) {
+            // After a reboot, the process id in a lock can be that of another program.
+            for lock in case.scratch.texts("etc").keys().filter(|path| path.ends_with(".lock") && !path.contains("/.")) {
+                fs::remove_file(case.scratch.root.join(lock)).unwrap();
+                case.scratch.put(lock, format!("{}\0", std::process::id()));
+            }
+            case.scratch.reboot();
+            case.apply().clean();
+            case.assert_finished(&format!("useradd killed at {call} {count}"));
+            tried += 1;
+        }
+    }
+    println!("killed useradd at {tried} calls");
+    assert!(tried >= 3);
+}
+
+#[test]
+fn a_backup_is_not_taken_for_a_lock() {
+    let case = Case::first_boot();
+    case.scratch.put("etc/passwd.20240101", "root:x:0:0::/root:/bin/sh\n").put("etc/passwd.lock", "");
+    case.apply().clean();
+    assert!(case.scratch.has("etc/passwd.20240101") && !case.scratch.has("etc/passwd.lock"));
+}

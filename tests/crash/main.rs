@@ -1,0 +1,22 @@
+//! The shipped binary, cut off or starved at every point. Each test compares with an undisturbed run.
+
+#[path = "../support/namespace.rs"]
+mod namespace;
+#[path = "../support/scratch.rs"]
+mod scratch;
+#[path = "../support/tools.rs"]
+mod tools;
+
+mod account_tools;
+mod case;
+mod disks;
+mod format;
+mod kills;
+mod picture;
+mod state;
+
+/// The points to try out of `1..=count`: all with `CRASH_SWEEP=full`, or else every `stride`th.
+fn points(count: usize, stride: usize) -> impl Iterator<Item = usize> {
+    let is_full = std::env::var("CRASH_SWEEP").is_ok_and(|sweep| sweep == "full");
+    (1..=count).step_by(if is_full { 1 } else { stride })
+}
