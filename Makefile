@@ -22,7 +22,7 @@ PREBUILT = $(if $(filter file,$(origin BINARY)),,$(BINARY))
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo --preserve-env=ROUNDS"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures')
 
-.PHONY: build demo test test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
+.PHONY: build demo test test-crash test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
 
 build:
 	@packaging/deps build
@@ -36,6 +36,10 @@ demo:
 test:
 	@packaging/deps build test
 	$(CARGO) test --locked
+
+test-crash:
+	@packaging/deps build test
+	CRASH_SWEEP=full $(CARGO) test --locked --test crash -- --nocapture
 
 test-backends:
 	@packaging/deps build boot

@@ -13,7 +13,7 @@ use crate::status::Stage;
 use crate::userdata::includes::Mode;
 
 impl Run<'_> {
-    /// Returns whether the source has to be read again once the network is up.
+    /// Returns whether the source has to be read, or looked for, again once the network is up.
     pub(super) fn provision(&mut self, detection: Result<()>, only: Option<Stage>) -> bool {
         let mut entry = Entry::begin("fetch");
         let fetched = detection.and_then(|()| self.fetch(only));
@@ -80,7 +80,9 @@ impl Run<'_> {
         let tries_again = !network_is_up && reports_failure && self.journal.failed;
         // Set only now: if this run is killed, the next stage must not take its work for done.
         self.journal.status.source = source.filter(|_| !waits && !tries_again);
-        waits || self.instance.as_ref().is_some_and(|instance| instance.provisional)
+        // A USB disc, such as a BMC's virtual media, can appear after udev has settled.
+        let may_come_late = self.no_platform && !network_is_up && self.context.machine.is_real();
+        waits || may_come_late || self.instance.as_ref().is_some_and(|instance| instance.provisional)
     }
 
     fn fetch(&mut self, only: Option<Stage>) -> Result<Fetched> {

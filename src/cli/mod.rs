@@ -14,7 +14,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::{CommandFactory, Parser};
-use nix::sys::signal::{SigSet, Signal};
 use nix::sys::stat::{Mode, umask};
 use slog::{Level, Logger, error, info};
 
@@ -24,6 +23,7 @@ use crate::deadline::Deadline;
 use crate::machine::Machine;
 use crate::status::Stage;
 use crate::system::files::Root;
+use crate::system::termination;
 use crate::{apply, log};
 use args::{Cli, Command, Options};
 
@@ -127,7 +127,7 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
 
 fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<Exit> {
     // Changing the network can drop the SSH session that started this run, which must still finish.
-    SigSet::from(Signal::SIGHUP).thread_block().context("blocking SIGHUP")?;
+    termination::outlast_hangups().context("handling SIGHUP")?;
     let finished = apply::apply(context, stage, dry_run)?;
     match finished.preview.as_deref() {
         Some("") if !finished.failed && !finished.no_platform => info!(context.log, "nothing would change"),

@@ -6,6 +6,7 @@ use slog::debug;
 use super::seed::{Kind, Location};
 use super::{Clue, Provider, all, by_name};
 use crate::context::Context;
+use crate::machine::Machine;
 use crate::text::quote;
 
 pub struct Detected {
@@ -51,19 +52,25 @@ fn chosen(context: &Context) -> Result<Option<Detected>> {
     Ok(named(name, format!("the seed at {location}")))
 }
 
-/// By whoever booted the machine.
-fn announced(context: &Context) -> Option<Detected> {
-    let cmdline = context.machine.cmdline();
+/// The platform names given by whoever booted the machine, each with where it stands.
+pub(super) fn announcements(machine: &Machine) -> Vec<(String, String)> {
+    let cmdline = machine.cmdline();
     let argument =
         |key: &str, name: &str| (name.to_owned(), format!("`{key}={name}` on the kernel command line"));
     let keys = ["firstlight.platform", "ignition.platform.id"];
     keys.into_iter()
         .filter_map(|key| Some(argument(key, cmdline.value(key)?)))
         .chain(cmdline.data_source().map(|source| argument("ds", &source.name)))
-        .chain(context.machine.serial_data_source().map(|source| {
+        .chain(machine.serial_data_source().map(|source| {
             let evidence = format!("`ds={}` in the SMBIOS serial number", source.name);
             (source.name, evidence)
         }))
+        .collect()
+}
+
+fn announced(context: &Context) -> Option<Detected> {
+    announcements(&context.machine)
+        .into_iter()
         .filter_map(|(name, evidence)| {
             // `qemu` and `metal` say nothing about where the data is, so the search goes on.
             named(&name, evidence).or_else(|| {

@@ -132,6 +132,12 @@ impl<'a> Seed<'a> {
         Some(Self { volume: Box::new(RootFolder { root, path: name.clone() }), name, pattern: None })
     }
 
+    /// The first of these folders beneath the root that holds a seed of this kind.
+    pub fn first_folder(root: &'a Root, paths: &[&str], kind: Kind) -> Option<Self> {
+        let mut folders = paths.iter().filter_map(|path| Self::folder(root, path));
+        folders.find_map(|mut seed| seed.is(kind).then_some(seed))
+    }
+
     pub fn kind(&mut self) -> Result<Kind> {
         if !self.volume.list("openstack")?.is_empty() {
             return Ok(Kind::ConfigDrive);

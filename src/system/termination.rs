@@ -1,12 +1,12 @@
-//! Puts off SIGTERM while some work is done.
+//! Outlasts SIGHUP, and puts off SIGTERM while some work is done.
 //!
-//! A handler does that, not the signal mask: commands would inherit the mask, and with it every
+//! Handlers do that, not the signal mask: commands would inherit the mask, and with it every
 //! daemon that they start, and the mask covers only one thread.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
-use signal_hook::consts::SIGTERM;
+use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::{flag, low_level};
 
 struct Flags {
@@ -30,4 +30,8 @@ pub fn put_off_during(work: impl FnOnce()) {
     if FLAGS.was_asked.load(SeqCst) {
         let _ = low_level::emulate_default_handler(SIGTERM);
     }
+}
+
+pub fn outlast_hangups() -> std::io::Result<()> {
+    flag::register(SIGHUP, Arc::default()).map(drop)
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::mpsc;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use crate::text;
@@ -62,7 +63,8 @@ impl Tool {
     pub fn output(self) -> Result<Output> {
         let Self { name, mut command, input, patience } = self;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().with_context(|| format!("starting `{name}`"))?;
+        // In a group of its own, it is spared the terminal's hangup and can be ended with its children.
+        let mut child = command.process_group(0).spawn().with_context(|| format!("starting `{name}`"))?;
         let pid = Pid::from_raw(child.id().cast_signed());
         if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
             thread::spawn(move || stdin.write_all(&input));
@@ -72,7 +74,7 @@ impl Tool {
         match receiver.recv_timeout(patience) {
             Ok(output) => output.with_context(|| format!("waiting for `{name}`")),
             Err(_) => {
-                let _ = kill(pid, Signal::SIGKILL);
+                let _ = killpg(pid, Signal::SIGKILL);
                 bail!("`{name}` did not finish within {:.1} s", patience.as_secs_f32())
             }
         }

@@ -131,6 +131,18 @@ fn one_bad_key_costs_that_key() {
 }
 
 #[test]
+fn a_key_that_only_the_disc_gave_whole_outlasts_the_disc() {
+    lab(|| {
+        let vm = Vm::on(Cloud::azure(&["ssh-rsa not-a-key", KEY_B]));
+        vm.disc(&usual_disc()).apply().exits(0);
+        assert_eq!(vm.keys(), [KEY_B, KEY_A]);
+        vm.reboot();
+        vm.apply().exits(0);
+        assert_eq!(vm.keys(), [KEY_B, KEY_A]);
+    });
+}
+
+#[test]
 fn with_no_key_in_imds_the_disc_gives_values_and_fingerprints() {
     lab(|| {
         let (vm, owner) = (Vm::on(Cloud::azure(&[])), certificates::owner());

@@ -1,6 +1,7 @@
-//! The systemd units, on guests that have a key and an address of their own and no platform.
+//! The systemd units: their order, and what they do when a stage fails or finds nothing.
 
 use crate::harness::{Disc, Guest, Lab, NetworkManager};
+use crate::user_data;
 
 const ADDRESS: &str = "192.0.2.30";
 
@@ -46,11 +47,13 @@ fn all_stages_run_in_order(manager: NetworkManager) {
     let lab = Lab::enter();
     let mut guest = configured_guest(&lab, manager);
     guest.dmi("sys_vendor", "Example, Inc.").disc(Disc::udf("HOLIDAY", &[("notes.txt", "no seed")]));
-    // With no platform, no stage leaves work for the next one.
-    for (stage, next) in [("early", "online"), ("online", "final")] {
-        let settings = format!("[Service]\nExecStartPost=touch /run/firstlight/{next}-pending\n");
-        guest.file(&drop_in(stage), settings);
-    }
+    // With no platform, the final stage has no work.
+    guest.file(
+        &drop_in("online"),
+        "[Service]
+ExecStartPost=touch /run/firstlight/final-pending
+",
+    );
     guest.boot("root", ADDRESS);
 
     assert_eq!(guest.ssh("systemctl show --value -p ExecMainStatus firstlight-early"), "3");
@@ -92,4 +95,18 @@ fn failed_early_stage_stops_neither_network_nor_sshd() {
     guest.expect_failure_of("firstlight-early.service").boot("root", ADDRESS);
 
     assert_eq!(guest.ssh("systemctl is-active multi-user.target"), "active");
+}
+
+#[test]
+fn a_disc_that_appears_after_the_early_stage_is_still_read() {
+    let lab = Lab::enter();
+    let mut guest = Guest::new(&lab);
+    let user_data = "#cloud-config\nssh_authorized_keys: [@OWNER_KEY@]\ngrowpart: {mode: off}\n";
+    guest.nic(user_data::MAC).disc(user_data::seed(&lab, "", user_data, ""));
+    guest.file("/etc/modprobe.d/late.conf", "blacklist sr_mod\n");
+    guest.file(&drop_in("early"), "[Service]\nExecStartPost=modprobe sr_mod\n");
+    guest.boot("debian", user_data::ADDRESS);
+
+    assert_eq!(guest.ssh("systemctl show --value -p ExecMainStatus firstlight-early"), "3");
+    assert_eq!((guest.ssh("uname -n"), &guest.status()["status"]), ("node-1".into(), &"done".into()));
 }

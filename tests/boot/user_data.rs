@@ -8,7 +8,6 @@ use crate::harness::{Disc, Guest, Lab};
 
 pub const MAC: &str = "52:54:00:00:00:01";
 pub const ADDRESS: &str = "192.0.2.10";
-const SIGTERM_BIT: u64 = 1 << 14;
 
 /// A NoCloud disc for the host `node-1`, on which `@OWNER_KEY@` stands for the lab's key.
 pub fn seed(lab: &Lab, more_meta_data: &str, user_data: &str, vendor_data: &str) -> Disc {
@@ -110,7 +109,7 @@ fn cluster_api_node_is_bootstrapped_once() {
     let first = "boothook\nbootcmd first\nper-once\nper-boot\nper-boot-part\nper-instance\nfailing\nruncmd";
     assert_eq!(guest.ssh("cat /var/ran"), first);
     let blocked = u64::from_str_radix(&guest.ssh("cut -f2 /var/blocked-signals"), 16).unwrap();
-    assert_eq!(blocked & SIGTERM_BIT, 0, "a daemon that a script starts could not be stopped");
+    assert_eq!(blocked, 0, "a daemon that a script starts could not be stopped or reloaded");
 
     guest.shut_down().expect_no_failure().boot("capi", ADDRESS);
     let status = guest.status();

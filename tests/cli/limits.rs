@@ -75,7 +75,11 @@ fn a_document_of_16_mib() {
 
 #[test]
 fn packed_files_that_are_too_large_together() {
-    let files = format!("- &a {{path: /a, encoding: gz+b64, content: {}}}\n{}", base64(&packed(16)), "- *a\n".repeat(300));
+    let files = format!(
+        "- &a {{path: /a, encoding: gz+b64, content: {}}}\n{}",
+        base64(&packed(16)),
+        "- *a\n".repeat(300)
+    );
     refused("user-data", format!("#cloud-config\nwrite_files:\n{files}"), "limit of 64 MiB");
 }
 
@@ -125,7 +129,9 @@ fn templates() {
     let endless = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
     let doubling = format!("{{% set a = 'x' %}}{}{{{{ a }}}}", "{% set a = a ~ a %}".repeat(40));
     let recursive = "{% macro a() %}{{ a() }}{% endmacro %}{{ a() }}";
-    for template in [endless, &doubling, recursive, "{{ 'x' * 9999999999 }}", "{{ 'x' | indent(9999999999, true) }}"] {
+    for template in
+        [endless, &doubling, recursive, "{{ 'x' * 9999999999 }}", "{{ 'x' | indent(9999999999, true) }}"]
+    {
         refused("user-data", format!("## template: jinja\n#cloud-config\n# {template}\n"), "limit");
     }
 }
@@ -148,7 +154,8 @@ fn large_includes() {
     let scratch = Scratch::new();
     scratch.put("include/0", [&b"#!/bin/sh\n"[..], &vec![b'#'; 15 * MIB]].concat());
     for n in 1..64 {
-        std::fs::hard_link(scratch.root.join("include/0"), scratch.root.join(format!("include/{n}"))).unwrap();
+        std::fs::hard_link(scratch.root.join("include/0"), scratch.root.join(format!("include/{n}")))
+            .unwrap();
     }
     let urls = repeated(64, |n| format!("file:///include/{n}\n"));
     apply(&scratch, "user-data", format!("#include\n{urls}")).exits(1).says("limit of 64 MiB");
@@ -167,7 +174,9 @@ fn parts() {
 #[test]
 fn interfaces() {
     let scratch = Scratch::new();
-    let nics = |count| format!("version: 2\nethernets:\n{}", repeated(count, |n| format!("  e{n}: {{dhcp4: true}}\n")));
+    let nics = |count| {
+        format!("version: 2\nethernets:\n{}", repeated(count, |n| format!("  e{n}: {{dhcp4: true}}\n")))
+    };
     refused("network-config", nics(8193), "limit of 8192 interfaces");
     let file = scratch.put("nics", nics(8192)).root.join("nics");
     let ran = capped(&scratch, &["network", "--renderer", "networkd", file.to_str().unwrap()]).clean();

@@ -24,10 +24,17 @@ fn a_half_made_account_is_finished() {
     }
     let case = Case::first_boot();
     let mut tried = 0;
-    for (call, stride) in [("/^rename", 1), ("write", 4), ("/^unlink", 4), ("/^mkdir", 1), ("/chown", 4), ("/chmod", 4)] {
+    for (call, stride) in
+        [("/^rename", 1), ("write", 4), ("/^unlink", 4), ("/^mkdir", 1), ("/chown", 4), ("/chmod", 4)]
+    {
         for count in points(100, stride).take_while(|count| cut_off(&case, call, *count)) {
             // After a reboot, the process id in a lock can be that of another program.
-            for lock in case.scratch.texts("etc").keys().filter(|path| path.ends_with(".lock") && !path.contains("/.")) {
+            for lock in case
+                .scratch
+                .texts("etc")
+                .keys()
+                .filter(|path| path.ends_with(".lock") && !path.contains("/."))
+            {
                 fs::remove_file(case.scratch.root.join(lock)).unwrap();
                 case.scratch.put(lock, format!("{}\0", std::process::id()));
             }

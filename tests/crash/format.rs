@@ -40,7 +40,10 @@ fn a_later_boot_from_format_1_changes_nothing_and_loses_nothing() {
     let status = scratch.status();
     assert!(status["instance_id"] == "one" && status["first_boot"] == false, "{status}");
     // `bootcmd` comes from the stored include. The script that runs once has run.
-    assert!(status.to_string().contains("bootcmd waits") && !status.to_string().contains("once.sh"), "{status}");
+    assert!(
+        status.to_string().contains("bootcmd waits") && !status.to_string().contains("once.sh"),
+        "{status}"
+    );
     for (path, old) in FORMAT_1 {
         let new = scratch.read(path);
         assert!(new.contains('\n'), "{path} was not rewritten");
@@ -60,7 +63,8 @@ fn the_network_of_format_1_can_be_rendered_again() {
 fn a_newer_format_of_either_file_is_refused_without_damage() {
     for (path, text) in FORMAT_1 {
         let scratch = upgraded();
-        let before = scratch.put(path, text.replace("\"format\": 1", "\"format\": 2")).stamps(&["etc", "var"]);
+        let before =
+            scratch.put(path, text.replace("\"format\": 1", "\"format\": 2")).stamps(&["etc", "var"]);
         let seed = scratch.seed(&[("meta-data", "instance-id: two"), ("user-data", "")]);
         for command in [&["apply"][..], &["apply", "--seed", &seed], &["clean"], &["clean", "--network"]] {
             scratch.run(command).exits(1).says("has format 2");

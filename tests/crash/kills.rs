@@ -14,7 +14,12 @@ const HOST_KEY: &str = "etc/ssh/ssh_host_ed25519_key";
 pub fn traced(case: &Case, expression: &str) -> ExitStatus {
     let (plain, mut strace) = (case.scratch.command(), tools::command("strace"));
     strace.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    strace.arg("-o").arg(case.scratch.path("trace")).args(["-e", &format!("trace={CALLS}"), "-e", expression]);
+    strace.arg("-o").arg(case.scratch.path("trace")).args([
+        "-e",
+        &format!("trace={CALLS}"),
+        "-e",
+        expression,
+    ]);
     strace.arg(plain.get_program()).args(["apply", "-q", "--seed", &case.seed]).output().unwrap().status
 }
 

@@ -46,7 +46,8 @@ impl Picture {
             let Some(text) = &entry.text else { continue };
             let is_whole = [before, after].iter().any(|picture| picture.0.get(path) == Some(entry))
                 || (ACCOUNTS.contains(&path.as_str()) && text.starts_with("root:") && text.ends_with('\n'))
-                || (STATES.contains(&path.as_str()) && serde_json::from_str::<serde_json::Value>(text).is_ok());
+                || (STATES.contains(&path.as_str())
+                    && serde_json::from_str::<serde_json::Value>(text).is_ok());
             assert!(is_whole, "{when}: {path} is partial: {entry:?}");
         }
     }

@@ -56,7 +56,8 @@ impl Tally {
 
 /// Tries the corpus, then mutants. Some that are accepted are mutated further.
 pub fn fuzz(corpus: &[Vec<u8>], parse: impl Fn(&[u8]) -> bool) {
-    let (mut mutator, mut tally, mut pool) = (Mutator::new(seed(), corpus), Tally::default(), corpus.to_vec());
+    let (mut mutator, mut tally, mut pool) =
+        (Mutator::new(seed(), corpus), Tally::default(), corpus.to_vec());
     corpus.iter().for_each(|input| _ = tally.attempt(|| parse(input), || input.clone()));
     for round in rounds() {
         let parents = if mutator.rng.bool() { corpus } else { &pool };

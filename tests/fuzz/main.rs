@@ -97,7 +97,8 @@ fn cust_cfg() {
 #[test]
 fn key_lines() {
     fuzz(&corpus("keys"), |input| {
-        let keys: Vec<PublicKey> = ssh::parse_keys(&String::from_utf8_lossy(input)).into_iter().flatten().collect();
+        let keys: Vec<PublicKey> =
+            ssh::parse_keys(&String::from_utf8_lossy(input)).into_iter().flatten().collect();
         for key in &keys {
             assert!(!key.line().contains(['\n', '\r', '\0']));
             assert_eq!(PublicKey::parse(key.line()).as_ref(), Ok(key));
@@ -132,7 +133,8 @@ fn leases() {
 fn dhcp_ack() -> Vec<u8> {
     let header = [&[2, 1, 6][..], &[0; 13], &[192, 0, 2, 4], &[0; 216], &[99, 130, 83, 99]].concat();
     let routes = [121, 14, 0, 192, 0, 2, 1, 32, 192, 0, 2, 16, 192, 0, 2, 1];
-    let options = [53, 1, 5, 52, 1, 3, 1, 4, 255, 255, 255, 0, 3, 4, 192, 0, 2, 1, 245, 4, 192, 0, 2, 16, 255];
+    let options =
+        [53, 1, 5, 52, 1, 3, 1, 4, 255, 255, 255, 0, 3, 4, 192, 0, 2, 1, 245, 4, 192, 0, 2, 16, 255];
     [&header[..], &routes, &options].concat()
 }
 

@@ -25,7 +25,8 @@ fn reads(machine: &Path, image: &Path) -> bool {
 
 #[test]
 fn images() {
-    let kinds = [Kind::Iso, Kind::IsoJoliet, Kind::IsoPlain, Kind::Udf, Kind::Fat12, Kind::Fat16, Kind::Fat32];
+    let kinds =
+        [Kind::Iso, Kind::IsoJoliet, Kind::IsoPlain, Kind::Udf, Kind::Fat12, Kind::Fat16, Kind::Fat32];
     if !kinds.iter().all(|kind| kind.available()) {
         return;
     }
@@ -36,7 +37,8 @@ fn images() {
         make_image(kind, "cidata", &FILES, &path);
         let mut bytes = fs::read(&path).unwrap();
         bytes.truncate(1 << 20);
-        let in_use: Vec<usize> = (0..bytes.len() - 16).filter(|at| ![0, b' '].contains(&bytes[*at])).collect();
+        let in_use: Vec<usize> =
+            (0..bytes.len() - 16).filter(|at| ![0, b' '].contains(&bytes[*at])).collect();
         (machine, File::options().write(true).open(&path).unwrap(), path, bytes, in_use)
     });
     let (mut rng, mut tally) = (fastrand::Rng::with_seed(seed()), Tally::default());
@@ -51,7 +53,9 @@ fn images() {
             damaged.push(at..at + value.len());
         }
         tally.attempt(|| reads(machine.path(), path), || fs::read(path).unwrap());
-        damaged.into_iter().for_each(|range| file.write_all_at(&bytes[range.clone()], range.start as u64).unwrap());
+        damaged
+            .into_iter()
+            .for_each(|range| file.write_all_at(&bytes[range.clone()], range.start as u64).unwrap());
     }
     tally.finish();
 }

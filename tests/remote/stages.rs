@@ -72,3 +72,19 @@ fn a_dry_run_fetches_but_neither_writes_nor_phones_home() {
     assert!(node.run(&["apply", "--dry-run", PATIENT]).clean().out.contains("/etc/groups/slurm"));
     assert_eq!((node.stamps(&[""]), chami.calls().len()), (before, 0));
 }
+
+#[test]
+fn a_clone_gets_its_own_local_network_before_it_asks_the_server() {
+    let (node, (_server, origin)) = (node(), serve(&[("/meta-data", META_DATA), ("/user-data", "")]));
+    node.nic("eth0", "02:00:00:00:00:0a").configure("renderer: networkd");
+    for (id, address) in [("parent", "192.0.2.10/24"), ("clone", "192.0.2.11/24")] {
+        node.put("var/lib/cloud/seed/nocloud/meta-data", format!("instance-id: {id}\nseedfrom: {origin}/\n"));
+        let network = format!("version: 2\nethernets: {{eth0: {{addresses: [{address}]}}}}");
+        node.put("var/lib/cloud/seed/nocloud/network-config", network);
+        node.reboot().stage("early").clean();
+        let files = node.texts("etc/systemd/network").into_values().collect::<String>();
+        assert!(files.contains(address), "{files}");
+        node.stage("online").clean();
+        assert_eq!(node.status()["instance_id"], id);
+    }
+}

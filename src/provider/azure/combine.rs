@@ -25,6 +25,11 @@ pub fn combine(
     hostname(instance, disc, document, answers, earlier.is_some_and(|earlier| earlier.hostname.is_some()));
     admin(instance, disc, document);
     keys(instance, disc, answers);
+    // A key that IMDS spoils may be one that the disc gave whole, so a list with gaps withdraws nothing.
+    if let Some(earlier) = earlier.filter(|_| instance.unknown.contains(&Field::SshKeys)) {
+        instance.ssh_keys.retain(|key| !earlier.ssh_keys.contains(key));
+        instance.ssh_keys.splice(..0, earlier.ssh_keys.iter().cloned());
+    }
     user_data(instance, disc, document, earlier);
     instance.reading(IMDS, |instance, report| {
         instance.offer_network(report, |report| network::from_imds(document, machine, report));

@@ -72,6 +72,10 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
         }
     }
 
+    // What a clone's parent read from the server is no reason to go without this seed's network or keys.
+    let local_id = files::first(&metadata, "instance-id").filter(|_| !context.config.pins_identity);
+    let is_own = |earlier: &&Instance| local_id.is_none_or(|id| earlier.id.as_deref() == Some(id.trim()));
+    let own = Request { earlier: request.earlier.filter(is_own), ..request };
     let has_own_keys = metadata.iter().any(|document| document.node.get("public-keys").is_some());
     let pointer = match chosen.filter(Location::is_remote) {
         Some(remote) => Some(remote),
@@ -82,9 +86,9 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
     if let Some(location) = pointer {
         let found = match &location {
             Location::Remote(_) if !request.network_is_up => {
-                return Ok(needs_network(seeds.pop().filter(|_| request.earlier.is_none())));
+                return Ok(needs_network(seeds.pop().filter(|_| own.earlier.is_none())));
             }
-            Location::Remote(url) => download(url, request, &mut instance).await,
+            Location::Remote(url) => download(url, own, &mut instance).await,
             _ => open_local(&location, request),
         };
         match found {
@@ -96,7 +100,7 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
             }
             Ok(None) => return Ok(Fetched::Absent(format!("the seed at {location} is out of reach"))),
             // What is at hand may still let the owner in.
-            Err(error) if has_own_keys && request.earlier.is_none() => {
+            Err(error) if has_own_keys && own.earlier.is_none() => {
                 instance.reading("`seedfrom`", |_, report| _ = report.error(None, format!("{error:#}")));
             }
             Err(error) => return Err(error),
@@ -208,8 +212,7 @@ fn arguments(origin: &str, source: Option<DataSource>) -> Option<MetaData> {
 }
 
 fn seed_folder(context: &Context) -> Option<Seed<'_>> {
-    let mut folders = FOLDERS.into_iter().filter_map(|path| Seed::folder(&context.root, path));
-    folders.find_map(|mut seed| seed.is(Kind::NoCloud).then_some(seed))
+    Seed::first_folder(&context.root, &FOLDERS, Kind::NoCloud)
 }
 
 /// The first complete volume, or else the first that has either of the two main files.

@@ -72,18 +72,10 @@ impl Provider for OpenStack {
 
 /// What the platform was called, if it was named rather than detected.
 fn named(context: &Context) -> Option<String> {
-    let cmdline = context.machine.cmdline();
-    let announced = ["firstlight.platform", "ignition.platform.id"]
-        .into_iter()
-        .filter_map(|key| cmdline.value(key).map(str::to_owned));
-    let sources = [cmdline.data_source(), context.machine.serial_data_source()]
-        .into_iter()
-        .flatten()
-        .map(|source| source.name);
+    let announced = super::detect::announcements(&context.machine).into_iter().map(|(name, _)| name);
     let chosen = [&context.choices.provider, &context.config.provider].into_iter().flatten().cloned();
     chosen
         .chain(announced)
-        .chain(sources)
         .find(|name| super::by_name(name).is_some_and(|provider| provider.name() == "openstack"))
 }
 
@@ -103,6 +95,5 @@ fn find_drive<'a>(context: &'a Context, instance: &mut Instance) -> Result<Optio
 }
 
 fn seed_folder(context: &Context) -> Option<Seed<'_>> {
-    let mut folders = FOLDERS.into_iter().filter_map(|path| Seed::folder(&context.root, path));
-    folders.find_map(|mut seed| seed.is(Kind::ConfigDrive).then_some(seed))
+    Seed::first_folder(&context.root, &FOLDERS, Kind::ConfigDrive)
 }
