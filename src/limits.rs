@@ -1,9 +1,12 @@
 //! Bounds on outside input. Each refusal names the limit that it hit.
 
+use std::cell::Cell;
 use std::io::{self, Read};
 
 /// The largest document, after any unpacking.
 pub const DOCUMENT_BYTES: usize = 16 << 20;
+/// The most in several documents that are held together.
+pub const TOTAL_BYTES: usize = 4 * DOCUMENT_BYTES;
 /// The deepest nesting of lists and mappings.
 pub const NESTING: usize = 128;
 /// The most values in one document, copies made by aliases included.
@@ -25,6 +28,30 @@ pub fn too_large() -> io::Error {
         io::ErrorKind::FileTooLarge,
         format!("larger than the limit of {} MiB", DOCUMENT_BYTES >> 20),
     )
+}
+
+pub fn too_much_in_all() -> String {
+    format!("more than the limit of {} MiB in all", TOTAL_BYTES >> 20)
+}
+
+/// What is left of [`TOTAL_BYTES`], for documents that arrive together.
+pub struct Allowance(Cell<usize>);
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self(Cell::new(TOTAL_BYTES))
+    }
+}
+
+impl Allowance {
+    pub fn spend(&self, bytes: usize) -> Result<(), String> {
+        self.0.set(self.0.get().checked_sub(bytes).ok_or_else(too_much_in_all)?);
+        Ok(())
+    }
+
+    pub fn refund(&self, bytes: usize) {
+        self.0.set(self.0.get() + bytes);
+    }
 }
 
 /// Reads a whole document, giving up as soon as it passes the limit.

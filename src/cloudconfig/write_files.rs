@@ -15,8 +15,6 @@ use crate::text::decode_base64;
 use crate::yaml::{Node, Style, Value};
 use crate::{gzip, limits};
 
-const MOST_UNPACKED: usize = 4 * limits::DOCUMENT_BYTES;
-
 pub struct WriteFiles(Vec<File>);
 
 struct File {
@@ -103,8 +101,8 @@ fn content(keys: &mut Keys<'_>, file: &Node, unpacked: &mut usize) -> Option<Vec
             decode_base64(&bytes).or_else(|| keys.expected("content", node, "base64, as `encoding` says"))?;
     }
     if is_gzip {
-        if *unpacked >= MOST_UNPACKED {
-            let limit = MOST_UNPACKED >> 20;
+        if *unpacked >= limits::TOTAL_BYTES {
+            let limit = limits::TOTAL_BYTES >> 20;
             keys.error("content", node, &format!("is beyond the limit of {limit} MiB for all packed files"));
             return None;
         }

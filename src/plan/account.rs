@@ -76,6 +76,12 @@ fn needs_making(inputs: &Inputs<'_>, name: &AccountName) -> bool {
             && crate::system::password::present_hash(root, name).is_none_or(|hash| hash == "*"))
 }
 
+/// Whether our `useradd` wrote the account, but failed before it made the home.
+pub fn lacks_its_home(inputs: &Inputs<'_>, name: &AccountName) -> bool {
+    let root = &inputs.context.root;
+    accounts::user(root, name).is_some_and(|user| !root.exists(&user.home) && needs_making(inputs, name))
+}
+
 /// The accounts that have yet to be set up, with their settings.
 /// The default one is last, as in cloud-init, so that it takes no `uid` that another asks for.
 fn due(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
@@ -193,8 +199,9 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 /// The platform's keys need an account, even if `useradd` refused what user-data asked for.
 fn rescue(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
-    let default =
-        default_user(inputs).filter(|name| !inputs.is_dry_run && accounts::user(root, name).is_none());
+    let has_failed =
+        |name: &AccountName| accounts::user(root, name).is_none() || lacks_its_home(inputs, name);
+    let default = default_user(inputs).filter(|name| !inputs.is_dry_run && has_failed(name));
     let Some((name, account)) = due(inputs).pop().filter(|(name, _)| Some(name) == default.as_ref()) else {
         return Ok(());
     };

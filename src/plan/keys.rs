@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{Action, Directory, FileWrite, Inputs, Owner, Phase, Plan, Step, account};
 use crate::ssh::{PublicKey, authorized_keys};
@@ -149,6 +149,11 @@ fn update(
         );
         format!("{home}/.ssh/authorized_keys")
     });
+    // The next `useradd` would not fill a home that is there already.
+    ensure!(
+        inputs.is_dry_run || !account::lacks_its_home(inputs, user),
+        "{user} is only half made, and gets no keys yet"
+    );
     let place = Place::guarded(&path, &home);
     let existing = root.read(&place).with_context(|| format!("reading {path}"))?.unwrap_or_default();
     let merged = authorized_keys::merge(&existing, owned, &keys);

@@ -12,7 +12,7 @@ use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use super::retry::{Again, Failure};
-use crate::limits;
+use crate::limits::{self, Allowance};
 
 pub const AGENT: &str = concat!("firstlight/", env!("CARGO_PKG_VERSION"));
 
@@ -44,7 +44,7 @@ pub async fn send(
     silence: Duration,
     worth_retrying: &[u16],
 ) -> Result<Vec<u8>, Failure> {
-    finish(start(request, silence).await?, silence, worth_retrying).await
+    finish(start(request, silence).await?, silence, worth_retrying, &Allowance::default()).await
 }
 
 /// The first half of [`send`], for a caller that wants to see the headers.
@@ -57,6 +57,7 @@ pub async fn finish(
     mut response: Response,
     silence: Duration,
     worth_retrying: &[u16],
+    allowance: &Allowance,
 ) -> Result<Vec<u8>, Failure> {
     if !response.status().is_success() {
         return Err(refused(response.status(), response.headers(), worth_retrying));
@@ -66,14 +67,19 @@ pub async fn finish(
         return Err(too_large());
     }
     let mut body = Vec::new();
-    while let Some(chunk) =
-        timeout(silence, response.chunk()).await.map_err(silent)?.map_err(|error| broken(&error))?
-    {
-        if body.len() + chunk.len() > limits::DOCUMENT_BYTES {
-            return Err(too_large());
+    let outcome = async {
+        while let Some(chunk) =
+            timeout(silence, response.chunk()).await.map_err(silent)?.map_err(|error| broken(&error))?
+        {
+            if body.len() + chunk.len() > limits::DOCUMENT_BYTES {
+                return Err(too_large());
+            }
+            allowance.spend(chunk.len()).map_err(Failure::lasting)?;
+            body.extend_from_slice(&chunk);
         }
-        body.extend_from_slice(&chunk);
-    }
+        Ok(())
+    };
+    outcome.await.inspect_err(|_| allowance.refund(body.len()))?;
     Ok(body)
 }
 

@@ -1,6 +1,6 @@
 //! Trying again until a deadline, and saying what for.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -51,6 +51,8 @@ impl Failure {
 pub struct GaveUp {
     pub what: String,
     pub last: Failure,
+    /// When the pause that the server last asked for is over.
+    pub not_before: Deadline,
     tries: u32,
     waited: Duration,
 }
@@ -107,6 +109,7 @@ impl Patience {
         let what = what.into();
         let started = Instant::now();
         let progress = RefCell::new((0, Failure::transient("no answer")));
+        let not_before = Cell::new(Deadline::after(Duration::ZERO));
         let tries = async {
             let (mut pause, mut limit) = (FIRST_PAUSE, FIRST_TRY_LIMIT);
             loop {
@@ -126,9 +129,9 @@ impl Patience {
                     Again::Never => return None,
                     Again::WhenReady => sleep(LOCAL_PAUSE).await,
                     Again::After(asked) => {
+                        not_before.set(Deadline::after(asked));
                         // The jitter keeps machines that failed together from returning together.
-                        sleep(asked.min(Duration::from_secs(86_400)) + pause.mul_f64(0.5 + fastrand::f64()))
-                            .await;
+                        sleep(not_before.get().remaining() + pause.mul_f64(0.5 + fastrand::f64())).await;
                         pause = (pause * 2).min(LONGEST_PAUSE);
                     }
                 }
@@ -155,6 +158,6 @@ impl Patience {
             log::tell_systemd("");
         }
         let (tries, last) = progress.into_inner();
-        outcome.ok_or(GaveUp { what, last, tries, waited })
+        outcome.ok_or(GaveUp { what, last, not_before: not_before.get(), tries, waited })
     }
 }

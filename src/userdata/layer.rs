@@ -11,8 +11,6 @@ use crate::problem::{Position, Report};
 use crate::transport::download;
 use crate::yaml::{self, Fields, Node, Value};
 
-/// Each wrapper counts with what it holds, so a document of the largest size fits several times.
-const BYTES: usize = 4 * limits::DOCUMENT_BYTES;
 /// Enough for the longest chain of includes, each packed and in a message.
 const WRAPPERS: usize = 4 * limits::INCLUDE_DEPTH;
 
@@ -68,6 +66,7 @@ impl Layer {
 #[derive(Default)]
 struct Spent {
     pieces: usize,
+    /// Each wrapper counts with what it holds.
     bytes: usize,
     /// Cloud-configs and scripts, which give unnamed scripts their numbers.
     leaves: usize,
@@ -78,7 +77,7 @@ impl Spent {
         if self.pieces > limits::PARTS {
             return Some(parts::too_many_parts());
         }
-        (self.bytes > BYTES).then(|| format!("more than the limit of {} MiB in all parts", BYTES >> 20))
+        (self.bytes > limits::TOTAL_BYTES).then(limits::too_much_in_all)
     }
 }
 

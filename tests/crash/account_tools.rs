@@ -3,6 +3,7 @@
 use std::fs;
 
 use crate::case::Case;
+use crate::scratch::{AUTHORIZED_KEYS, KEY_A, Scratch};
 use crate::{points, tools};
 
 /// Whether there was such a call to be killed at.
@@ -46,6 +47,27 @@ fn a_half_made_account_is_finished() {
     }
     println!("killed useradd at {tried} calls");
     assert!(tried >= 3);
+}
+
+#[test]
+fn a_default_account_that_useradd_leaves_without_a_home_is_made_plainly() {
+    if !tools::available(&["useradd"]) {
+        return;
+    }
+    // The real one maps the SELinux user after writing the databases, and before making the home.
+    let script = format!(
+        "for word; do shift; case $word in --selinux-user=*) status=14;; *) set -- \"$@\" \"$word\";; esac; done
+         {} \"$@\" && [ -n \"$status\" ] || exit 0
+         rm -rf \"$FIRSTLIGHT_ROOT/home/debian\"; exit $status",
+        tools::command("useradd").get_program().display()
+    );
+    let scratch = Scratch::new();
+    scratch.stand_in("useradd", &script);
+    let meta_data = format!("instance-id: one\npublic-keys: [{KEY_A}]\n");
+    let user_data = "#cloud-config\nuser: {name: debian, selinux_user: nobody_u}\n";
+    let seed = scratch.seed(&[("meta-data", &meta_data), ("user-data", user_data)]);
+    scratch.run(&["apply", "--seed", &seed]).exits(1).says("made plainly");
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
 }
 
 #[test]

@@ -56,7 +56,9 @@ fn a_disk_that_fills_up_is_reported_and_the_next_boot_finishes() {
                     case.assert_finished(&when);
                     return false;
                 }
-                ran.exits(1).says("No space left on device");
+                // The account tools do not give the cause.
+                let is_from_a_tool = ran.err.contains("failure while writing changes to");
+                ran.exits(1).says(if is_from_a_tool { "/etc/" } else { "No space left on device" });
                 case.apply().clean();
                 case.assert_finished(&when);
                 true

@@ -63,15 +63,20 @@ fn without_chance(path: &str, text: String) -> String {
         // This mark says only that a file's owner came late.
         return text.split_inclusive('\n').filter(|line| !line.contains("\"waiting:")).collect();
     }
-    if path != "etc/shadow" {
+    if !ACCOUNTS.contains(&path) {
         return text;
     }
-    // The salt, and the day of the last change.
     let line = |line: &str| {
         let mut fields: Vec<&str> = line.split(':').collect();
-        fields[1] = fields[1].split_inclusive("$6$").next().unwrap_or_default();
-        fields[2] = "";
+        if path == "etc/shadow" {
+            // The salt, and the day of the last change.
+            fields[1] = fields[1].split_inclusive("$6$").next().unwrap_or_default();
+            fields[2] = "";
+        }
         fields.join(":")
     };
-    text.split_inclusive('\n').map(line).collect()
+    // An account that is made again moves to the end.
+    let mut lines: Vec<String> = text.split_inclusive('\n').map(line).collect();
+    lines[1..].sort();
+    lines.concat()
 }

@@ -1,7 +1,7 @@
 //! Servers that are down, slow, throttling or cutting replies.
 
 use crate::chami::{Cluster, OpenChami, Shape};
-use crate::http::Reply;
+use crate::http::{Reply, Server};
 use crate::namespace::in_namespace;
 use crate::node::{BRIEF, at_first, node, node_and_server};
 use crate::scratch::KEY_A;
@@ -128,4 +128,16 @@ fn an_endless_reply_is_refused() {
     let (node, chami) = node_and_server();
     chami.set_fault(at_first("meta-data", vec![Reply::Endless]));
     node.apply().exits(1).says("16 MiB");
+}
+
+#[test]
+fn includes_that_are_too_large_together_cost_only_the_user_data() {
+    let server =
+        Server::start(&["127.0.0.1:0"], |_| Reply::ok([&b"#!/bin/sh\n"[..], &vec![b'#'; 15 << 20]].concat()));
+    let urls: String = (0..5).map(|n| format!("http://{}/{n}\n", server.address())).collect();
+    let node = node();
+    let meta_data = format!("instance-id: one\nlocal-hostname: web1\npublic-keys: [{KEY_A}]\n");
+    let seed = node.seed(&[("meta-data", &meta_data), ("user-data", &format!("#include\n{urls}"))]);
+    node.run(&["apply", "--seed", &seed]).exits(1).says("cannot include").says("limit of 64 MiB");
+    assert_eq!(node.hostname(), "web1");
 }

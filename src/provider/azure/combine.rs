@@ -118,7 +118,8 @@ fn keys(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers) {
     let bundle = answer(&answers.certificates).map_or(&[][..], Vec::as_slice);
     let listed = disc.map_or(&[][..], |disc| &disc.settings.keys);
     instance.reading(disc.map_or("the WireServer's certificates", |disc| &disc.file), |instance, report| {
-        if listed.is_empty() {
+        // Certificates that no disc names may be meant for something else, so they are the last resort.
+        if listed.is_empty() && instance.ssh_keys.is_empty() {
             bundle.iter().for_each(|key| instance.offer_keys(&key.line, None, report));
         }
         for key in listed {

@@ -16,12 +16,30 @@ use tokio::time::sleep;
 use super::leases;
 use super::wireserver::WireServer;
 use crate::context::Context;
+use crate::deadline::Deadline;
 use crate::transport::dhcp;
-use crate::transport::retry::Patience;
+use crate::transport::retry::{GaveUp, Patience};
 
 /// Also how often the lease files are read again: the system's DHCP client may still be at work.
 const HEAD_START: Duration = Duration::from_millis(200);
 const FALLBACK: &str = "the fallback address";
+
+/// Why each candidate was given up.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.iter().map(GaveUp::to_string).collect::<Vec<_>>().join("; "))]
+pub struct NotFound(Vec<GaveUp>);
+
+impl NotFound {
+    /// Waits out any `Retry-After`, or gives up again if that would take until the deadline.
+    pub async fn wait_to_ask_again(self, deadline: Deadline) -> Result<(), Self> {
+        match self.0.iter().map(|gave_up| gave_up.not_before).max() {
+            Some(not_before) if not_before > deadline => return Err(self),
+            Some(not_before) => sleep(not_before.remaining()).await,
+            None => {}
+        }
+        Ok(())
+    }
+}
 
 /// `own_lease` is option 245 of a lease that Firstlight took itself.
 pub async fn discover(
@@ -61,7 +79,7 @@ pub async fn discover(
         }
         // Candidates that refuse for good leave a moment for the others to join.
         if probes.is_empty() && (patience.has_ended() || started.elapsed() >= HEAD_START * 5) {
-            bail!("{}", failures.join("; "));
+            bail!(NotFound(failures));
         }
         tokio::select! {
             Some((outcome, origin)) = probes.next() => match outcome {
@@ -73,7 +91,7 @@ pub async fn discover(
                     debug!(log, "the WireServer is {}, by {origin}", super::host(wire.address));
                     return Ok(wire);
                 }
-                Err(gave_up) => failures.push(gave_up.to_string()),
+                Err(gave_up) => failures.push(gave_up),
             },
             address = &mut query => asked = Some(address),
             () = sleep(HEAD_START) => {}

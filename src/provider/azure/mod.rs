@@ -16,7 +16,7 @@ mod wireserver;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, bail};
 use futures_util::future::LocalBoxFuture;
 use slog::{debug, info};
 
@@ -29,6 +29,7 @@ use crate::transport::dhcp::TemporaryLease;
 use crate::transport::http;
 use crate::transport::retry::Patience;
 use disc::Disc;
+use discovery::NotFound;
 use identity::Identity;
 use sources::{Answers, Round, answer};
 use wireserver::WireServer;
@@ -45,7 +46,7 @@ const REPORT_RESERVE: Duration = Duration::from_secs(5);
 pub struct Azure {
     is_stack: bool,
     /// From the fetch, so that the report needs no round trip but its own.
-    wire: Option<WireServer>,
+    wire: Option<Result<WireServer>>,
     /// Why this machine must not be reported as Ready.
     refusal: Option<String>,
 }
@@ -92,7 +93,7 @@ impl Provider for Azure {
         report: Readiness<'a>,
     ) -> LocalBoxFuture<'a, Result<String>> {
         Box::pin(async move {
-            if self.wire.is_none() && self.refusal.is_none() {
+            if !matches!(self.wire, Some(Ok(_))) && self.refusal.is_none() {
                 let disc = disc::find(context, &mut Instance::default()).ok().flatten();
                 // The refusal is kept, and reported below.
                 let _ = self.refuse_preprovisioned(
@@ -108,8 +109,15 @@ impl Provider for Azure {
             }
             let patience = Patience::until(report.deadline, &context.log);
             let wire = match self.wire.take() {
-                Some(wire) => wire,
-                None => discovery::discover(&http::client()?, context, None, &patience).await?,
+                Some(Ok(wire)) => wire,
+                fetched => {
+                    if let Some(Ok(not_found)) =
+                        fetched.and_then(Result::err).map(Error::downcast::<NotFound>)
+                    {
+                        not_found.wait_to_ask_again(report.deadline).await?;
+                    }
+                    discovery::discover(&http::client()?, context, None, &patience).await?
+                }
             };
             wire.report(failure, &patience).await?;
             Ok(format!(
@@ -145,7 +153,7 @@ impl Azure {
                 info!(context.log, "the temporary DHCP lease stays until it runs out: {error:#}");
             }
         }
-        self.wire = answers.wire.into_inner().and_then(Result::ok);
+        self.wire = answers.wire.into_inner();
         fetched
     }
 

@@ -204,16 +204,17 @@ impl Round<'_> {
     /// Only the disc says which certificates are the owner's. After the first boot it is gone, and
     /// the bundle may by then hold others.
     fn needs_certificates(&self, answers: &Answers) -> bool {
-        let imds_is_complete = answers.imds_has_a_usable_key()
-            && answers.imds_keys().all(|key| key.text().is_some_and(is_usable_key));
+        let has_a_key = answers.imds_has_a_usable_key();
+        let imds_is_complete =
+            has_a_key && answers.imds_keys().all(|key| key.text().is_some_and(is_usable_key));
         self.request.wants.keys
             && !imds_is_complete
             && match self.disc {
-                Some(disc) if disc.settings.keys.is_empty() => disc.settings.password.is_none(),
+                Some(disc) if disc.settings.keys.is_empty() => !has_a_key && disc.settings.password.is_none(),
                 Some(disc) => {
                     disc.settings.keys.iter().any(|key| !key.value.as_deref().is_some_and(is_usable_key))
                 }
-                None => !self.is_later_boot,
+                None => !has_a_key && !self.is_later_boot,
             }
     }
 

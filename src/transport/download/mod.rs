@@ -17,6 +17,7 @@ use super::retry::{Failure, GaveUp, Patience};
 use crate::context::Context;
 use crate::deadline::Deadline;
 use crate::instance::Secret;
+use crate::limits::Allowance;
 use crate::text;
 use tls::Tls;
 use token::{Refusal, TokenFile};
@@ -62,12 +63,13 @@ pub struct Downloader<'a> {
     /// Made for the first request.
     client: OnceCell<Client>,
     tls: Tls,
+    allowance: Allowance,
 }
 
 impl<'a> Downloader<'a> {
     pub fn new(context: &'a Context, seed_origin: Option<&str>) -> Self {
         let token = seed_origin.and_then(|origin| Some((origin.to_owned(), TokenFile::of(context)?)));
-        Self { context, token, client: OnceCell::new(), tls: Tls::default() }
+        Self { context, token, client: OnceCell::new(), tls: Tls::default(), allowance: Allowance::default() }
     }
 
     /// The content, tried for as long as patience lasts. Errors name the URL as [`shown`] does.
@@ -93,7 +95,10 @@ impl<'a> Downloader<'a> {
 
     fn read(&self, url: &Url) -> Result<Vec<u8>, Failure> {
         let found = self.context.root.read(percent_decode_str(url.path()).decode_utf8_lossy());
-        found.map_err(Failure::lasting)?.ok_or_else(|| Failure::lasting("there is no such file"))
+        let bytes =
+            found.map_err(Failure::lasting)?.ok_or_else(|| Failure::lasting("there is no such file"))?;
+        self.allowance.spend(bytes.len()).map_err(Failure::lasting)?;
+        Ok(bytes)
     }
 
     async fn request(
@@ -141,13 +146,15 @@ impl<'a> Downloader<'a> {
                 form = form.filter(|_| status != StatusCode::SEE_OTHER);
                 continue;
             }
-            return http::finish(response, silence, &WORTH_RETRYING).await.map_err(|failure| {
-                let failure = explain(failure, token.as_ref().map(|(file, _)| *file));
-                match token.filter(|_| status == StatusCode::UNAUTHORIZED) {
-                    Some((_, header)) => refusal.insert(Refusal::new(header, failure)).failure(),
-                    None => failure,
-                }
-            });
+            return http::finish(response, silence, &WORTH_RETRYING, &self.allowance).await.map_err(
+                |failure| {
+                    let failure = explain(failure, token.as_ref().map(|(file, _)| *file));
+                    match token.filter(|_| status == StatusCode::UNAUTHORIZED) {
+                        Some((_, header)) => refusal.insert(Refusal::new(header, failure)).failure(),
+                        None => failure,
+                    }
+                },
+            );
         }
         Err(Failure::lasting(format_args!("more than the limit of {REDIRECTS} redirects")))
     }
