@@ -20,7 +20,7 @@ PREBUILT = $(if $(filter file,$(origin BINARY)),,$(BINARY))
 
 # The boot and backend tests need taps and mounts. Only they run as root, not cargo.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo --preserve-env=ROUNDS"')
-SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures')
+SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures' ':!tests/boot/seeds')
 
 .PHONY: build demo test test-crash test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
 
