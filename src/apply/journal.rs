@@ -49,6 +49,16 @@ impl Entry {
     }
 }
 
+/// The status of a run that could not start.
+pub fn refusal(stage: Stage, cause: &anyhow::Error) -> Status {
+    let log = &Logger::root(slog::Discard, slog::o!());
+    let mut journal = Journal { log, status: Status::default(), stage, dry_run: false, failed: false };
+    let mut entry = Entry::begin("setup");
+    entry.effects.errors.push(format!("{cause:#}"));
+    journal.finish(entry);
+    journal.status
+}
+
 pub struct Journal<'a> {
     pub log: &'a Logger,
     pub status: Status,

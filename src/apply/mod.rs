@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 pub use check_in::check_in;
-pub use clean::clean;
+pub use clean::{Also, clean};
 pub use execute::without_state;
 
 use crate::cloudconfig::UserData;
@@ -23,6 +23,7 @@ use crate::plan::Plan;
 use crate::provider::{self, Provider};
 use crate::state::{Store, Stored};
 use crate::status::{Stage, Status};
+use crate::system::files::Writer;
 use crate::system::lock::Lock;
 use crate::system::os_release::Distribution;
 use crate::userdata::includes;
@@ -41,8 +42,13 @@ pub struct Finished {
 pub fn apply(context: &Context, only: Option<Stage>, dry_run: bool) -> Result<Finished> {
     let Context { root, log, .. } = context;
     let _lock = if dry_run { None } else { Some(Lock::take(root, context.deadline.remaining(), log)?) };
-    let Stored { mut state, instance, lost, warnings } = Store(root).load()?;
     let stage = only.unwrap_or(Stage::Early);
+    let Stored { mut state, instance, lost, warnings } = Store(root).load().inspect_err(|error| {
+        if !dry_run {
+            // The caller reports the error itself, which matters more than this copy of it.
+            let _ = journal::refusal(stage, error).save(&mut Writer::unsynced(root));
+        }
+    })?;
     let so_far = || Status::load(root).unwrap_or_default();
     let status = match only {
         None => Status::default(),

@@ -8,7 +8,7 @@ use super::journal::Entry;
 use crate::instance::NetworkData;
 use crate::plan::{self, Phase, Plan};
 use crate::provider::{self, Fetched, Request, Wants};
-use crate::state::Change;
+use crate::state::{Change, cloud_init};
 use crate::status::Stage;
 use crate::userdata::includes::Mode;
 
@@ -105,8 +105,17 @@ impl Run<'_> {
         let earlier_errors = entry.effects.errors.len();
         let (state, status) = (&mut self.executor.state, &mut self.journal.status);
         if let Some(instance) = &self.instance {
-            let is_new = state.adopt(instance) && !self.state_was_lost;
-            if self.state_was_lost {
+            let is_taken_over = state.instance.is_none()
+                && !state.ignores_cloud_init
+                && cloud_init::finished_instance(&self.context.root)
+                    .zip(instance.id.as_ref())
+                    .is_some_and(|(theirs, ours)| theirs.eq_ignore_ascii_case(ours));
+            if is_taken_over {
+                entry.summary.push_str("; cloud-init has provisioned this instance already");
+            }
+            let was_provisioned = self.state_was_lost || is_taken_over;
+            let is_new = state.adopt(instance) && !was_provisioned;
+            if was_provisioned {
                 // Running a user's commands twice could do more harm than not at all.
                 for work in [plan::host_keys::STEP.name, Phase::Accounts.seal(), Phase::Commands.seal()] {
                     state.record(&Change::Done(work.into()));

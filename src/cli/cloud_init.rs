@@ -2,31 +2,24 @@
 //! and VMware Tools call.
 
 use std::ffi::OsString;
-use std::io;
 use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use slog::{Logger, info, warn};
+use slog::{Logger, info};
 
 use super::args::Options;
 use super::{Exit, output, status};
-use crate::apply;
+use crate::apply::{self, Also};
 use crate::context::Context;
-use crate::plan::sshd;
 use crate::status::{Overall, Status, Step};
-use crate::system::command::LOGS;
-use crate::system::files::{Root, Writer};
-use crate::system::selinux;
 use crate::system::tool::Tool;
 use crate::text::{one_line, quote};
 
 /// The release whose words and exit codes these are. VMware Tools reads the first number that `-v`
 /// prints, and hands raw data over from 21.1 on.
 const IMITATED_VERSION: &str = "24.1";
-const SEEDS: &str = "/var/lib/cloud/seed";
-const MACHINE_ID: &str = "/etc/machine-id";
 
 /// Firstlight's stand-in for cloud-init: answers only --version, status and clean
 #[derive(Debug, Parser)]
@@ -152,39 +145,18 @@ fn describe(status: &Status, long: bool) -> String {
 fn clean(context: &Context, flags: &Clean) -> Result<()> {
     let Context { root, log, .. } = context;
     let asked_for = |kind| flags.configs.contains(&kind) || flags.configs.contains(&Configs::All);
-    apply::clean(context, asked_for(Configs::Network))?;
-
-    let mut writer = Writer::new(root);
-    let mut paths = if asked_for(Configs::SshConfig) { sshd::drop_ins(root) } else { Vec::new() };
-    paths.extend(flags.logs.then(|| LOGS.to_owned()));
-    paths.extend(flags.seed.then(|| SEEDS.to_owned()));
-    for path in paths {
-        if remove_tree(root, &mut writer, &path).with_context(|| format!("removing {path}"))? {
-            info!(log, "removed {path}");
-        }
-    }
-    if flags.machine_id {
-        writer
-            .write(MACHINE_ID, b"uninitialized\n", 0o444, None)
-            .with_context(|| format!("writing {MACHINE_ID}"))?;
-        if let Err(error) = selinux::relabel(root, &writer.take_touched()) {
-            warn!(log, "{error:#}");
-        }
-    }
+    let also = Also {
+        network_files: asked_for(Configs::Network),
+        sshd_drop_ins: asked_for(Configs::SshConfig),
+        logs: flags.logs,
+        seed_folders: flags.seed,
+        machine_id: flags.machine_id,
+    };
+    apply::clean(context, also)?;
     match (flags.reboot, root.is_live()) {
         (true, true) => _ = Tool::new("systemctl")?.args(["--no-block", "reboot"]).run()?,
         (true, false) => info!(log, "no reboot, as the root is not the running system"),
         (false, _) => {}
     }
     Ok(())
-}
-
-/// A link goes, and what it points to stays.
-fn remove_tree(root: &Root, writer: &mut Writer<'_>, path: &str) -> io::Result<bool> {
-    if root.link_target(path).is_none() {
-        for name in root.list(path) {
-            remove_tree(root, writer, &format!("{path}/{name}"))?;
-        }
-    }
-    writer.remove(path)
 }

@@ -105,7 +105,10 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
         Command::CheckIn => check_in(context),
         Command::Status { json, wait } => status::status(context, json, wait, timeout_given),
         Command::Network { file, output } => network::convert(context, &file, output.as_deref()),
-        Command::Clean { network } => apply::clean(context, network).map(|()| Exit::Done),
+        Command::Clean { network } => {
+            apply::clean(context, apply::Also { network_files: network, ..Default::default() })
+                .map(|()| Exit::Done)
+        }
     }
 }
 

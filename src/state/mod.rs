@@ -1,5 +1,6 @@
 //! What Firstlight remembers between boots.
 
+pub mod cloud_init;
 pub mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +24,9 @@ pub struct State {
     pub owned: Owned,
     /// The commands that run once, whatever the instance, and have.
     pub once: BTreeSet<String>,
+    /// `clean` was run, so what cloud-init remembers of this machine counts no longer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_cloud_init: bool,
     /// The commands that run on every boot, and have in this one. The status keeps these.
     #[serde(skip)]
     pub this_boot: BTreeSet<String>,
@@ -49,6 +53,9 @@ pub struct Current {
 pub struct AppliedNetwork {
     pub renderer: String,
     pub network: Network,
+    /// No NIC was visible, so the names in the files are guesses.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub without_nics: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -100,7 +100,11 @@ impl Store<'_> {
 
     /// Forgets the instance, and keeps only the list of what Firstlight wrote.
     pub fn forget(&self, writer: &mut Writer<'_>, state: State) -> Result<()> {
-        let state = State { owned: state.owned, ..State::default() };
+        let state = State {
+            owned: state.owned,
+            ignores_cloud_init: super::cloud_init::finished_instance(self.0).is_some(),
+            ..State::default()
+        };
         let passwords: Vec<String> = self
             .0
             .list(GENERATED_PASSWORDS)

@@ -244,3 +244,29 @@ fn a_later_stage_keeps_the_warnings_of_an_earlier_one() {
         assert_eq!(scratch.step("network")["status"], "degraded");
     }
 }
+
+#[test]
+fn an_instance_that_cloud_init_finished_is_taken_over_until_clean() {
+    for (theirs, marker, is_taken_over) in
+        [("one", "boot-finished", true), ("one", "sem", false), ("old", "boot-finished", false)]
+    {
+        let scratch = Scratch::new();
+        scratch.put("var/lib/cloud/data/instance-id", format!("{theirs}\n")).put(HOST_KEY, "in use");
+        scratch.put(&format!("var/lib/cloud/instances/{theirs}/{marker}"), "").put("etc/app", "edited");
+        let user_data = "#cloud-config\nwrite_files: [{path: /etc/app, content: fresh}]";
+        let seed =
+            scratch.seed(&[("meta-data", &meta_data("one", "web1", &[KEY_A])), ("user-data", user_data)]);
+        let kept = || {
+            scratch.reboot().apply(&seed).clean();
+            [
+                scratch.read(HOST_KEY) == "in use",
+                scratch.read("etc/app") == "edited",
+                scratch.status()["first_boot"] == false,
+            ]
+        };
+        assert_eq!(kept(), [is_taken_over; 3], "{theirs}/{marker}");
+        assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
+        scratch.run(&["clean"]).clean();
+        assert_eq!(kept(), [false; 3]);
+    }
+}

@@ -109,3 +109,37 @@ fn the_converter_writes_nothing_for_invalid_data() {
     assert!(!output.exists());
     scratch.run(&["network", "/no/such/file"]).exits(1).says("/no/such/file: No such file");
 }
+
+fn seed_with(scratch: &Scratch, network: &str) -> String {
+    scratch.seed(&[
+        ("meta-data", &meta_data("one", "web1", &[])),
+        ("user-data", ""),
+        ("network-config", network),
+    ])
+}
+
+#[test]
+fn files_written_with_no_nic_in_sight_are_written_again_once_there_is_one() {
+    let scratch = Scratch::new();
+    let seed = seed_with(
+        &scratch,
+        "version: 2\nethernets: {up: {match: {macaddress: '52:54:00:00:00:01'}, dhcp4: true}}",
+    );
+    let interfaces = || {
+        scratch.reboot().run(&["apply", "--renderer=ifupdown", "--seed", &seed]).clean();
+        scratch.texts("etc/network/interfaces.d").into_values().collect::<String>()
+    };
+    assert!(interfaces().contains("iface enx525400000001 "));
+    scratch.nic("ens18", "52:54:00:00:00:01");
+    assert!(interfaces().contains("iface ens18 "));
+}
+
+#[test]
+fn a_name_from_the_initramfs_is_made_to_last() {
+    let scratch = Scratch::new();
+    let network = "version: 2\nethernets: {up: {match: {macaddress: '52:54:00:00:00:01'}, dhcp4: true}}";
+    scratch.nic("enx525400000001", "52:54:00:00:00:01");
+    scratch.run(&["apply", "--renderer=ifupdown", "--seed", &seed_with(&scratch, network)]).clean();
+    let links: String = scratch.texts("etc/systemd/network").into_values().collect();
+    assert!(links.contains("=52:54:00:00:00:01\n") && links.contains("Name=enx525400000001\n"), "{links}");
+}

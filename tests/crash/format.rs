@@ -65,6 +65,8 @@ fn a_newer_format_of_either_file_is_refused_without_damage() {
         let scratch = upgraded();
         let before =
             scratch.put(path, text.replace("\"format\": 1", "\"format\": 2")).stamps(&["etc", "var"]);
+        scratch.run(&["apply", "--stage=early"]).exits(1);
+        assert!(scratch.run(&["status", "--wait"]).exits(1).out.contains("has format 2"));
         let seed = scratch.seed(&[("meta-data", "instance-id: two"), ("user-data", "")]);
         for command in [&["apply"][..], &["apply", "--seed", &seed], &["clean"], &["clean", "--network"]] {
             scratch.run(command).exits(1).says("has format 2");

@@ -64,6 +64,9 @@ pub struct KargsCli {
     /// The arguments to write when the platform gives none
     #[arg(long, value_name = "ARGS")]
     pub default_value: String,
+    /// Leave `rd.neednet=1` out of the arguments made from network data, so that boot need not wait
+    #[arg(long)]
+    pub on_demand: bool,
     #[command(flatten)]
     pub options: Options,
 }

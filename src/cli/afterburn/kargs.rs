@@ -9,8 +9,9 @@ use super::args::KargsCli;
 use crate::cli::Exit;
 use crate::context::Context;
 use crate::deadline::Deadline;
+use crate::instance::NetworkData;
 use crate::network::render::dracut;
-use crate::plan::Action;
+use crate::plan::{self, Action};
 use crate::problem::Report;
 use crate::provider::{self, Provider, Request, Wants};
 use crate::text::quote;
@@ -20,14 +21,14 @@ const FRAGMENT: &str = "/etc/cmdline.d/50-afterburn-network-kargs.conf";
 /// systemd-network-generator does not read dracut's fragments.
 const GENERATOR_ENVIRONMENT: &str = "/run/afterburn/network-generator.env";
 
-pub fn run(KargsCli { cmdline, default_value, options }: KargsCli, log: &Logger) -> Result<Exit> {
+pub fn run(KargsCli { cmdline, default_value, on_demand, options }: KargsCli, log: &Logger) -> Result<Exit> {
     let mut context = crate::cli::context(options, log)?;
     log::problems(log, &context.config.problems);
     if context.machine.cmdline().value("ip").is_some() {
         info!(log, "the kernel command line has `ip=` already, so nothing is written");
         return Ok(Exit::Done);
     }
-    let given = from_platform(&mut context, cmdline).unwrap_or_else(|error| {
+    let given = from_platform(&mut context, cmdline, on_demand).unwrap_or_else(|error| {
         warn!(log, "{error:#}; the default arguments are used");
         None
     });
@@ -48,7 +49,7 @@ fn on_one_line(arguments: &str) -> String {
     lines.collect::<Vec<_>>().join(" ")
 }
 
-fn from_platform(context: &mut Context, cmdline: bool) -> Result<Option<String>> {
+fn from_platform(context: &mut Context, cmdline: bool, on_demand: bool) -> Result<Option<String>> {
     if cmdline {
         context.choices.provider = Some(super::announced_name(context)?.to_owned());
     }
@@ -63,26 +64,31 @@ fn from_platform(context: &mut Context, cmdline: bool) -> Result<Option<String>>
     }
     let Some(mut found) = provider::detect(context)? else { return Ok(None) };
     match found.provider.network_arguments(context)? {
-        None if found.provider.has_local_network_data() => {
+        None if found.provider.has_local_network_data() && plan::network::is_managed(context) => {
             // Nothing arrives this early, so no source is waited for.
             context.deadline = Deadline::after(Duration::ZERO);
-            from_network_data(&mut *found.provider, context)
+            let mut arguments = from_network_data(&mut *found.provider, context)?;
+            arguments.retain(|argument| !on_demand || argument != dracut::NEED_NET);
+            Ok((!arguments.is_empty()).then(|| arguments.join(" ")))
         }
         ready_made => Ok(ready_made),
     }
 }
 
-fn from_network_data(provider: &mut dyn Provider, context: &Context) -> Result<Option<String>> {
+fn from_network_data(provider: &mut dyn Provider, context: &Context) -> Result<Vec<String>> {
     let wants = Wants { network: true, ..Wants::default() };
     let request = Request { context, network_is_up: false, earlier: None, wants };
-    let provider::Fetched::Instance(instance) = provider::fetch(provider, request)? else { return Ok(None) };
+    let provider::Fetched::Instance(instance) = provider::fetch(provider, request)? else {
+        return Ok(Vec::new());
+    };
     super::log_as_warnings(context, &instance.problems);
-    let Some(data) = instance.network else { return Ok(None) };
-    let Some(given) = data.network else { return Ok(None) };
-    let mut report = Report::new(data.file);
+    let Some(NetworkData { file, network: Some(given), .. }) = instance.network else {
+        return Ok(Vec::new());
+    };
+    let mut report = Report::new(file);
     let prepared = network::prepare(given, &context.machine.nics(), &mut report);
-    let arguments = prepared.map(|network| dracut::arguments(&network, &mut report).join(" "));
+    let arguments = prepared.map(|network| dracut::arguments(&network, &mut report));
     super::log_as_warnings(context, report.problems());
     ensure!(!report.has_errors(), "the network data cannot be used");
-    Ok(arguments.filter(|arguments| !arguments.is_empty()))
+    Ok(arguments.unwrap_or_default())
 }

@@ -184,6 +184,12 @@ pub enum Mac {
 }
 
 impl Mac {
+    /// systemd's own scheme for names that follow the MAC.
+    pub fn as_name(&self) -> Option<InterfaceName> {
+        let (rest, last_six) = self.bytes().split_last_chunk::<6>()?;
+        format!("{}{}", if rest.is_empty() { "enx" } else { "ibx" }, crate::text::hex(last_six)).parse().ok()
+    }
+
     pub fn bytes(&self) -> &[u8] {
         match self {
             Self::Ethernet(bytes) => bytes,

@@ -6,7 +6,6 @@ use super::unsupported::Backend;
 use super::{File, networkd};
 use crate::network::model::{BondValue, Id, Interface, InterfaceName, Kind, Match, Network};
 use crate::problem::Report;
-use crate::text::hex;
 
 /// Gives every interface a name, which is also its id.
 ///
@@ -53,11 +52,7 @@ fn name_nic(
     let (None, Some(nic)) = (&interface.name, interface.kind.physical_mut()) else { return true };
     let matches = nic.matches.clone();
     let literal = matches.name.as_ref().and_then(|name| name.as_str().parse().ok());
-    // systemd's own scheme for names that follow the MAC.
-    let after_mac = matches.mac.and_then(|mac| {
-        let (rest, last_six) = mac.bytes().split_last_chunk::<6>()?;
-        format!("{}{}", if rest.is_empty() { "enx" } else { "ibx" }, hex(last_six)).parse().ok()
-    });
+    let after_mac = matches.mac.and_then(|mac| mac.as_name());
     let Some(name) =
         literal.into_iter().chain(after_mac).find(|name: &InterfaceName| taken.insert(name.clone()))
     else {

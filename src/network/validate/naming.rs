@@ -50,6 +50,9 @@ fn bind<'a>(interface: &mut Interface, nics: &'a [Nic], report: &mut Report) -> 
             physical.found_mac = nic.mac;
             if !physical.rename {
                 interface.name = nic.name.parse().ok();
+                // Our arguments for the initramfs may have given it this name, for this boot only.
+                let after_mac = physical.matches.mac.and_then(|mac| mac.as_name());
+                physical.rename = after_mac.is_some() && after_mac == interface.name;
             }
             return Some(nic);
         }

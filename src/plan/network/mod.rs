@@ -40,8 +40,18 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     };
     let renderer = renderer(context);
     plan.summary = renderer.name.to_owned();
-    let applied = AppliedNetwork { renderer: renderer.name.to_owned(), network: network.clone() };
-    if inputs.current.network.as_ref() != Some(&applied) {
+    let has_nics = || !context.machine.nics().is_empty();
+    let is_in_force = inputs.current.network.as_ref().is_some_and(|applied| {
+        applied.renderer == renderer.name
+            && applied.network == *network
+            && !(applied.without_nics && has_nics())
+    });
+    if !is_in_force {
+        let applied = AppliedNetwork {
+            renderer: renderer.name.to_owned(),
+            network: network.clone(),
+            without_nics: !has_nics(),
+        };
         write(
             context,
             &inputs.state.owned,
@@ -78,7 +88,7 @@ fn fallback(context: &Context, owned: &Owned, plan: &mut Plan) {
     }
 }
 
-fn is_managed(context: &Context) -> bool {
+pub fn is_managed(context: &Context) -> bool {
     context.config.manage_network && context.machine.cmdline().value("network-config") != Some("disabled")
 }
 

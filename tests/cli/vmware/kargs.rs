@@ -84,3 +84,17 @@ fn the_flags_are_afterburns() {
     assert_eq!(vm.read(FRAGMENT), "\n");
     assert!(!vm.has(ENVIRONMENT));
 }
+
+#[test]
+fn network_data_can_be_on_demand_or_switched_off() {
+    let vm = Vm::new();
+    vm.host_file("guestinfo.metadata", &network("192.0.2.10"));
+    assert!(vm.kargs("ignition.platform.id=vmware").contains("rd.neednet=1"));
+    vm.run(&["exp", "rd-network-kargs", "--on-demand", "--default-value="]).clean();
+    let arguments = vm.read(FRAGMENT);
+    assert!(arguments.contains("ip=192.0.2.10:") && !arguments.contains("neednet"), "{arguments}");
+
+    assert_eq!(vm.kargs("ignition.platform.id=vmware network-config=disabled"), DEFAULT);
+    vm.put("etc/firstlight/config.d/off.yaml", "manage_network: false");
+    assert_eq!(vm.kargs("ignition.platform.id=vmware"), DEFAULT);
+}

@@ -12,6 +12,9 @@ use crate::problem::Report;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
 
+/// Makes dracut bring the network up, and wait for it, whether or not anything needs it.
+pub const NEED_NET: &str = "rd.neednet=1";
+
 const BACKEND: Backend = Backend { name: "dracut", expresses };
 
 fn expresses(feature: Feature) -> bool {
@@ -43,7 +46,7 @@ pub fn arguments(network: &Network, report: &mut Report) -> Vec<String> {
     }
     arguments.extend(ip::name_servers(&network, report));
     if let Some(interface) = boot_device(&network) {
-        arguments.extend([format!("bootdev={}", interface.id), "rd.neednet=1".into()]);
+        arguments.extend([format!("bootdev={}", interface.id), NEED_NET.into()]);
     }
     arguments
 }
