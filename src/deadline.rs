@@ -24,6 +24,12 @@ impl Deadline {
         self.min(Self::after(wait))
     }
 
+    /// Earlier by a quarter of the time that is left, or by `most`, for the work that comes after.
+    pub fn with_reserve(self, most: Duration) -> Self {
+        let left = self.remaining();
+        self.within(left - most.min(left / 4))
+    }
+
     pub fn postponed(self, by: Duration) -> Self {
         Self(self.0 + by)
     }

@@ -13,6 +13,11 @@ use crate::userdata::{self, Expanded, includes};
 impl Run<'_> {
     /// Expands all layers. It may add the includes that it fetched to the instance.
     pub(super) fn load_user_data(&mut self, mode: includes::Mode) {
+        let current = self.executor.state.instance.iter();
+        let has_login =
+            current.flat_map(|current| current.keys.values().flatten()).any(plan::keys::gives_a_login);
+        let is_brief = mode == includes::Mode::Online && has_login && !self.journal.status.first_boot;
+        let mode = if is_brief { includes::Mode::Brief } else { mode };
         let Some(instance) = &mut self.instance else { return };
         let baked = userdata::baked(&self.context.root);
         let resolve = includes::resolve(self.context, instance, &baked, &self.distribution, mode);

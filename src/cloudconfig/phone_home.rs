@@ -85,9 +85,12 @@ impl CloudConfig {
 }
 
 /// Once for each instance. One that failed is tried again on the next boot.
+/// It waits for every include: the server may take the call as the sign to shut the node out.
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    if let Some(form) =
-        inputs.config().call_home(inputs.instance, &inputs.context.root).filter(|_| !inputs.is_done(WORK))
+    if let Some(form) = inputs
+        .config()
+        .call_home(inputs.instance, &inputs.context.root)
+        .filter(|_| !inputs.is_done(WORK) && !inputs.user_data.is_incomplete)
     {
         plan.summary = form.to_string();
         plan.once(WORK, [Action::Post(form)]);

@@ -104,10 +104,13 @@ impl Document {
 impl Instance {
     /// Whether there is user-data or vendor-data, and none of it is known to be missing.
     pub fn has_whole_user_data(&self) -> bool {
-        let parts =
-            [(Field::UserData, self.user_data.is_some()), (Field::VendorData, !self.vendor_data.is_empty())];
-        parts.iter().any(|(_, has)| *has)
-            && parts.iter().all(|(field, has)| *has || !self.unknown.contains(field))
+        (self.user_data.is_some() || !self.vendor_data.is_empty()) && !self.may_lack_user_data()
+    }
+
+    /// Whether user-data or vendor-data could not be read, and there is no earlier copy.
+    pub fn may_lack_user_data(&self) -> bool {
+        (self.user_data.is_none() && self.unknown.contains(&Field::UserData))
+            || (self.vendor_data.is_empty() && self.unknown.contains(&Field::VendorData))
     }
 
     /// Fills the gaps from an earlier reading of the same instance: missing data changes nothing.

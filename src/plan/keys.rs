@@ -110,6 +110,17 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             "it lists no `default`, so the platform's keys and `ssh_authorized_keys` were given to nobody",
         );
     }
+    let instance = inputs.instance;
+    let is_unheard =
+        inputs.user_data.is_incomplete || (instance.seed_origin.is_some() && instance.may_lack_user_data());
+    let has_a_login = |keys: &KeysByUser| keys.values().flatten().any(gives_a_login);
+    if is_unheard && !has_a_login(&wanted) && has_a_login(&inputs.state.owned.keys) {
+        plan.warn(
+            "user-data",
+            "a part could not be fetched and the rest has no key, so the earlier keys stay",
+        );
+        return Ok(());
+    }
     // Whoever else got keys before keeps those that the platform still gives, and loses the rest.
     for other in inputs.state.owned.keys.keys() {
         let given = inputs.current.keys.get(other).into_iter().flatten();

@@ -3,7 +3,6 @@
 pub(crate) mod azure;
 mod config_url;
 mod detect;
-mod later_boot;
 mod nocloud;
 pub mod offline;
 mod openstack;

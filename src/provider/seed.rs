@@ -14,6 +14,7 @@ use crate::machine::Machine;
 use crate::media::{self, Device, Mounting, Volume};
 use crate::system::files::Root;
 use crate::text::quote;
+use crate::transport::download;
 use crate::transport::retry::GaveUp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,12 +90,7 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Typed(path) | Self::Named(path) => path.display().fmt(f),
-            // A URL can carry a password or a signed query.
-            Self::Remote(url) => {
-                let url = url.split(['?', '#']).next().unwrap_or_default();
-                let (scheme, rest) = url.split_once("://").unwrap_or_default();
-                write!(f, "{scheme}://{}", rest.rsplit('@').next().unwrap_or_default())
-            }
+            Self::Remote(url) => download::shown(url).fmt(f),
         }
     }
 }

@@ -3,6 +3,7 @@
 pub mod dhcp;
 pub mod download;
 pub mod http;
+pub mod later_boot;
 pub mod netlink;
 pub mod retry;
 pub mod rpci;

@@ -12,6 +12,7 @@ use crate::limits;
 use crate::problem::{Problem, Severity};
 use crate::system::os_release::Distribution;
 use crate::transport::download::{self, Downloader};
+use crate::transport::later_boot;
 use crate::transport::retry::Patience;
 
 /// How long a server may take when there is a stored copy to fall back on.
@@ -25,6 +26,8 @@ pub enum Mode {
     Offline,
     /// What stays `missing` has failed, and is among the problems.
     Online,
+    /// As `Online`, on a later boot of a machine that can be logged in to.
+    Brief,
     /// Only what the instance holds.
     Stored,
 }
@@ -40,8 +43,7 @@ pub async fn resolve(
 ) -> Expanded {
     let stored =
         if mode == Mode::Stored { Default::default() } else { std::mem::take(&mut instance.includes) };
-    let time = context.deadline.remaining();
-    let deadline = context.deadline.within(time - RESERVE.min(time / 4));
+    let deadline = context.deadline.with_reserve(RESERVE);
     let downloader = Downloader::new(context, instance.seed_origin.as_deref());
     let obtain = async |include: &Include| {
         let copy = stored.get(&include.url).cloned();
@@ -52,7 +54,11 @@ pub async fn resolve(
             (Mode::Offline, _) if !download::is_local(&include.url) => return Outcome::default(),
             _ => {}
         }
-        let end = if copy.is_some() { deadline.within(REFRESH) } else { deadline };
+        let end = match mode {
+            _ if copy.is_some() => deadline.within(REFRESH),
+            Mode::Brief => deadline.min(later_boot::deadline(context).await),
+            _ => deadline,
+        };
         match downloader.get(&include.url, &Patience::until(end, &context.log), None).await {
             Ok(bytes) => Outcome { bytes: Some(Secret::new(bytes)), remark: None },
             Err(cause) if copy.is_some() => Outcome {

@@ -113,7 +113,7 @@ fn a_bad_injected_file_costs_only_that_file() {
     ]});
     let seed = scratch.seed(&[(META, &meta.to_string()), ("openstack/content/0000", "hunter2")]);
     scratch.run(&["apply", "--dry-run", "--seed", &seed]).hides("hunter2");
-    scratch.apply(&seed).exits(1).says("leaves the drive").says("is not a path").says("is not on the drive");
+    scratch.apply(&seed).exits(1).says("leaves the drive").says("is not a path").says("was not found");
     assert!(!scratch.has("etc/a") && !scratch.has("b") && !scratch.has("../b") && !scratch.has("etc/c"));
     assert_eq!([scratch.read("etc/d"), scratch.read("etc/hostname")], ["hunter2", "h\n"]);
 }

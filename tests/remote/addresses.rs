@@ -131,3 +131,16 @@ fn a_password_or_query_in_the_address_is_not_shown() {
     }
     assert_eq!(server.log()[0].request.header("authorization"), Some("Basic bWU6aHVzaA=="));
 }
+
+#[test]
+fn a_password_that_spoils_its_url_is_not_shown() {
+    crate::namespace::in_namespace(|| {
+        for password in ["hunter2#x", "hunter2?x", "31337/x", "31337?x"] {
+            let node = node();
+            let seed = format!("--seed=http://localhost:{password}@127.0.0.1:1/");
+            let ran = node.run(&["apply", "-vv", "--timeout=200ms", &seed]).exits(1);
+            let shown = ran.err + &node.read("run/firstlight/status.json");
+            assert!(!shown.contains(&format!(":{}", &password[..5])), "{shown}");
+        }
+    });
+}

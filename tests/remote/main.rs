@@ -15,6 +15,7 @@ mod addresses;
 mod config_url;
 mod faults;
 mod https;
+mod logins;
 mod metadata_service;
 mod node;
 mod openchami;

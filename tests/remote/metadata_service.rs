@@ -186,3 +186,29 @@ fn an_absent_service_fails_a_first_boot_and_leaves_a_later_one_as_it_is() {
         assert_provisioned(&node);
     });
 }
+
+#[test]
+fn injected_files_are_fetched() {
+    in_namespace(|| {
+        let files =
+            json!({"uuid": UUID, "files": [{"path": "/etc/injected", "content_path": "/content/0000"}]});
+        let _server = over_ipv4(move |request| match request.path() {
+            "/openstack/latest/meta_data.json" => Some(Reply::ok(files.to_string())),
+            "/openstack/content/0000" => Some(Reply::ok("here")),
+            _ => None,
+        });
+        let node = nova();
+        node.apply().clean();
+        assert_eq!(node.read("etc/injected"), "here");
+    });
+}
+
+#[test]
+fn bare_metal_with_a_uuid_of_its_own_has_later_boots_too() {
+    in_namespace(|| {
+        let (node, server) = (nova(), over_ipv4(|_| None));
+        node.dmi("product_uuid", "11111111-2222-3333-4444-555555555555").apply().clean();
+        drop(server);
+        node.reboot().run(&["apply", "--timeout=24h"]).exits(0).says("keeping the earlier instance");
+    });
+}

@@ -75,3 +75,13 @@ fn check_in_posts_from_the_stored_user_data() {
     node.run(&["check-in", PATIENT]).clean();
     assert_eq!((chami.server.log().len(), chami.calls().len()), (1, 1));
 }
+
+#[test]
+fn the_call_waits_for_every_include() {
+    let (node, chami) = node_and_server();
+    chami.set_fault(at_first("slurm.yaml", vec![Reply::status(403)]));
+    node.apply().exits(1);
+    assert_eq!(chami.calls().len(), 0);
+    node.reboot().apply().clean();
+    assert_eq!(chami.calls().len(), 1);
+}

@@ -63,7 +63,7 @@ fn emptied_metadata_is_a_new_instance_only_with_other_user_data() {
     apply(&meta_data(), USER_DATA).clean();
     let before = scratch.stamps(&["etc", "home"]);
     for user_data in ["", USER_DATA] {
-        apply("", user_data).exits(0).says("the file is empty");
+        apply("", user_data).exits(0).says("gives no id, name or keys");
         assert_eq!(scratch.stamps(&["etc", "home"]), before);
         assert_eq!(scratch.status()["instance_id"], "one");
     }

@@ -51,6 +51,12 @@ impl SeedFiles {
         self.meta_data.is_some()
     }
 
+    /// Whether its user-data looks as if it could let someone in.
+    pub fn names_keys(&self) -> bool {
+        let text = self.user_data.as_ref().and_then(|(_, bytes)| crate::text::decode(bytes).ok());
+        text.is_some_and(|text| text.replace('-', "_").contains("ssh_authorized_keys"))
+    }
+
     pub fn metadata(&self, instance: &mut Instance) -> Option<MetaData> {
         let (file, bytes) = self.meta_data.as_ref()?;
         let node = instance.reading(file, |instance, report| instance.parse_metadata(bytes, report))?;
@@ -87,11 +93,21 @@ pub struct MetaData {
     pub node: Node,
 }
 
+/// OpenCHAMI keeps keys, and at times names, one level down.
+pub fn member<'a>(meta_data: &'a Node, key: &str) -> Option<&'a Node> {
+    meta_data.get(key).or_else(|| meta_data.get("instance_data")?.get("v1")?.get(key))
+}
+
 impl MetaData {
+    /// Whether it gives an id, a name or a list of keys.
+    pub fn says_who(&self) -> bool {
+        ["instance-id", "local-hostname", "hostname", "public-keys"]
+            .iter()
+            .any(|key| member(&self.node, key).is_some())
+    }
+
     pub fn apply(&self, instance: &mut Instance) {
-        // OpenCHAMI keeps keys, and at times names, one level down.
-        let nested = self.node.get("instance_data").and_then(|data| data.get("v1"));
-        let get = |key: &str| self.node.get(key).or_else(|| nested?.get(key));
+        let get = |key: &str| member(&self.node, key);
         instance.reading(&self.file, |instance, report| {
             instance.read_id(get("instance-id"), report);
             instance.read_hostname(get("local-hostname").or(get("hostname")), report);

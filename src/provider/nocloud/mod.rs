@@ -8,12 +8,14 @@ use futures_util::future::LocalBoxFuture;
 use slog::warn;
 
 use super::seed::{self, Kind, Location, Seed};
-use super::{Clue, Fetched, Provider, Request, config_url, later_boot};
+use super::{Clue, Fetched, Provider, Request, config_url, pin};
 use crate::context::Context;
 use crate::instance::{Field, Instance};
 use crate::machine::DataSource;
+use crate::problem::Report;
+use crate::transport::later_boot;
 use crate::transport::retry::Again;
-use crate::yaml::Node;
+use crate::yaml::{self, Node};
 use files::{MetaData, SeedFiles};
 
 const FOLDERS: [&str; 2] = ["/var/lib/cloud/seed/nocloud", "/var/lib/cloud/seed/nocloud-net"];
@@ -73,10 +75,17 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
     }
 
     // What a clone's parent read from the server is no reason to go without this seed's network or keys.
-    let local_id = files::first(&metadata, "instance-id").filter(|_| !context.config.pins_identity);
-    let is_own = |earlier: &&Instance| local_id.is_none_or(|id| earlier.id.as_deref() == Some(id.trim()));
+    let local_id = files::first(&metadata, "instance-id");
+    let is_own = |earlier: &&Instance| match context.config.pins_identity {
+        true => !pin::has_moved(earlier, &context.machine),
+        false => local_id.is_none_or(|id| earlier.id.as_deref() == Some(id.trim())),
+    };
+    let id_is_settled = context.config.pins_identity || local_id.is_some();
     let own = Request { earlier: request.earlier.filter(is_own), ..request };
-    let has_own_keys = metadata.iter().any(|document| document.node.get("public-keys").is_some());
+    let has_stand_in = own.earlier.is_none()
+        && (metadata.iter().any(|document| document.node.get("public-keys").is_some())
+            || seeds.last().is_some_and(SeedFiles::names_keys)
+            || (!metadata.is_empty() && config_url::of(&context.machine).is_some()));
     let pointer = match chosen.filter(Location::is_remote) {
         Some(remote) => Some(remote),
         None => files::first(&metadata, "seedfrom")
@@ -88,7 +97,7 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
             Location::Remote(_) if !request.network_is_up => {
                 return Ok(needs_network(seeds.pop().filter(|_| own.earlier.is_none())));
             }
-            Location::Remote(url) => download(url, own, &mut instance).await,
+            Location::Remote(url) => download(url, own, id_is_settled, has_stand_in, &mut instance).await,
             _ => open_local(&location, request),
         };
         match found {
@@ -100,7 +109,8 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
             }
             Ok(None) => return Ok(Fetched::Absent(format!("the seed at {location} is out of reach"))),
             // What is at hand may still let the owner in.
-            Err(error) if has_own_keys && own.earlier.is_none() => {
+            Err(error) if has_stand_in => {
+                instance.unknown.extend([Field::UserData, Field::VendorData]);
                 instance.reading("`seedfrom`", |_, report| _ = report.error(None, format!("{error:#}")));
             }
             Err(error) => return Err(error),
@@ -129,8 +139,19 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
     for document in &metadata {
         document.apply(&mut instance);
     }
-    if has_meta_data && metadata.iter().all(|document| document.node.entries().is_none_or(<[_]>::is_empty)) {
-        keep_if_only_emptied(&mut instance, request.earlier);
+    let is_blank = has_meta_data
+        && !instance.unknown.contains(&Field::Metadata)
+        && !metadata.iter().any(MetaData::says_who);
+    if let Some(earlier) = own.earlier.filter(|earlier| is_blank && was_described(earlier, context)) {
+        // A server that has lost its records answers so, and its other files are as empty.
+        if instance.seed_origin.is_some() && instance.seed_origin == earlier.seed_origin {
+            warn!(
+                context.log,
+                "{}/meta-data has no id, name or keys; keeping the earlier instance", instance.source
+            );
+            return Ok(Fetched::Absent("the server does not describe this machine".into()));
+        }
+        keep_if_only_emptied(&mut instance, earlier);
     }
     // A seed that is partly gone or broken must not look like the instance called `nocloud`.
     let id_is_really_unset =
@@ -155,12 +176,28 @@ fn needs_network(local: Option<SeedFiles>) -> Fetched {
 }
 
 /// `None` if a server that an earlier boot read does not answer now.
-async fn download(url: &str, request: Request<'_>, instance: &mut Instance) -> Result<Option<Seed<'static>>> {
+async fn download(
+    url: &str,
+    request: Request<'_>,
+    id_is_settled: bool,
+    has_stand_in: bool,
+    instance: &mut Instance,
+) -> Result<Option<Seed<'static>>> {
     let Request { context, earlier, .. } = request;
     let origin = remote::origin(url)?;
     let is_later_boot = earlier.is_some_and(|earlier| earlier.seed_origin.as_ref() == Some(&origin));
-    let deadline = if is_later_boot { later_boot::deadline(context).await } else { context.deadline };
-    let outcome = remote::download(url, &origin, context, deadline).await;
+    let deadline = match (is_later_boot, has_stand_in) {
+        (true, _) => later_boot::deadline(context).await,
+        (_, true) => context.deadline.with_reserve(remote::RESERVE),
+        _ => context.deadline,
+    };
+    let is_news = |meta_data: &[u8]| {
+        let node = yaml::parse(meta_data, &mut Report::new("")).unwrap_or_default();
+        let id = files::member(&node, "instance-id").and_then(Node::text).filter(|_| !id_is_settled);
+        !is_later_boot
+            || id.is_some_and(|id| earlier.is_some_and(|earlier| earlier.id.as_deref() != Some(id.trim())))
+    };
+    let outcome = remote::download(url, &origin, context, deadline, is_news).await;
     instance.seed_origin = Some(origin);
     match outcome {
         Ok(seed) => Ok(Some(seed)),
@@ -179,18 +216,20 @@ fn open_local<'a>(location: &Location, request: Request<'a>) -> Result<Option<Se
     Ok(seed)
 }
 
+/// Whether its `meta-data` said more than an empty one does.
+fn was_described(earlier: &Instance, context: &Context) -> bool {
+    let has_id = !context.config.pins_identity && earlier.id.as_deref().is_some_and(|id| id != DEFAULT_ID);
+    has_id || earlier.hostname.is_some() || !earlier.ssh_keys.is_empty()
+}
+
 /// virt-install leaves `meta-data` empty, and so does a write that failed. Only other user-data tells them apart.
-fn keep_if_only_emptied(instance: &mut Instance, earlier: Option<&Instance>) {
-    let Some(earlier) = earlier.filter(|earlier| earlier.id.as_deref().is_some_and(|id| id != DEFAULT_ID))
-    else {
-        return;
-    };
+fn keep_if_only_emptied(instance: &mut Instance, earlier: &Instance) {
     let [now, before] = [&*instance, earlier].map(|one| one.user_data.as_ref().map(|data| &data.bytes));
     if now.is_none() || now == before {
         instance.unknown.extend([Field::Metadata, Field::SshKeys, Field::UserData]);
         instance.reading(format!("{}/meta-data", instance.source), |_, report| {
             report
-                .warn(None, "the file is empty, so this is taken for the earlier instance")
+                .warn(None, "the file gives no id, name or keys, so this is taken for the earlier instance")
                 .hint("give an `instance-id` to start a new one");
         });
     }

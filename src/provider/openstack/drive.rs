@@ -85,7 +85,7 @@ impl Drive<'_, '_> {
         } else if self.seed.has(&path) {
             return Some((self.seed.describe(&path), self.seed.read(&path, &[], &mut self.instance)?));
         } else {
-            format!("`content_path` {} is not on the drive", quote(given))
+            format!("`content_path` {} was not found", quote(given))
         };
         self.instance.reading(meta_file, |_, report| _ = report.error(entry.position, cause));
         None

@@ -10,10 +10,12 @@ use slog::warn;
 use super::{documents, drive};
 use crate::context::Context;
 use crate::instance::Instance;
+use crate::problem::Report;
 use crate::provider::seed::{Downloaded, Seed};
-use crate::provider::{Fetched, Request, later_boot};
-use crate::transport::http;
+use crate::provider::{Fetched, Request};
 use crate::transport::retry::{GaveUp, Patience};
+use crate::transport::{http, later_boot};
+use crate::yaml::{self, Node};
 
 const IPV4: &str = "http://169.254.169.254";
 const IPV6: &str = "http://[fe80::a9fe:a9fe]";
@@ -27,6 +29,10 @@ const OPTIONAL: [&str; 4] = [
 ];
 /// A link-local address is tried on each NIC, and a bare-metal host can have dozens.
 const MOST_NICS: usize = 8;
+/// Nova's own quota is five.
+const MOST_CONTENTS: usize = 16;
+/// The DMI UUID of the machine that asked.
+const READ_ON: &str = "read-on";
 
 struct Endpoint {
     client: Client,
@@ -42,10 +48,15 @@ impl Endpoint {
     }
 }
 
-/// Nova gives the machine the instance's UUID, so a clone is known to be one without asking.
+/// A clone is known to be one without asking. Nova gives a VM the instance's UUID, but bare metal has its own.
 pub fn is_same_machine(context: &Context, earlier: &Instance) -> bool {
     let uuid = context.machine.dmi("product_uuid");
-    earlier.id.as_ref().zip(uuid).is_none_or(|(id, uuid)| uuid.eq_ignore_ascii_case(id))
+    earlier
+        .origins
+        .get(READ_ON)
+        .or(earlier.id.as_ref())
+        .zip(uuid)
+        .is_none_or(|(known, uuid)| uuid.eq_ignore_ascii_case(known))
 }
 
 pub async fn read(request: Request<'_>, mut instance: Instance) -> Result<Fetched> {
@@ -76,14 +87,27 @@ pub async fn read(request: Request<'_>, mut instance: Instance) -> Result<Fetche
             Some(((*name).to_owned(), String::from_utf8_lossy(&value).trim().to_owned()))
                 .filter(|(_, value)| !value.is_empty())
         });
+    let paths: Vec<String> =
+        OPTIONAL.map(str::to_owned).into_iter().chain(content_paths(&meta_data)).collect();
     let (optional, attributes) =
-        tokio::join!(join_all(OPTIONAL.map(|path| endpoint.get(path, patience))), join_all(attributes));
+        tokio::join!(join_all(paths.iter().map(|path| endpoint.get(path, patience))), join_all(attributes));
+    instance.origins.extend(context.machine.dmi("product_uuid").map(|uuid| (READ_ON.to_owned(), uuid)));
     instance.attributes.extend(attributes.into_iter().flatten());
 
     let mut files = Downloaded::default();
     files.add(META_DATA, Ok(meta_data));
-    OPTIONAL.into_iter().zip(optional).for_each(|(path, outcome)| files.add(path, outcome));
+    paths.iter().zip(optional).for_each(|(path, outcome)| files.add(path, outcome));
     drive::read(&mut Seed::downloaded(endpoint.name.clone(), files), instance)
+}
+
+/// Where the injected files and the legacy network file are.
+fn content_paths(meta_data: &[u8]) -> Vec<String> {
+    let meta = yaml::parse(meta_data, &mut Report::new("")).unwrap_or_default();
+    let entries =
+        ["network_config", "files"].into_iter().filter_map(|key| meta.get(key)).flat_map(Node::items);
+    let given = entries.filter_map(|entry| entry.get("content_path")?.text());
+    let paths = given.filter(|path| !path.contains("..")).take(MOST_CONTENTS);
+    paths.map(|path| format!("openstack/{}", path.trim_start_matches('/'))).collect()
 }
 
 async fn first_answer<'a>(

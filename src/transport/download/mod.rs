@@ -210,6 +210,10 @@ pub fn is_local(url: &str) -> bool {
 pub fn shown(url: &str) -> String {
     match parse(url) {
         Ok(url) if url.scheme() == "file" => format!("file://{}", url.path()),
+        // A password with an unescaped `/`, `?` or `#` in it passes for the port and what follows.
+        Ok(parsed) if parsed.username().is_empty() && parsed.port().is_some() && url.contains('@') => {
+            "a URL with an `@` after its port".to_owned()
+        }
         Ok(url) => url.origin().ascii_serialization() + url.path(),
         Err(_) => "an invalid URL".to_owned(),
     }
