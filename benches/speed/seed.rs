@@ -45,21 +45,25 @@ pub fn run() {
     }
 }
 
-/// As at boot, the disc is found by its label. Each stage runs, though the units would skip the later two.
+/// As at boot, the disc is found by its label. The units would run only the early stage.
 fn later_boot_cpu(image: &Path) {
     let scratch = Scratch::new();
     fs::copy(image, scratch.device("sr0")).unwrap();
     scratch.nic("eth0", EXAMPLE_MAC).run(&["apply"]).clean();
+    let cpu = |args: &[&str]| {
+        let before = cpu_of_children();
+        scratch.run(args).clean();
+        cpu_of_children() - before
+    };
     let boots = sample(31, || {
         scratch.reboot();
-        ["early", "online", "final"].map(|stage| {
-            let before = cpu_of_children();
-            scratch.run(&["apply", "--stage", stage]).clean();
-            cpu_of_children() - before
-        })
+        let together = cpu(&["apply"]);
+        scratch.reboot();
+        (together, ["early", "online", "final"].map(|stage| cpu(&["apply", "--stage", stage])))
     });
-    report_times("later boot, early stage: CPU", boots.iter().map(|stages| stages[0]));
-    report_times("later boot, all three stages: CPU", boots.iter().map(|stages| stages.iter().sum()));
+    report_times("later boot's CPU: as the units run it", boots.iter().map(|(_, stages)| stages[0]));
+    report_times("  all stages in one process", boots.iter().map(|(together, _)| *together));
+    report_times("  a process forced for each stage", boots.iter().map(|(_, stages)| stages.iter().sum()));
 }
 
 fn cpu_of_children() -> Duration {

@@ -64,7 +64,7 @@ install -d %{buildroot}%{_sysconfdir}/%{name}/config.d
 %{buildroot}%{_bindir}/firstlight --version | grep -F 'firstlight %{version} ('
 %if %{with check} && %{undefined prebuilt}
 %{?build_rustflags:export RUSTFLAGS="%{build_rustflags}"}
-cargo test --frozen --release --lib
+cargo test --frozen --lib
 %endif
 
 # The units belong to boot, so nothing here starts or restarts them.

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
-use clap::{ArgGroup, Args, Command, CommandFactory, Parser};
+use clap::{ArgGroup, Args, Command, CommandFactory, Parser, Subcommand};
 
 use crate::cli::args::Options;
 use crate::provider;
@@ -87,7 +87,13 @@ impl Invocation {
 
 /// `None` if this is one of Firstlight's own command lines. Exits on a usage error, as clap does.
 pub fn parse(words: impl IntoIterator<Item = OsString>, version: &'static str) -> Option<Invocation> {
-    let mut line = Line::scan(words);
+    let mut line = Line { words: words.into_iter().collect(), command: None, has_afterburn_flag: false };
+    // Most runs begin with one of our own commands, and are spared the cost of building these flags.
+    let first = line.words.get(1).and_then(|word| word.to_str());
+    if first.is_some_and(crate::cli::args::Command::has_subcommand) && !line.is_named_afterburn() {
+        return None;
+    }
+    line.scan();
     let refuse = |message: String| -> ! { Cli::command().error(ErrorKind::UnknownArgument, message).exit() };
     match line.command.as_ref().map(|(index, name)| (*index, name.as_str())) {
         Some((index, "multi")) => _ = line.words.remove(index),
@@ -121,30 +127,28 @@ struct Line {
 }
 
 impl Line {
-    fn scan(words: impl IntoIterator<Item = OsString>) -> Self {
+    fn scan(&mut self) {
         let (all, own) = (Cli::command(), Flags::augment_args(Command::new("flags")));
-        let mut line = Self { words: words.into_iter().collect(), command: None, has_afterburn_flag: false };
         let mut is_value = false;
-        for (index, word) in line.words.iter_mut().enumerate().skip(1) {
+        for (index, word) in self.words.iter_mut().enumerate().skip(1) {
             if std::mem::take(&mut is_value) {
                 continue;
             }
             let text = word.to_string_lossy().into_owned();
             if !text.starts_with('-') {
-                line.command.get_or_insert((index, text));
+                self.command.get_or_insert((index, text));
                 continue;
             }
             let name = text.trim_start_matches('-').split('=').next();
             let flag = all.get_arguments().find(|flag| flag.get_long() == name);
             is_value = flag.is_some_and(|flag| flag.get_action().takes_values()) && !text.contains('=');
-            line.has_afterburn_flag |= own.get_arguments().any(|flag| flag.get_long() == name);
+            self.has_afterburn_flag |= own.get_arguments().any(|flag| flag.get_long() == name);
             if !text.starts_with("--")
                 && (flag.is_some() || matches!(name, Some("help" | "version" | "default-value")))
             {
                 *word = OsString::from_iter(["-".as_ref(), word.as_os_str()]);
             }
         }
-        line
     }
 
     fn is_named_afterburn(&self) -> bool {

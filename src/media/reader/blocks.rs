@@ -12,6 +12,7 @@ use crate::media::image::Image;
 use crate::media::invalid;
 
 const BLOCK: BlockSize = BlockSize::new(512).unwrap();
+const LARGEST_SECTOR: usize = 4096;
 /// Several times what the largest document needs in the smallest clusters. Only structures that
 /// loop, or that claim most of a large disk, get this far.
 const READS_PER_OPERATION: u32 = 200_000;
@@ -21,21 +22,36 @@ const READS_PER_OPERATION: u32 = 200_000;
 pub struct Blocks {
     image: Image,
     reads_left: Rc<Cell<u32>>,
+    /// The offset and bytes of the last small read. The readers ask for a folder's sector again for each name.
+    last: (u64, Vec<u8>),
 }
 
 impl Blocks {
     pub fn new(image: &Image) -> Self {
-        Self { image: image.clone(), reads_left: Rc::new(Cell::new(READS_PER_OPERATION)) }
+        Self {
+            image: image.clone(),
+            reads_left: Rc::new(Cell::new(READS_PER_OPERATION)),
+            last: Default::default(),
+        }
     }
 
     pub fn renew_allowance(&self) {
         self.reads_left.set(READS_PER_OPERATION);
     }
 
-    fn read(&self, first: u64, buffer: &mut [u8]) -> io::Result<()> {
+    fn read(&mut self, first: u64, buffer: &mut [u8]) -> io::Result<()> {
         let left = self.reads_left.get().checked_sub(1);
         self.reads_left.set(left.ok_or_else(|| invalid("corrupt file system: its structures never end"))?);
-        self.image.read_exact(first.saturating_mul(BLOCK.get().into()), buffer)
+        let offset = first.saturating_mul(BLOCK.get().into());
+        if (self.last.0, self.last.1.len()) == (offset, buffer.len()) {
+            buffer.copy_from_slice(&self.last.1);
+            return Ok(());
+        }
+        self.image.read_exact(offset, buffer)?;
+        if buffer.len() <= LARGEST_SECTOR {
+            self.last = (offset, buffer.to_vec());
+        }
+        Ok(())
     }
 }
 
