@@ -22,6 +22,8 @@ const DELIBERATE_DIFFERENCES: &[(&str, &str, &str)] = &[
     // A user with no keys gets no empty file for them.
     ("mode of /home/backup-job/.ssh", "700 backup-job:users", ABSENT),
     ("mode of /home/backup-job/.ssh/authorized_keys", "600 backup-job:users", ABSENT),
+    // OpenCHAMI's keys are the platform's keys, with or without a template.
+    ("keys in /home/ops/.ssh/authorized_keys", "the owner's", "the cluster's, the owner's"),
     // A group's member may be made by the same document.
     ("members of builders", "root", "capi, root"),
     // Each user has a sudoers file of their own, and the folder keeps the distribution's mode.
@@ -84,7 +86,8 @@ fn files(guest: &Guest, facts: &mut Facts) {
 
 fn access(lab: &Lab, guest: &Guest, facts: &mut Facts) {
     let keys = guest.sudo("grep -rzH '' --include=authorized_keys /home /srv /root");
-    for file in keys.replace(&lab.public_key(), "the owner's").split_terminator('\0') {
+    let keys = keys.replace(&lab.public_key(), "the owner's").replace(CLUSTER_KEY, "the cluster's");
+    for file in keys.split_terminator('\0') {
         let (path, content) = file.split_once(':').unwrap();
         facts.insert(format!("keys in {path}"), sorted(content.lines()));
     }
@@ -128,7 +131,7 @@ fn cloud_init_makes_the_same_accounts_and_files() {
     assert!(new.is_empty() && gone.is_empty(), "new differences: {new:#?}\nno longer found: {gone:#?}");
 
     // Two agents that both ignored the seed would agree too.
-    assert_eq!(ours["keys in /root/.ssh/authorized_keys"], format!("{CLUSTER_KEY}, the owner's"));
+    assert_eq!(ours["keys in /root/.ssh/authorized_keys"], "the cluster's, the owner's");
     assert_eq!(ours["content of /run/kubeadm/kubeadm.yaml"], "name: 'node-1'\nid: first\n");
     assert_eq!(ours["mode of /opt/seed/deferred"], "440 capi:docker");
 }
