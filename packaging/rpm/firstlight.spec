@@ -1,5 +1,7 @@
 # The release profile strips the binary.
 %global debug_package %{nil}
+# Where dracut and the binary look on every architecture, so not the library folder.
+%global vendordir %{_exec_prefix}/lib
 %global firstlight_units firstlight-early.service firstlight-online.service firstlight-final.service
 %global afterburn_units afterburn.service afterburn-checkin.service afterburn-sshkeys.target
 
@@ -86,8 +88,8 @@ cargo test --frozen --lib
 %{_bindir}/firstlight
 %{_unitdir}/firstlight-*.service
 %{_presetdir}/80-firstlight.preset
-%{_prefix}/lib/%{name}/
-%{_prefix}/lib/dracut/
+%{vendordir}/%{name}/
+%{vendordir}/dracut/
 %dir %{_sysconfdir}/%{name}
 %dir %{_sysconfdir}/%{name}/config.d
 %{_mandir}/man1/firstlight*.1*

@@ -161,7 +161,16 @@ fn bonds_come_up_and_follow_the_data(manager: NetworkManager) {
     guest.boot("debian", ADDRESS);
 
     let status = guest.status();
-    assert_eq!(status["status"], "done", "{status:#}");
+    let steps = status["steps"].as_array().unwrap().iter();
+    let trouble: Vec<_> = steps
+        .flat_map(|step| [&step["warnings"], &step["errors"]])
+        .flat_map(|list| list.as_array().unwrap())
+        .collect();
+    let expected: &[&str] = match manager {
+        NetworkManager::Ifupdown => &["ifupdown: it ignores name servers without the package resolvconf"],
+        _ => &[],
+    };
+    assert_eq!(json!(trouble), json!(expected), "{status:#}");
     pass_traffic(&guest);
     check_links(&guest);
     check_addresses_and_routes(&guest);
