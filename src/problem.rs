@@ -130,10 +130,13 @@ pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         return None;
     }
     let typed = typed.to_ascii_lowercase();
+    let most_slips = |word: &str| (word.len() / 4).clamp(1, 3);
     known
         .into_iter()
+        // The distance is costly, and is never less than this.
+        .filter(|word| word.chars().count().abs_diff(typed.chars().count()) <= most_slips(word))
         .map(|word| (strsim::damerau_levenshtein(&typed, &word.to_ascii_lowercase()), word))
-        .filter(|(distance, word)| (1..=(word.len() / 4).clamp(1, 3)).contains(distance))
+        .filter(|(distance, word)| (1..=most_slips(word)).contains(distance))
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, word)| word)
 }

@@ -1,10 +1,11 @@
 //! The command line's definition.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clap::{ArgAction, Args, Parser, Subcommand};
+use clap::{ArgAction, Args, FromArgMatches, Parser, Subcommand};
 
 use crate::deadline::parse_duration;
 use crate::network::render::{self, Renderer};
@@ -25,6 +26,18 @@ pub struct Cli {
     pub command: Command,
     #[command(flatten)]
     pub options: Options,
+}
+
+impl Cli {
+    /// Parses a valid line that begins with its command. Help and mistakes need the whole definition.
+    ///
+    /// clap copies every common option into every command, which would be a tenth of a short run.
+    pub fn parse_common_form(words: &[OsString]) -> Option<Self> {
+        let commands = Command::augment_subcommands(clap::Command::new("firstlight"));
+        let named = commands.find_subcommand(words.get(1)?)?.clone();
+        let definition = Options::augment_args(clap::Command::new("firstlight")).subcommand(named);
+        Self::from_arg_matches(&definition.try_get_matches_from(words).ok()?).ok()
+    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -132,4 +145,35 @@ fn providers() -> PossibleValuesParser {
 fn renderers() -> impl TypedValueParser<Value = &'static Renderer> {
     PossibleValuesParser::new(render::ALL.iter().map(|renderer| renderer.name))
         .try_map(|name| Renderer::by_name(&name).ok_or("not a renderer"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<OsString> {
+        line.split(' ').map(OsString::from).collect()
+    }
+
+    #[test]
+    fn the_common_form_means_what_the_whole_definition_says() {
+        for line in [
+            "firstlight detect -vv",
+            "firstlight fetch apply --json --seed seed.iso",
+            "firstlight apply --stage early --dry-run --root /mnt --timeout 5s -q",
+            "firstlight check-in --provider Azure",
+            "firstlight clean --network --user ann",
+        ] {
+            let whole = Cli::try_parse_from(words(line)).unwrap();
+            let common = Cli::parse_common_form(&words(line)).unwrap();
+            assert_eq!(format!("{common:?}"), format!("{whole:?}"));
+        }
+    }
+
+    #[test]
+    fn help_and_mistakes_are_left_to_the_whole_definition() {
+        for line in ["firstlight", "firstlight -v fetch", "firstlight fetch -h", "firstlight apply --json"] {
+            assert!(Cli::parse_common_form(&words(line)).is_none(), "{line}");
+        }
+    }
 }

@@ -54,7 +54,8 @@ pub fn main(version: &'static str) -> ExitCode {
     if let Some(cli) = afterburn::parse(std::env::args_os(), version) {
         return logged(level(cli.options()), |log| afterburn::run(cli, log));
     }
-    let cli: Cli = parse_with_version(std::env::args_os(), version);
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let cli = Cli::parse_common_form(&words).unwrap_or_else(|| parse_with_version(words, version));
     logged(level(&cli.options), |log| run(cli, log))
 }
 

@@ -42,7 +42,8 @@ impl Instance {
             if secret.iter().any(is) {
                 continue;
             }
-            if let Some(meant) = closest(&entry.key, known.iter().copied()).filter(|_| !known.iter().any(is))
+            if !known.iter().any(is)
+                && let Some(meant) = closest(&entry.key, known.iter().copied())
             {
                 report
                     .warn(entry.position, format!("{} has no effect", quote(&entry.key)))

@@ -31,6 +31,8 @@ pub struct Reader<Fs> {
     naming: Naming,
     /// The long name that each short name of a folder has been taken for.
     guesses: HashMap<(NodeId, String), String>,
+    /// The folder that was listed last. A seed's files lie side by side, and each lookup needs the list.
+    listed: Option<(NodeId, Vec<String>)>,
 }
 
 pub fn explain(format: Format, error: hadris_fs::Error<io::Error>) -> io::Error {
@@ -45,7 +47,7 @@ pub fn explain(format: Format, error: hadris_fs::Error<io::Error>) -> io::Error 
 
 impl<Fs: FileSystem<DeviceError = io::Error>> Reader<Fs> {
     pub fn new(fs: Fs, blocks: Blocks, format: Format, naming: Naming) -> Self {
-        Self { fs, blocks, format, naming, guesses: HashMap::new() }
+        Self { fs, blocks, format, naming, guesses: HashMap::new(), listed: None }
     }
 
     fn call<T>(&mut self, call: impl FnOnce(&mut Fs) -> hadris_fs::FsResult<T, io::Error>) -> io::Result<T> {
@@ -121,6 +123,9 @@ impl<Fs: FileSystem<DeviceError = io::Error>> Tree for Reader<Fs> {
     }
 
     fn names(&mut self, folder: &NodeId) -> io::Result<Vec<String>> {
+        if let Some((_, names)) = self.listed.as_ref().filter(|(listed, _)| listed == folder) {
+            return Ok(names.clone());
+        }
         let mut names = Vec::new();
         let mut cursor = DirCursor::START;
         while let Some(entry) = self.call(|fs| fs.readdir(*folder, cursor))? {
@@ -138,6 +143,7 @@ impl<Fs: FileSystem<DeviceError = io::Error>> Tree for Reader<Fs> {
             names.push(String::from_utf8_lossy(entry.name().as_bytes()).into_owned());
             cursor = entry.next_cursor();
         }
+        self.listed = Some((*folder, names.clone()));
         Ok(names)
     }
 
