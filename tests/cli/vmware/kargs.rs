@@ -88,7 +88,7 @@ fn the_flags_are_afterburns() {
 #[test]
 fn network_data_can_be_on_demand_or_switched_off() {
     let vm = Vm::new();
-    vm.host_file("guestinfo.metadata", &network("192.0.2.10"));
+    vm.host_file("guestinfo.metadata", network("192.0.2.10"));
     assert!(vm.kargs("ignition.platform.id=vmware").contains("rd.neednet=1"));
     vm.run(&["exp", "rd-network-kargs", "--on-demand", "--default-value="]).clean();
     let arguments = vm.read(FRAGMENT);
