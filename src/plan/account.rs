@@ -208,7 +208,10 @@ fn rescue(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     plan.summary = format!("{name}, made plainly so that the owner can log in");
     let plain = Account { shell: account.shell.clone(), ..Account::default() };
     let rules = sudo_rules(root, &name, account.sudo.as_deref().unwrap_or_default());
-    plan.task([Action::CreateUser(new_user(root, &name, &plain))].into_iter().chain(rules));
+    // Unmarked, it would pass for half made, and be made again on every boot.
+    let [_, made] = marks(&name);
+    let making = [Action::CreateUser(new_user(root, &name, &plain)), Action::Record(Change::Done(made))];
+    plan.task(making.into_iter().chain(rules));
     Ok(())
 }
 

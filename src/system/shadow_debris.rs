@@ -34,28 +34,54 @@ pub fn clear_locks(root: &Root) {
     }
 }
 
-/// Takes a half-made account out of `/etc/passwd`, and gives its uid. `useradd` writes that file first,
-/// and will not add the shadow entry, groups and home to an account that is in it.
+/// An account that was taken out of `/etc/passwd`.
+pub struct Withdrawn {
+    pub uid: u32,
+    line: Vec<u8>,
+}
+
+/// Takes a half-made account out of `/etc/passwd`. `useradd` writes that file first, and will not add
+/// the shadow entry, groups and home to an account that is in it.
 pub fn withdraw(
     root: &Root,
     writer: &mut Writer<'_>,
     name: &AccountName,
     creates_home: bool,
-) -> Result<Option<u32>> {
+) -> Result<Option<Withdrawn>> {
     let Some(user) = accounts::user(root, name) else { return Ok(None) };
     let _held = exclude_the_tools(root)?;
     // Only an empty home goes. It may not have been given to its user yet.
     if creates_home && root.link_target(&user.home).is_none() {
         let _ = writer.remove(&user.home);
     }
-    let (old, found) = root.read(PASSWD)?.zip(root.metadata(PASSWD)?).context("there is no /etc/passwd")?;
     let start = format!("{name}:");
-    let others =
-        old.split_inclusive(|byte| *byte == b'\n').filter(|line| !line.starts_with(start.as_bytes()));
+    let mut line = Vec::new();
+    edit_passwd(root, writer, |old| {
+        let (own, others): (Vec<_>, Vec<_>) =
+            old.split_inclusive(|byte| *byte == b'\n').partition(|line| line.starts_with(start.as_bytes()));
+        line = own.concat();
+        others.concat()
+    })?;
+    Ok(Some(Withdrawn { uid: user.ids.uid, line }))
+}
+
+impl Withdrawn {
+    /// For when `useradd` refuses. The next try could else pick a uid that does not own the home.
+    pub fn put_back(self, root: &Root, writer: &mut Writer<'_>) -> Result<()> {
+        let _held = exclude_the_tools(root)?;
+        edit_passwd(root, writer, |old| {
+            let break_before: &[u8] = if old.is_empty() || old.ends_with(b"\n") { b"" } else { b"\n" };
+            [old, break_before, &self.line].concat()
+        })
+    }
+}
+
+fn edit_passwd(root: &Root, writer: &mut Writer<'_>, edit: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<()> {
+    let (old, found) = root.read(PASSWD)?.zip(root.metadata(PASSWD)?).context("there is no /etc/passwd")?;
     writer
-        .write(PASSWD, &others.collect::<Vec<_>>().concat(), found.mode, Some(found.owner))
+        .write(PASSWD, &edit(&old), found.mode, Some(found.owner))
         .with_context(|| format!("writing {PASSWD}"))?;
-    Ok(Some(user.ids.uid))
+    Ok(())
 }
 
 /// The lock of `lckpwdf(3)`, which the tools hold while they work and which dies with its holder.

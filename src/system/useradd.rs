@@ -23,8 +23,8 @@ pub struct NewUser {
 /// Makes the account. One that is there already is taken for half made, and is made again with its uid.
 pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()> {
     create_databases(root, writer)?;
-    let uid = shadow_debris::withdraw(root, writer, &user.name, user.creates_home)?
-        .map(|uid| format!("--uid={uid}"));
+    let withdrawn = shadow_debris::withdraw(root, writer, &user.name, user.creates_home)?;
+    let uid = withdrawn.as_ref().map(|withdrawn| format!("--uid={}", withdrawn.uid));
     // `*` matches no password. Unlike `!`, it does not make an sshd without PAM refuse keys too.
     let mut args = vec!["--password", "*", "--no-log-init", "--home-dir", &user.home];
     args.push(if user.creates_home && is_privileged() { "--create-home" } else { "--no-create-home" });
@@ -35,7 +35,13 @@ pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()
         Some(group) => args.extend(["--gid", group.as_str()]),
         None => args.push(if user.has_own_group { "--user-group" } else { "--no-user-group" }),
     }
-    shadow_tool(root, "useradd")?.args(args).args(&user.options).args(["--", user.name.as_str()]).run()?;
+    let outcome = shadow_tool(root, "useradd")
+        .and_then(|tool| tool.args(args).args(&user.options).args(["--", user.name.as_str()]).run());
+    if let Some(withdrawn) = withdrawn.filter(|_| accounts::user(root, &user.name).is_none()) {
+        // What stopped `useradd` is the better message, should this fail too.
+        let _ = withdrawn.put_back(root, writer);
+    }
+    outcome?;
 
     adopt_databases(writer)?;
     writer.adopt(&user.home).with_context(|| format!("syncing {}", user.home))?;

@@ -367,6 +367,17 @@ fn the_platforms_keys_get_an_account_even_if_useradd_refuses_the_user_datas() {
 }
 
 #[test]
+fn an_account_that_was_made_plainly_keeps_its_uid_on_later_boots() {
+    let scratch = Scratch::new();
+    let user_data = "#cloud-config\nuser: {expiredate: soon}";
+    scratch.apply_user_data("one", &[KEY_A], user_data).exits(1);
+    let passwd = scratch.read("etc/passwd") + "later:x:1500:1500::/home/later:/bin/sh\n";
+    scratch.put("etc/passwd", &passwd).reboot().apply_user_data("one", &[KEY_A], user_data);
+    assert_eq!(scratch.read("etc/passwd"), passwd);
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
+}
+
+#[test]
 fn given_host_keys_do_not_cost_the_only_one_that_sshd_reads() {
     let scratch = Scratch::new();
     scratch

@@ -71,6 +71,31 @@ fn a_default_account_that_useradd_leaves_without_a_home_is_made_plainly() {
 }
 
 #[test]
+fn a_half_made_account_keeps_its_uid_while_useradd_fails() {
+    if !tools::available(&["useradd"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    let meta_data = format!("instance-id: one\npublic-keys: [{KEY_A}]\n");
+    let seed = scratch.seed(&[("meta-data", &meta_data), ("user-data", "")]);
+    let boot = || scratch.reboot().run(&["apply", "--seed", &seed]);
+    let useradd = tools::command("useradd").get_program().to_owned();
+    scratch.stand_in("useradd", &format!("{} \"$@\"; kill -KILL $PPID", useradd.display()));
+    assert_eq!(boot().code, -1);
+    let half_made = scratch.read("etc/passwd");
+    let later = "later:x:1500:1500::/home/later:/bin/sh";
+
+    scratch.put("etc/passwd", half_made.clone() + later);
+    scratch.stand_in("useradd", "exit 1");
+    boot().exits(1);
+    fs::remove_dir_all(scratch.path("bin")).unwrap();
+    boot().exits(0);
+    let passwd = scratch.read("etc/passwd");
+    assert!(half_made.lines().chain([later]).all(|old| passwd.lines().any(|new| new == old)), "{passwd}");
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
+}
+
+#[test]
 fn a_backup_is_not_taken_for_a_lock() {
     let case = Case::first_boot();
     case.scratch.put("etc/passwd.20240101", "root:x:0:0::/root:/bin/sh\n").put("etc/passwd.lock", "");

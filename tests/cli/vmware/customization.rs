@@ -6,6 +6,7 @@ use std::process::Stdio;
 use sha_crypt::{PasswordVerifier, ShaCrypt};
 
 use super::*;
+use crate::tools;
 
 const WAITING: &str = "to hand over cust.cfg";
 const PREREQUISITES: [(&str, &str); 3] = [
@@ -130,9 +131,14 @@ fn roots_password_is_set_once_for_each_marker() {
     ShaCrypt::default().verify_password(SECRET.as_bytes(), first[1].as_str()).unwrap();
     assert_ne!(first[2], "0");
     assert_eq!(customize("another", "m-1", "no"), first);
-    let second = customize("another", "m-2", "yes");
+    // `chage` needs root to work in another root.
+    let can_expire = nix::unistd::geteuid().is_root();
+    if !can_expire {
+        tools::skip("only the part with `RESET = yes`, which needs root");
+    }
+    let second = customize("another", "m-2", if can_expire { "yes" } else { "no" });
     ShaCrypt::default().verify_password(b"another", second[1].as_str()).unwrap();
-    assert_eq!(second[2], "0");
+    assert_eq!(second[2] == "0", can_expire);
     assert!(vm.texts("").values().all(|text| !text.contains(SECRET) && !text.contains(&base64(SECRET))));
 }
 
