@@ -15,6 +15,11 @@ fn cut_off(case: &Case, call: &str, count: usize) -> bool {
     case.scratch.stand_in("useradd", &script);
     let was_killed = case.apply().code == -1;
     fs::remove_dir_all(case.scratch.path("bin")).unwrap();
+    if !nix::unistd::geteuid().is_root() {
+        // `useradd` starts its backups at mode 0, which only root can open again.
+        let etc = case.scratch.root.join("etc");
+        tools::run(tools::command("find").arg(etc).args(["-name", "*-", "-perm", "0", "-delete"]));
+    }
     was_killed
 }
 

@@ -50,6 +50,8 @@ impl Case {
         let scratch = Scratch::new();
         scratch.nic("eth0", "52:54:00:00:00:01").nic("eth1", "52:54:00:00:00:02");
         scratch.put("etc/motd", "Debian\n").put("etc/ssh/ssh_host_rsa_key", "the image's");
+        // Real images have it. Without root, only the repair of an account would make it.
+        scratch.put("etc/.pwd.lock", "");
         scratch
     }
 
