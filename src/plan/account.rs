@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::account_marks::{self as marks, lacks_its_home, needs_making, work};
 use super::{Action, Directory, FileWrite, Inputs, Phase, Plan, Step, password};
 use crate::cloudconfig::users::Account;
 use crate::state::Change;
@@ -44,10 +45,8 @@ fn is_the_only_way_in(inputs: &Inputs<'_>) -> bool {
     let has_password =
         inputs.instance.password.is_some() || config.passwords.changes.iter().any(|(user, _)| user.is_none());
     let exists = |name: &AccountName| accounts::user(&inputs.context.root, name).is_some();
-    let has_failed = |name: &AccountName| {
-        let [begun, _] = marks(name);
-        inputs.is_done(&begun) && !exists(name) && !inputs.is_dry_run
-    };
+    let has_failed =
+        |name: &AccountName| marks::was_tried(inputs, name) && !exists(name) && !inputs.is_dry_run;
     let can_log_in = |(name, account): &(AccountName, Account)| {
         (!account.keys.is_empty() || account.has_usable_password()) && !has_failed(name)
     };
@@ -56,30 +55,6 @@ fn is_the_only_way_in(inputs: &Inputs<'_>) -> bool {
         || config.passwords.changes.iter().any(|(user, _)| user.is_some())
         || inputs.current.user_keys.keys().any(exists);
     (has_keys || has_password) && !has_other_way
-}
-
-fn work(name: &AccountName) -> String {
-    format!("account:{name}")
-}
-
-/// The marks before and after `useradd`.
-fn marks(name: &AccountName) -> [String; 2] {
-    ["begun", "made"].map(|mark| format!("{mark}:{}", work(name)))
-}
-
-/// Whether the account is missing, or our `useradd` was cut off and nobody has touched its password since.
-fn needs_making(inputs: &Inputs<'_>, name: &AccountName) -> bool {
-    let (root, [begun, made]) = (&inputs.context.root, marks(name));
-    accounts::user(root, name).is_none()
-        || (inputs.is_done(&begun)
-            && !inputs.is_done(&made)
-            && crate::system::password::present_hash(root, name).is_none_or(|hash| hash == "*"))
-}
-
-/// Whether our `useradd` wrote the account, but failed before it made the home.
-pub fn lacks_its_home(inputs: &Inputs<'_>, name: &AccountName) -> bool {
-    let root = &inputs.context.root;
-    accounts::user(root, name).is_some_and(|user| !root.exists(&user.home) && needs_making(inputs, name))
 }
 
 /// The accounts that have yet to be set up, with their settings.
@@ -176,42 +151,53 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         if Some(&name) != default.as_ref() {
             plan.mention(name.as_str());
         }
-        let exists = !needs_making(inputs, &name);
-        // After a power cut the account can be there without its first password.
-        let [begun, made] = marks(&name);
-        let is_ours = !exists || inputs.is_done(&begun);
-        let mut actions = Vec::new();
-        if !exists {
-            actions.push(Action::Record(Change::Done(begun)));
-            actions.push(Action::CreateUser(new_user(root, &name, &account)));
-            actions.push(Action::Record(Change::Done(made)));
-        }
-        actions.extend(sudo_rules(root, &name, account.sudo.as_deref().unwrap_or_default()));
-        let given = account.password.as_ref().or(account.first_password.as_ref().filter(|_| is_ours));
-        match password::set_or_lock(root, &name, given, account.lock_password) {
-            Ok(action) => plan.once(work(&name), actions.into_iter().chain(action)),
-            Err(error) => plan.tasks.extend([Ok(actions), Err(error)]),
-        }
+        let new = needs_making(inputs, &name).then(|| new_user(root, &name, &account));
+        set_up(inputs, plan, &name, &account, new);
     }
     Ok(())
 }
 
+/// Makes the account if it is `new`, and gives it its sudo rules and password.
+fn set_up(inputs: &Inputs<'_>, plan: &mut Plan, name: &AccountName, account: &Account, new: Option<NewUser>) {
+    let root = &inputs.context.root;
+    // After a power cut the account can be there without its first password.
+    let is_ours = new.is_some() || marks::was_tried(inputs, name);
+    let keeps_password = new.is_none() && marks::has_the_owners_password(inputs, name);
+    let mut actions = new.map(|user| marks::making(inputs, user)).unwrap_or_default();
+    actions.extend(sudo_rules(root, name, account.sudo.as_deref().unwrap_or_default()));
+    if keeps_password {
+        plan.warn(
+            "`users`",
+            format!("{name} was set up by hand after `useradd` failed, and keeps its password"),
+        );
+        return plan.once(work(name), actions);
+    }
+    let given = account.password.as_ref().or(account.first_password.as_ref().filter(|_| is_ours));
+    match password::set_or_lock(root, name, given, account.lock_password) {
+        Ok(action) => plan.once(work(name), actions.into_iter().chain(action)),
+        Err(error) => plan.tasks.extend([Ok(actions), Err(error)]),
+    }
+}
+
 /// The platform's keys need an account, even if `useradd` refused what user-data asked for.
 fn rescue(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let root = &inputs.context.root;
-    let has_failed =
-        |name: &AccountName| accounts::user(root, name).is_none() || lacks_its_home(inputs, name);
-    let default = default_user(inputs).filter(|name| !inputs.is_dry_run && has_failed(name));
-    let Some((name, account)) = due(inputs).pop().filter(|(name, _)| Some(name) == default.as_ref()) else {
+    if inputs.is_dry_run {
         return Ok(());
-    };
-    plan.summary = format!("{name}, made plainly so that the owner can log in");
-    let plain = Account { shell: account.shell.clone(), ..Account::default() };
-    let rules = sudo_rules(root, &name, account.sudo.as_deref().unwrap_or_default());
-    // Unmarked, it would pass for half made, and be made again on every boot.
-    let [_, made] = marks(&name);
-    let making = [Action::CreateUser(new_user(root, &name, &plain)), Action::Record(Change::Done(made))];
-    plan.task(making.into_iter().chain(rules));
+    }
+    let root = &inputs.context.root;
+    let default = default_user(inputs)
+        .filter(|name| accounts::user(root, name).is_none() || lacks_its_home(inputs, name));
+    for (name, account) in due(inputs) {
+        if Some(&name) == default.as_ref() {
+            plan.summary = format!("{name}, made plainly so that the owner can log in");
+            // The home that user-data asked for may be what failed.
+            let home = Some(accounts::usual_home(root, &name));
+            let plain = Account { shell: account.shell.clone(), home, ..Account::default() };
+            set_up(inputs, plan, &name, &account, Some(new_user(root, &name, &plain)));
+        } else if let Some(note) = marks::note_failure(inputs, &name) {
+            plan.task([note]);
+        }
+    }
     Ok(())
 }
 

@@ -12,6 +12,8 @@ use crate::system::tool;
 
 pub const STEP: Step = Step { name: "host-keys", phase: Phase::Login, plan };
 const GIVEN: &str = "ssh_keys";
+/// An old key that cannot be removed must not bring new keys on every boot.
+const GENERATED: &str = "made:host-keys";
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
@@ -60,10 +62,12 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     plan.summary = types.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
     let types: Vec<KeyType> = types.into_iter().collect();
     let stale = stale(inputs, &types);
-    plan.once(
-        STEP.name,
-        (!types.is_empty()).then_some(Action::GenerateHostKeys(types)).into_iter().chain(stale),
-    );
+    let mut actions = Vec::new();
+    if !types.is_empty() && !inputs.is_done(GENERATED) {
+        actions.push(Action::GenerateHostKeys(types));
+        actions.extend((!stale.is_empty()).then(|| Action::Record(Change::Done(GENERATED.into()))));
+    }
+    plan.once(STEP.name, actions.into_iter().chain(stale));
     plan.task(sshd::reload(root));
     Ok(())
 }
@@ -112,5 +116,9 @@ fn stale(inputs: &Inputs<'_>, fresh: &[KeyType]) -> Vec<Action> {
         .into_iter()
         .filter(is_old)
         .map(|name| format!("/etc/ssh/{name}"));
-    old.filter(|path| !fresh.contains(path)).map(|path| Action::Remove(path.into())).collect()
+    // A folder with files in it is somebody's backup, not a key.
+    let is_a_key = |path: &String| inputs.context.root.list(path).is_empty();
+    old.filter(|path| !fresh.contains(path) && is_a_key(path))
+        .map(|path| Action::Remove(path.into()))
+        .collect()
 }

@@ -3,6 +3,7 @@
 //! Each step is planned just before it is carried out, so that it sees what earlier steps did.
 
 pub mod account;
+mod account_marks;
 mod action;
 mod command;
 pub mod host_keys;

@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use super::{Action, FileWrite, Inputs, Phase, Plan, Step, account, sshd};
 use crate::cloudconfig::passwords::Password;
 use crate::instance::{RootPassword, Secret};
+use crate::state::Change;
 use crate::state::store::GENERATED_PASSWORDS;
 use crate::system::accounts::AccountName;
 use crate::system::files::Root;
@@ -53,7 +54,7 @@ fn from_platform(inputs: &Inputs<'_>, plan: &mut Plan) {
         if !inputs.is_done(&work) {
             plan.mention(format!("{} for root", if clear.is_some() { "set" } else { "expired" }));
             let set = clear.clone().map(|clear| Action::SetPassword(root.clone(), clear));
-            plan.once(work, set.into_iter().chain(expire.then_some(Action::ExpirePassword(root))));
+            set_and_expire(inputs, plan, work, set.into_iter().collect(), expire.then_some(root));
         }
     }
 }
@@ -82,11 +83,27 @@ fn from_user_data(inputs: &Inputs<'_>, plan: &mut Plan) {
             }),
         };
         match set {
-            Ok(set) => plan
-                .once(work, set.into_iter().chain(passwords.expire.then_some(Action::ExpirePassword(user)))),
+            Ok(set) => set_and_expire(inputs, plan, work, set, passwords.expire.then_some(user)),
             Err(error) => plan.tasks.push(Err(error)),
         }
     }
+}
+
+/// The two are recorded apart, or a failing `chage` would put the password back on every boot.
+fn set_and_expire(
+    inputs: &Inputs<'_>,
+    plan: &mut Plan,
+    work: String,
+    set: Vec<Action>,
+    expire: Option<AccountName>,
+) {
+    let Some(user) = expire else { return plan.once(work, set) };
+    let mark = format!("{work}:set");
+    let set = if inputs.is_done(&mark) { Vec::new() } else { set };
+    plan.once(
+        work,
+        set.into_iter().chain([Action::Record(Change::Done(mark)), Action::ExpirePassword(user)]),
+    );
 }
 
 /// Gives an account a password, or keeps its present one, and locks or unlocks that.

@@ -69,6 +69,7 @@ pub struct Owned {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     Done(String),
+    Undone(String),
     DoneOnce(String),
     DoneThisBoot(String),
     DefaultUser(AccountName),
@@ -107,6 +108,7 @@ impl State {
             (Change::DefaultUser(user), Some(current)) => current.user = Some(user.clone()),
             (Change::UserKeys(user, keys), Some(current)) => set_keys(&mut current.user_keys, user, keys),
             (Change::Done(work), Some(current)) => _ = current.done.insert(work.clone()),
+            (Change::Undone(work), Some(current)) => _ = current.done.remove(work),
             (Change::Hostname(name), Some(current)) => current.hostname = Some(name.clone()),
             (Change::Keys(user, keys), Some(current)) => set_keys(&mut current.keys, user, keys),
             (Change::Network(applied), Some(current)) => current.network = Some(applied.clone()),

@@ -90,14 +90,16 @@ pub fn group_id(root: &Root, name: &str) -> Option<u32> {
 
 /// A user's home, or where it will be once the account is made.
 pub fn home(root: &Root, name: &AccountName) -> String {
-    match user(root, name) {
-        Some(user) => user.home,
-        None if name.0 == "root" => "/root".to_owned(),
-        None => {
-            let defaults = root.text("/etc/default/useradd");
-            format!("{}/{name}", shell_variable(&defaults, "HOME").unwrap_or("/home").trim_end_matches('/'))
-        }
+    user(root, name).map_or_else(|| usual_home(root, name), |user| user.home)
+}
+
+/// Where `useradd` puts a home unless it is told otherwise.
+pub fn usual_home(root: &Root, name: &AccountName) -> String {
+    if name.0 == "root" {
+        return "/root".to_owned();
     }
+    let defaults = root.text("/etc/default/useradd");
+    format!("{}/{name}", shell_variable(&defaults, "HOME").unwrap_or("/home").trim_end_matches('/'))
 }
 
 /// A path from outside, guarded against links if it lies in somebody's home.

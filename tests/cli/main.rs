@@ -17,6 +17,7 @@ mod cloud_init;
 mod commands;
 mod config_drive;
 mod detection;
+mod failed_steps;
 mod generated;
 mod install;
 mod lifecycle;

@@ -6,32 +6,32 @@ use crate::meta_data;
 use crate::scratch::{AUTHORIZED_KEYS, KEY_A, KEY_B, Ran, Scratch};
 use crate::tools::{self, command, run};
 
-const HASH: &str =
+pub const HASH: &str =
     "$6$salt$IxDD3jeSOb5eB1CX5LBsqZFVkJdido3OUILO5Ifz5iwMuTS4XMS130MTSuDDl3aCI6WouIL9AjRbLCelDCy.g.";
 
 impl Scratch {
-    fn apply_user_data(&self, id: &str, keys: &[&str], user_data: &str) -> Ran {
+    pub fn apply_user_data(&self, id: &str, keys: &[&str], user_data: &str) -> Ran {
         self.apply(&self.seed(&[("meta-data", &meta_data(id, "node27", keys)), ("user-data", user_data)]))
     }
 
-    fn cloud_config(&self, body: &str) -> Ran {
+    pub fn cloud_config(&self, body: &str) -> Ran {
         self.apply_user_data("one", &[], &format!("#cloud-config\n{body}"))
     }
 
     /// The fields of a line in `/etc/passwd`, `shadow` or `group`.
-    fn record(&self, database: &str, name: &str) -> Option<Vec<String>> {
+    pub fn record(&self, database: &str, name: &str) -> Option<Vec<String>> {
         let text = self.read(&format!("etc/{database}"));
         text.lines()
             .map(|line| line.split(':').map(str::to_owned).collect::<Vec<_>>())
             .find(|fields| fields[0] == name)
     }
 
-    fn hash_of(&self, name: &str) -> String {
+    pub fn hash_of(&self, name: &str) -> String {
         self.record("shadow", name).unwrap().remove(1)
     }
 }
 
-fn matches(password: &str, hash: &str) -> bool {
+pub fn matches(password: &str, hash: &str) -> bool {
     run(command("perl").args(["-e", "print crypt($ARGV[0], $ARGV[1])", password, hash])) == hash
 }
 
@@ -351,30 +351,6 @@ fn a_template_that_would_use_up_the_memory_or_the_stack_costs_only_itself() {
         scratch.apply_user_data("one", &[KEY_A], &user_data).exits(1).says("the limit on");
         assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
     }
-}
-
-#[test]
-fn the_platforms_keys_get_an_account_even_if_useradd_refuses_the_user_datas() {
-    let svc = format!("users: [{{name: svc, uid: 0, ssh_authorized_keys: ['{KEY_B}']}}]");
-    for body in ["user: {expiredate: soon}", "user: {uid: 0}", &svc] {
-        let scratch = Scratch::new();
-        scratch
-            .apply_user_data("one", &[KEY_A], &format!("#cloud-config\n{body}"))
-            .exits(1)
-            .says("`useradd` failed");
-        assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"), "{body}");
-    }
-}
-
-#[test]
-fn an_account_that_was_made_plainly_keeps_its_uid_on_later_boots() {
-    let scratch = Scratch::new();
-    let user_data = "#cloud-config\nuser: {expiredate: soon}";
-    scratch.apply_user_data("one", &[KEY_A], user_data).exits(1);
-    let passwd = scratch.read("etc/passwd") + "later:x:1500:1500::/home/later:/bin/sh\n";
-    scratch.put("etc/passwd", &passwd).reboot().apply_user_data("one", &[KEY_A], user_data);
-    assert_eq!(scratch.read("etc/passwd"), passwd);
-    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
 }
 
 #[test]
