@@ -11,7 +11,8 @@ use std::{env, fs, io};
 const RECORDS: [&str; 2] = ["packaging/commit", ".cargo_vcs_info.json"];
 
 fn main() -> io::Result<()> {
-    watch("build.rs");
+    // By its whole path, so that another checkout with the same target folder runs the script again.
+    watch(env::current_dir()?.join("build.rs"));
     let fixed = |commit: String| format!("last_entry(b\"- {commit}\")");
     let expression = match (recorded_commit(), git(&["rev-parse", "HEAD"])) {
         (Some(commit), _) => fixed(commit),

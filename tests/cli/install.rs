@@ -60,3 +60,36 @@ fn version_names_the_commit() {
     assert_eq!(Scratch::new().run(&["--version"]).clean().out, expected);
     assert_eq!(Scratch::new().run(&["multi", "--version"]).clean().out, expected);
 }
+
+#[test]
+fn checkouts_that_share_a_target_folder_each_name_their_own_commit() {
+    if !tools::available(&["git"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    // The real build script and `main`, around a library that compiles at once.
+    let library = "pub mod cli {
+        pub fn main(version: &str) -> std::process::ExitCode { print!(\"{version}\"); 0.into() }
+    }";
+    for name in ["first", "second"] {
+        let manifest = "[package]\nname = 'firstlight'\nversion = '1.0.0'\nedition = '2024'\n";
+        scratch.put(&format!("{name}/Cargo.toml"), manifest).put(&format!("{name}/src/lib.rs"), library);
+        for file in ["build.rs", "src/main.rs"] {
+            scratch.put(&format!("{name}/{file}"), fs::read(format!("{SOURCE}/{file}")).unwrap());
+        }
+    }
+    for name in ["first", "second"] {
+        let checkout = scratch.root.join(name);
+        let git = |words: &str| {
+            let mut git = tools::command("git");
+            git.env_clear().current_dir(&checkout).args(["-c", "user.name=test", "-c", "user.email="]);
+            tools::run(git.args(words.split(' ')))
+        };
+        git("init");
+        git(&format!("commit --allow-empty --message={name}"));
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(&checkout).args(["run", "--offline", "--target-dir"]).arg(scratch.path("target"));
+        assert_eq!(tools::run(&mut cargo), format!("1.0.0 ({})", &git("rev-parse HEAD")[..12]));
+        fs::remove_dir_all(&checkout).unwrap();
+    }
+}
