@@ -117,3 +117,23 @@ fn the_owner_can_log_in_though_our_own_folders_are_read_only() {
         }
     });
 }
+
+#[test]
+fn an_old_host_key_that_cannot_be_removed_brings_new_ones_only_once() {
+    in_namespace(|| {
+        let case = Case::first_boot();
+        let old = case.scratch.root.join("etc/ssh/ssh_host_rsa_key");
+        mount(Some(&old), &old, None::<&str>, MsFlags::MS_BIND, None::<&str>).unwrap();
+        let failing_boot = || {
+            case.apply().exits(1).says("removing /etc/ssh/ssh_host_rsa_key");
+            case.scratch.reboot().read("etc/ssh/ssh_host_ed25519_key")
+        };
+        let new = failing_boot();
+        assert_eq!(failing_boot(), new);
+
+        umount2(&old, MntFlags::empty()).unwrap();
+        case.apply().clean();
+        assert!(!old.exists());
+        assert_eq!(case.scratch.read("etc/ssh/ssh_host_ed25519_key"), new);
+    });
+}
