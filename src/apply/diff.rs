@@ -22,7 +22,7 @@ pub fn headline(action: &Action) -> String {
         Action::Remove(place) => format!("remove {}", place.path),
         Action::CreateGroup(group) => format!("create the group {group}"),
         Action::CreateUser(user) => {
-            format!("create the user {} (home {}) {}", user.name, user.home, user.options.join(" "))
+            format!("create the user {} (home {}) {}", user.name, user.home, user.further_options().join(" "))
         }
         Action::JoinGroup { user, group } => format!("add {user} to the group {group}"),
         Action::InstallHostKey(key) => format!("install {}", key.kind.path()),
@@ -31,6 +31,7 @@ pub fn headline(action: &Action) -> String {
             format!("set the password of {user}")
         }
         Action::ExpirePassword(user) => format!("expire the password of {user}"),
+        Action::CheckSudoRules(path) => format!("check {path} with visudo"),
         Action::Link { place, target } => format!("link {} to {target}", place.path),
         Action::GenerateHostKeys(types) => {
             format!("generate {}", types.iter().map(|kind| kind.path()).collect::<Vec<_>>().join(", "))

@@ -12,7 +12,7 @@ use crate::status::Status;
 use crate::system::command::{Ended, UserCommand};
 use crate::system::files::{Ids, Writer};
 use crate::system::tool::Tool;
-use crate::system::{host_keys, password, selinux, termination, useradd};
+use crate::system::{host_keys, password, selinux, termination, useradd, visudo};
 use crate::transport::netlink::Netlink;
 
 /// What became of a step's tasks.
@@ -217,6 +217,9 @@ impl<'a> Executor<'a> {
             Action::Link { place, target } => {
                 changed =
                     self.writer.link(place, target).with_context(|| format!("linking {}", place.path))?;
+            }
+            Action::CheckSudoRules(path) => {
+                effects.warnings.extend(visudo::check(root, path).err().map(|error| format!("{error:#}")))
             }
             Action::GenerateHostKeys(types) => {
                 let failures = host_keys::generate(root, &mut self.writer, types)?;

@@ -38,6 +38,12 @@ impl Module for Packages {
     }
 }
 
+impl Packages {
+    pub fn lists(&self, name: &str) -> bool {
+        self.wanted.iter().any(|package| package.name() == name)
+    }
+}
+
 fn package(node: &Node) -> Option<Package> {
     match node.list().unwrap_or(std::slice::from_ref(node)) {
         [name] => Package::new(line(name)?, None),

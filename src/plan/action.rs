@@ -30,6 +30,8 @@ pub enum Action {
     /// The password is in clear text.
     SetPassword(AccountName, Secret),
     ExpirePassword(AccountName),
+    /// A file that sudo cannot parse is only a warning: its other rules may work.
+    CheckSudoRules(String),
     GenerateHostKeys(Vec<KeyType>),
     InstallHostKey(GivenKey),
     /// These six act on the running system, and are planned only when that is the root.

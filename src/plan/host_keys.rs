@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Action, Inputs, Phase, Plan, Step, sshd};
 use crate::state::Change;
-use crate::system::host_keys::KeyType;
+use crate::system::host_keys::{GivenKey, KeyType};
 use crate::system::sshd_config::SshdConfig;
 use crate::system::tool;
 
@@ -76,11 +76,15 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let given = &inputs.config().ssh.host_keys;
     plan.summary = "from user-data".into();
-    let mut actions: Vec<Action> = given.iter().cloned().map(Action::InstallHostKey).collect();
+    let install = |key: &GivenKey| {
+        inputs.part(format!("{GIVEN}:{}", key.kind.name()), [Action::InstallHostKey(key.clone())])
+    };
+    let mut actions: Vec<Action> = given.iter().flat_map(install).collect();
     let config = SshdConfig::of(&inputs.context.root);
     let listed: Vec<&String> = config.values("hostkey").flatten().collect();
     if listed.is_empty() || given.iter().any(|key| listed.contains(&&key.kind.path())) {
-        actions.extend(stale(inputs, &given.iter().map(|key| key.kind).collect::<Vec<_>>()));
+        let kinds: Vec<KeyType> = given.iter().map(|key| key.kind).collect();
+        actions.extend(inputs.part(format!("{GIVEN}:stale"), stale(inputs, &kinds)));
     } else {
         plan.warn(
             "/etc/ssh/sshd_config",
@@ -91,8 +95,9 @@ fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         .iter()
         .filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)));
     let certificates: Vec<(String, &String)> = certified.collect();
-    actions.extend(certificates.iter().map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644)));
     if !certificates.is_empty() {
+        let writes = certificates.iter().map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644));
+        actions.extend(inputs.part(format!("{GIVEN}:certificates"), writes));
         let paths: Vec<&str> = certificates.iter().map(|(path, _)| path.as_str()).collect();
         actions.extend(sshd::set(&inputs.context.root, "HostCertificate", &paths)?);
     }

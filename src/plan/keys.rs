@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Action, Directory, FileWrite, Inputs, Owner, Phase, Plan, Step, account, account_marks};
+use super::{Action, Directory, FileWrite, Inputs, Owner, Phase, Plan, Step, account};
 use crate::ssh::{PublicKey, authorized_keys};
 use crate::state::Change;
 use crate::system::accounts::{self, AccountName};
@@ -162,7 +162,7 @@ fn update(
     });
     // The next `useradd` would not fill a home that is there already.
     ensure!(
-        inputs.is_dry_run || !account_marks::lacks_its_home(inputs, user),
+        inputs.is_dry_run || !account::marks::lacks_its_home(inputs, user),
         "{user} is only half made, and gets no keys yet"
     );
     let place = Place::guarded(&path, &home);

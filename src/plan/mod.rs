@@ -3,7 +3,6 @@
 //! Each step is planned just before it is carried out, so that it sees what earlier steps did.
 
 pub mod account;
-mod account_marks;
 mod action;
 mod command;
 pub mod host_keys;
@@ -69,10 +68,11 @@ impl Phase {
 const PROVISIONING: &[Step] = &[
     hostname::STEP,
     network::STEP,
-    account::GROUPS_STEP,
+    account::groups::STEP,
     account::STEP,
     account::RESCUE_STEP,
-    account::MEMBERS_STEP,
+    account::groups::MEMBERS_STEP,
+    account::sudo::STEP,
     injected_files::STEP,
     keys::STEP,
     password::STEP,
@@ -114,6 +114,15 @@ impl Inputs<'_> {
 
     pub fn is_due_in(&self, phase: Phase, work: &str) -> bool {
         self.is_open_in(phase) && !self.is_done(work)
+    }
+
+    /// A part of a task with a mark of its own, so that a failure further on does not repeat it.
+    pub fn part(&self, mark: impl Into<String>, actions: impl IntoIterator<Item = Action>) -> Vec<Action> {
+        let mark = mark.into();
+        if self.is_done(&mark) {
+            return Vec::new();
+        }
+        actions.into_iter().chain([Action::Record(Change::Done(mark))]).collect()
     }
 
     /// Whether what is in force may have come from a part of the user-data that is missing now.

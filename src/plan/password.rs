@@ -5,7 +5,6 @@ use anyhow::{Context, Result};
 use super::{Action, FileWrite, Inputs, Phase, Plan, Step, account, sshd};
 use crate::cloudconfig::passwords::Password;
 use crate::instance::{RootPassword, Secret};
-use crate::state::Change;
 use crate::state::store::GENERATED_PASSWORDS;
 use crate::system::accounts::AccountName;
 use crate::system::files::Root;
@@ -34,6 +33,22 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 /// Whether this finished work gave some account a password.
 pub fn gives_a_login(work: &str) -> bool {
     work == STEP.name || work.starts_with("chpasswd:")
+}
+
+/// Whether this step has given the account a password.
+pub(super) fn was_set(inputs: &Inputs<'_>, user: &AccountName) -> bool {
+    let work = change(user);
+    inputs.is_done(&work)
+        || inputs.is_done(&set_part(&work))
+        || (inputs.is_done(STEP.name) && account::default_user(inputs).as_ref() == Some(user))
+}
+
+fn change(user: &AccountName) -> String {
+    format!("chpasswd:{user}")
+}
+
+fn set_part(work: &str) -> String {
+    format!("{work}:set")
 }
 
 fn from_platform(inputs: &Inputs<'_>, plan: &mut Plan) {
@@ -66,7 +81,7 @@ fn from_user_data(inputs: &Inputs<'_>, plan: &mut Plan) {
             plan.warn("`password`", "it was given to nobody, since `users` lists no `default`");
             continue;
         };
-        let work = format!("chpasswd:{user}");
+        let work = change(&user);
         if !inputs.is_due(&work) {
             continue;
         }
@@ -98,12 +113,8 @@ fn set_and_expire(
     expire: Option<AccountName>,
 ) {
     let Some(user) = expire else { return plan.once(work, set) };
-    let mark = format!("{work}:set");
-    let set = if inputs.is_done(&mark) { Vec::new() } else { set };
-    plan.once(
-        work,
-        set.into_iter().chain([Action::Record(Change::Done(mark)), Action::ExpirePassword(user)]),
-    );
+    let set = inputs.part(set_part(&work), set);
+    plan.once(work, set.into_iter().chain([Action::ExpirePassword(user)]));
 }
 
 /// Gives an account a password, or keeps its present one, and locks or unlocks that.

@@ -18,6 +18,7 @@ pub mod termination;
 pub mod tool;
 pub mod units;
 pub mod useradd;
+pub mod visudo;
 
 /// Whether this process can give files to other users. Root in a one-user namespace cannot.
 pub fn is_privileged() -> bool {

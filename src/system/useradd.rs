@@ -16,8 +16,18 @@ pub struct NewUser {
     pub creates_home: bool,
     pub primary_group: Option<AccountName>,
     pub has_own_group: bool,
+    pub groups: Vec<AccountName>,
     /// Further options of `useradd`, each one word.
     pub options: Vec<String>,
+}
+
+impl NewUser {
+    /// `options`, and the one for `groups`.
+    pub fn further_options(&self) -> Vec<String> {
+        let groups: Vec<&str> = self.groups.iter().map(AccountName::as_str).collect();
+        let groups = (!groups.is_empty()).then(|| format!("--groups={}", groups.join(",")));
+        self.options.iter().cloned().chain(groups).collect()
+    }
 }
 
 /// Makes the account. One that is there already is taken for half made, and is made again with its uid.
@@ -36,7 +46,7 @@ pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()
         None => args.push(if user.has_own_group { "--user-group" } else { "--no-user-group" }),
     }
     let outcome = shadow_tool(root, "useradd")
-        .and_then(|tool| tool.args(args).args(&user.options).args(["--", user.name.as_str()]).run());
+        .and_then(|tool| tool.args(args).args(user.further_options()).args(["--", user.name.as_str()]).run());
     if let Some(withdrawn) = withdrawn.filter(|_| accounts::user(root, &user.name).is_none()) {
         // What stopped `useradd` is the better message, should this fail too.
         let _ = withdrawn.put_back(root, writer);

@@ -144,3 +144,50 @@ fn labels_are_restored_where_selinux_is_on() {
         assert!(labelled.contains(&format!("/root/{path}\n")), "{path} in {labelled}");
     }
 }
+
+#[test]
+fn a_shell_that_nothing_installs_gets_a_warning() {
+    let boot = |shell: &str, more: &str| {
+        let scratch = Scratch::new();
+        scratch.put("bin/sh", "").cloud_config(&format!("users: [{{name: ada, shell: {shell}}}]\n{more}"))
+    };
+    boot("/bin/zsh", "").exits(0).says("ada cannot log in until its `shell` is installed");
+    boot("/bin/sh", "").clean();
+    boot("/sbin/nologin", "").clean();
+    assert!(!boot("/bin/zsh", "packages: [zsh]").err.contains("`shell`"));
+}
+
+#[test]
+fn a_rule_that_sudo_cannot_parse_gets_a_warning_that_does_not_quote_it() {
+    if !tools::available(&["visudo"]) {
+        return;
+    }
+    let boot = |rule: &str| Scratch::new().cloud_config(&format!("users: [{{name: ada, sudo: '{rule}'}}]"));
+    let ran = boot("ALL=(ALL) NOPASSWD ALL").exits(0);
+    assert!(!ran.err.contains("NOPASSWD"), "{}", ran.err);
+    ran.says("sudo cannot parse a rule in /etc/sudoers.d/90-firstlight-ada");
+    // The alias may be defined in another file.
+    boot("ALL=(root) NOPASSWD: /usr/bin/id, BACKUP").clean();
+}
+
+#[test]
+fn sudo_is_made_to_read_the_rules_or_the_owner_is_warned() {
+    let boot = |sudoers: &str| {
+        let scratch = Scratch::new();
+        let ran = scratch.put("etc/sudoers", sudoers).cloud_config("");
+        (ran, scratch.read("etc/sudoers").strip_prefix(sudoers).unwrap().to_owned())
+    };
+    for without in ["root ALL=(ALL) ALL", "# @includedir /etc/sudoers.d\n"] {
+        let (ran, added) = boot(without);
+        ran.clean();
+        assert_eq!(added, "\n# Written by Firstlight.\n#includedir /etc/sudoers.d\n");
+    }
+    for with in ["@includedir /etc/sudoers.d\n", "#includedir /etc/sudoers.d\n"] {
+        let (ran, added) = boot(with);
+        ran.clean();
+        assert_eq!(added, "");
+    }
+    let (ran, added) = boot("@include /etc/sudoers.site\n");
+    ran.exits(0).says("does not include /etc/sudoers.d");
+    assert_eq!(added, "");
+}

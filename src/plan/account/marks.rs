@@ -3,13 +3,15 @@
 //! An account that our `useradd` left half made is made again. One that the owner has since made or
 //! mended by hand must be left alone.
 
-use super::{Action, Inputs};
+use std::collections::BTreeSet;
+
+use crate::plan::{Action, Inputs, password};
 use crate::state::Change;
 use crate::system::accounts::{self, AccountName};
 use crate::system::password::present_hash;
 use crate::system::useradd::NewUser;
 
-/// The account is set up, sudo rules and password included.
+/// The account is made and has its password. What else it needs is noted as owed.
 pub fn work(name: &AccountName) -> String {
     format!("account:{name}")
 }
@@ -20,6 +22,17 @@ fn begun(name: &AccountName) -> String {
 
 fn made(name: &AccountName) -> String {
     format!("made:{}", work(name))
+}
+
+/// Asks a later step for this work, on this boot or whenever it can be done.
+pub fn owe(work: &str) -> Action {
+    Action::Record(Change::Done(format!("owed:{work}")))
+}
+
+/// The work that was asked for, and is not done.
+pub fn owed<'a>(inputs: &'a Inputs<'_>) -> BTreeSet<&'a str> {
+    let asked = inputs.current.done.iter().filter_map(|mark| mark.strip_prefix("owed:"));
+    asked.filter(|work| !inputs.is_done(work)).collect()
 }
 
 /// What a `useradd` that failed now would have left: the uid and home, or nothing.
@@ -68,8 +81,17 @@ pub fn lacks_its_home(inputs: &Inputs<'_>, name: &AccountName) -> bool {
     accounts::user(root, name).is_some_and(|user| !root.exists(&user.home) && needs_making(inputs, name))
 }
 
-/// Whether somebody gave the account a password after our `useradd` had failed.
-pub fn has_the_owners_password(inputs: &Inputs<'_>, name: &AccountName) -> bool {
+/// Whether nobody could log in to the account as it is.
+pub fn is_unusable(inputs: &Inputs<'_>, name: &AccountName) -> bool {
+    accounts::user(&inputs.context.root, name).is_none() || lacks_its_home(inputs, name)
+}
+
+pub fn has_failed_before(inputs: &Inputs<'_>, name: &AccountName) -> bool {
     noted_failure(inputs, name).is_some()
+}
+
+/// Whether the owner, or a later step, gave the account a password after our first try.
+pub fn has_a_later_password(inputs: &Inputs<'_>, name: &AccountName) -> bool {
+    (was_tried(inputs, name) || password::was_set(inputs, name))
         && present_hash(&inputs.context.root, name).is_some_and(|hash| hash.starts_with('$'))
 }
