@@ -39,8 +39,8 @@ impl Module for Packages {
 }
 
 impl Packages {
-    pub fn lists(&self, name: &str) -> bool {
-        self.wanted.iter().any(|package| package.name() == name)
+    pub fn installs_any(&self) -> bool {
+        !self.wanted.is_empty()
     }
 }
 

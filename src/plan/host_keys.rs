@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::{Action, Inputs, Phase, Plan, Step, sshd};
 use crate::state::Change;
-use crate::system::host_keys::{GivenKey, KeyType};
+use crate::system::files::Root;
+use crate::system::host_keys::KeyType;
 use crate::system::sshd_config::SshdConfig;
 use crate::system::tool;
 
@@ -14,6 +15,8 @@ pub const STEP: Step = Step { name: "host-keys", phase: Phase::Login, plan };
 const GIVEN: &str = "ssh_keys";
 /// An old key that cannot be removed must not bring new keys on every boot.
 const GENERATED: &str = "made:host-keys";
+/// Recorded apart from the keys, which a failure to tell sshd must not put back on every boot.
+const CERTIFICATES: &str = "host-certificates";
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
@@ -22,6 +25,11 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         return install(inputs, plan);
     }
     if inputs.is_done(STEP.name) {
+        let mut paths: Vec<String> = certificates(inputs).map(|(path, _)| path).collect();
+        paths.retain(|path| inputs.is_due(CERTIFICATES) && root.exists(path));
+        if !paths.is_empty() {
+            plan.task(announce(root, &paths)?);
+        }
         return Ok(());
     }
     if !root.exists("/etc/ssh") && tool::find("ssh-keygen").is_none() {
@@ -76,35 +84,39 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let given = &inputs.config().ssh.host_keys;
     plan.summary = "from user-data".into();
-    let install = |key: &GivenKey| {
-        inputs.part(format!("{GIVEN}:{}", key.kind.name()), [Action::InstallHostKey(key.clone())])
-    };
-    let mut actions: Vec<Action> = given.iter().flat_map(install).collect();
+    let mut actions: Vec<Action> = given.iter().cloned().map(Action::InstallHostKey).collect();
     let config = SshdConfig::of(&inputs.context.root);
     let listed: Vec<&String> = config.values("hostkey").flatten().collect();
     if listed.is_empty() || given.iter().any(|key| listed.contains(&&key.kind.path())) {
-        let kinds: Vec<KeyType> = given.iter().map(|key| key.kind).collect();
-        actions.extend(inputs.part(format!("{GIVEN}:stale"), stale(inputs, &kinds)));
+        actions.extend(stale(inputs, &given.iter().map(|key| key.kind).collect::<Vec<_>>()));
     } else {
         plan.warn(
             "/etc/ssh/sshd_config",
             "the old host keys stay: `HostKey` names none of those in `ssh_keys`",
         );
     }
-    let certified = given
-        .iter()
-        .filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)));
-    let certificates: Vec<(String, &String)> = certified.collect();
-    if !certificates.is_empty() {
-        let writes = certificates.iter().map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644));
-        actions.extend(inputs.part(format!("{GIVEN}:certificates"), writes));
-        let paths: Vec<&str> = certificates.iter().map(|(path, _)| path.as_str()).collect();
-        actions.extend(sshd::set(&inputs.context.root, "HostCertificate", &paths)?);
+    actions.extend(certificates(inputs).map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644)));
+    actions.extend([STEP.name, GIVEN].map(|work| Action::Record(Change::Done(work.into()))));
+    let paths: Vec<String> = certificates(inputs).map(|(path, _)| path).collect();
+    if !paths.is_empty() {
+        actions.extend(announce(&inputs.context.root, &paths)?);
     }
-    actions.push(Action::Record(Change::Done(STEP.name.into())));
-    plan.once(GIVEN, actions);
+    plan.task(actions);
     plan.task(sshd::reload(&inputs.context.root));
     Ok(())
+}
+
+/// The given certificates, each with its file.
+fn certificates<'a>(inputs: &'a Inputs<'_>) -> impl Iterator<Item = (String, &'a String)> {
+    let given = inputs.config().ssh.host_keys.iter();
+    given.filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)))
+}
+
+fn announce(root: &Root, certificates: &[String]) -> Result<Vec<Action>> {
+    let paths: Vec<&str> = certificates.iter().map(String::as_str).collect();
+    let mut actions = sshd::set(root, "HostCertificate", &paths)?;
+    actions.push(Action::Record(Change::Done(CERTIFICATES.into())));
+    Ok(actions)
 }
 
 /// Removes every host key but those of the `fresh` types, unless `ssh_deletekeys` is off.

@@ -116,15 +116,6 @@ impl Inputs<'_> {
         self.is_open_in(phase) && !self.is_done(work)
     }
 
-    /// A part of a task with a mark of its own, so that a failure further on does not repeat it.
-    pub fn part(&self, mark: impl Into<String>, actions: impl IntoIterator<Item = Action>) -> Vec<Action> {
-        let mark = mark.into();
-        if self.is_done(&mark) {
-            return Vec::new();
-        }
-        actions.into_iter().chain([Action::Record(Change::Done(mark))]).collect()
-    }
-
     /// Whether what is in force may have come from a part of the user-data that is missing now.
     pub fn is_in_doubt(&self) -> bool {
         let was_applied = !self.is_open_in(Phase::Network)

@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use super::{Action, FileWrite, Inputs, Phase, Plan, Step, account, sshd};
 use crate::cloudconfig::passwords::Password;
 use crate::instance::{RootPassword, Secret};
+use crate::state::Change;
 use crate::state::store::GENERATED_PASSWORDS;
 use crate::system::accounts::AccountName;
 use crate::system::files::Root;
@@ -113,8 +114,12 @@ fn set_and_expire(
     expire: Option<AccountName>,
 ) {
     let Some(user) = expire else { return plan.once(work, set) };
-    let set = inputs.part(set_part(&work), set);
-    plan.once(work, set.into_iter().chain([Action::ExpirePassword(user)]));
+    let mark = set_part(&work);
+    let set = if inputs.is_done(&mark) { Vec::new() } else { set };
+    plan.once(
+        work,
+        set.into_iter().chain([Action::Record(Change::Done(mark)), Action::ExpirePassword(user)]),
+    );
 }
 
 /// Gives an account a password, or keeps its present one, and locks or unlocks that.

@@ -22,10 +22,6 @@ impl Package {
     pub fn new(name: String, version: Option<String>) -> Option<Self> {
         (!name.is_empty() && !name.starts_with('-')).then_some(Self { name, version })
     }
-
-    pub fn name(&self) -> &str {
-        &self.name
-    }
 }
 
 /// dpkg refuses all work after a power cut until it has finished what it began.

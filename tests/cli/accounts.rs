@@ -154,7 +154,7 @@ fn a_shell_that_nothing_installs_gets_a_warning() {
     boot("/bin/zsh", "").exits(0).says("ada cannot log in until its `shell` is installed");
     boot("/bin/sh", "").clean();
     boot("/sbin/nologin", "").clean();
-    assert!(!boot("/bin/zsh", "packages: [zsh]").err.contains("`shell`"));
+    assert!(!boot("/usr/bin/git-shell", "packages: [git]").err.contains("`shell`"));
 }
 
 #[test]

@@ -261,7 +261,61 @@ fn an_sshd_setting_that_cannot_be_written_does_not_put_the_given_host_keys_back(
     assert_eq!(scratch.read(OWNERS[0]), private);
 
     OWNERS.iter().for_each(|path| _ = scratch.put(path, "the owner's"));
-    scratch.unblock(SETTING).reboot().cloud_config(&body).clean();
+    scratch.unblock(SETTING).reboot().cloud_config("broken: [").exits(1);
+    scratch.reboot().cloud_config(&body).clean();
     assert_eq!(OWNERS.map(|path| scratch.read(path)), ["the owner's"; 2]);
     assert!(scratch.read(SETTING).contains("HostCertificate"));
+}
+
+#[test]
+fn an_account_that_is_made_plainly_keeps_its_expiry_date() {
+    let scratch = Scratch::new();
+    scratch.cloud_config("user: {uid: 0, expiredate: '2030-01-01'}").exits(1).says("made plainly");
+    assert_eq!(scratch.record("shadow", "debian").unwrap()[7], "21915");
+}
+
+#[test]
+fn credentials_that_nobody_gets_do_not_count_as_a_login() {
+    let ada = format!("{{name: ada, uid: 0, ssh_authorized_keys: ['{KEY_B}']}}");
+    let refused = format!("users: [{ada}, default]\nallow_public_ssh_keys: false");
+    let ghost = format!("users: [{ada}]\nchpasswd: {{users: [{{name: ghost, password: x, type: text}}]}}");
+    for (body, keys) in [(refused, &[KEY_A][..]), (ghost, &[])] {
+        let scratch = Scratch::new();
+        scratch.apply_user_data("one", keys, &format!("#cloud-config\n{body}")).exits(1);
+        assert_eq!(scratch.read("home/ada/.ssh/authorized_keys"), format!("{KEY_B}\n"), "{body}");
+    }
+}
+
+#[test]
+fn a_retry_writes_no_other_sudo_rule_than_the_one_that_failed() {
+    let scratch = Scratch::new();
+    let narrow = "user: {name: ada, sudo: 'ALL=(root) /usr/bin/uptime'}";
+    scratch.block(ADAS_RULES).cloud_config(narrow).exits(1);
+    scratch.unblock(ADAS_RULES);
+    for other in ["user: [broken", "user: {name: ada, sudo: 'ALL=(ALL) NOPASSWD:ALL'}"] {
+        scratch.reboot().cloud_config(other);
+        assert!(!scratch.has(ADAS_RULES), "{other}");
+    }
+    scratch.reboot().cloud_config(narrow).clean();
+    assert!(scratch.read(ADAS_RULES).ends_with("\nada ALL=(root) /usr/bin/uptime\n"));
+}
+
+#[test]
+fn the_line_that_makes_sudo_read_the_rules_is_retried() {
+    const STAGED: &str = "etc/.sudoers.firstlight~";
+    let scratch = Scratch::new();
+    scratch.put("etc/sudoers", "root ALL=(ALL) ALL\n").block(STAGED).cloud_config("").exits(1);
+    scratch.unblock(STAGED).reboot().cloud_config("").clean();
+    assert!(scratch.read("etc/sudoers").ends_with("\n#includedir /etc/sudoers.d\n"));
+}
+
+#[test]
+fn an_account_that_the_owner_removes_is_owed_nothing() {
+    let scratch = Scratch::new();
+    let body = "users: [{name: ada, groups: [dev], create_groups: false, sudo: 'ALL=(ALL) ALL'}]";
+    scratch.block(ADAS_RULES).cloud_config(body).exits(1);
+    let line = scratch.record("passwd", "ada").unwrap().join(":") + "\n";
+    scratch.put("etc/passwd", scratch.read("etc/passwd").replace(&line, "")).unblock(ADAS_RULES);
+    scratch.reboot().cloud_config(body).clean();
+    assert!(!scratch.has(ADAS_RULES));
 }

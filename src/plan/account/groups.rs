@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{due, marks, settings};
+use super::{creditors, due, marks};
 use crate::cloudconfig::users::Account;
 use crate::plan::{Action, Inputs, Phase, Plan, Step};
 use crate::system::accounts::{self, AccountName};
@@ -11,14 +11,16 @@ pub const STEP: Step = Step { name: "groups", phase: Phase::Accounts, plan: crea
 /// After the accounts, so that a member may be made by the same document.
 pub const MEMBERS_STEP: Step = Step { name: "group-members", phase: Phase::Accounts, plan: join };
 
+const MEMBER: &str = "member:";
+
 pub(super) fn membership(group: &AccountName, user: &AccountName) -> String {
-    format!("member:{group}:{user}")
+    format!("{MEMBER}{group}:{user}")
 }
 
 /// The accounts that were made without some of their groups, each with only those.
 fn owed(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
     let work = marks::owed(inputs);
-    let mut owed = settings(inputs, |_| work.iter().any(|work| work.starts_with("member:")));
+    let mut owed = creditors(inputs, MEMBER);
     for (name, account) in &mut owed {
         let groups = account.groups.get_or_insert_default();
         groups.retain(|group| work.contains(membership(group, name).as_str()));

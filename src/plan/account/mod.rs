@@ -63,6 +63,14 @@ fn due(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
     settings(inputs, |name| is_wanted(name) && !inputs.is_done(&work(name)))
 }
 
+/// The accounts that may be owed work of this kind. One that the owner has removed is owed nothing.
+fn creditors(inputs: &Inputs<'_>, kind: &str) -> Vec<(AccountName, Account)> {
+    let is_any_owed = marks::owed(inputs).iter().any(|work| work.starts_with(kind));
+    let exists =
+        |name: &AccountName| inputs.is_dry_run || accounts::user(&inputs.context.root, name).is_some();
+    settings(inputs, |name| is_any_owed && exists(name))
+}
+
 /// The homes of the accounts that are yet to be made. A file put there now would leave one to root.
 pub fn future_homes(inputs: &Inputs<'_>) -> Vec<String> {
     let root = &inputs.context.root;
@@ -110,9 +118,9 @@ fn check_shell(inputs: &Inputs<'_>, plan: &mut Plan, name: &AccountName, account
     let root = &inputs.context.root;
     let Some(shell) = account.shell.as_deref().filter(|shell| !root.exists(*shell)) else { return };
     let program = shell.rsplit('/').next().unwrap_or_default();
-    let is_meant = ["nologin", "false"].contains(&program) || inputs.config().packages.lists(program);
     // A root with no shell at all is still being built.
-    if !is_meant && root.exists("/bin/sh") {
+    let may_come = inputs.config().packages.installs_any() || inputs.is_dry_run || !root.exists("/bin/sh");
+    if !may_come && !["nologin", "false"].contains(&program) {
         plan.warn("`users`", format!("{name} cannot log in until its `shell` is installed"))
             .hint("add it to `packages`, or name a shell that the image has");
     }
@@ -155,15 +163,25 @@ fn rescue(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     for (name, account) in due(inputs) {
         if marks::is_unusable(inputs, &name) && way_in::depends_on(inputs, &name, &account) {
             plan.mention(format!("{name}, made plainly so that the owner can log in"));
-            // The home that user-data asked for may be what failed.
-            let home = Some(accounts::usual_home(root, &name));
-            let plain = Account { shell: account.shell.clone(), home, ..Account::default() };
-            set_up(inputs, plan, &name, &account, Some(new_user(root, &name, &plain, Vec::new())));
+            set_up(inputs, plan, &name, &account, Some(plain_user(root, &name, &account)));
         } else if let Some(note) = marks::note_failure(inputs, &name) {
             plan.task([note]);
         }
     }
     Ok(())
+}
+
+/// Without all that `useradd` may have refused, the home included. A login that was to end still does.
+fn plain_user(root: &Root, name: &AccountName, account: &Account) -> NewUser {
+    let is_date = |text: &str| humantime::parse_rfc3339(&format!("{text}T00:00:00Z")).is_ok();
+    let expiry = account.options.iter().filter(|(option, value)| *option == "--expiredate" && is_date(value));
+    let plain = Account {
+        shell: account.shell.clone(),
+        home: Some(accounts::usual_home(root, name)),
+        options: expiry.cloned().collect(),
+        ..Account::default()
+    };
+    new_user(root, name, &plain, Vec::new())
 }
 
 fn new_user(root: &Root, name: &AccountName, account: &Account, groups: Vec<AccountName>) -> NewUser {

@@ -1,12 +1,14 @@
 //! The sudo rules of the accounts that were set up, once for each instance.
 
 use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
 
-use super::{marks, settings};
+use super::{creditors, marks};
 use crate::cloudconfig::users::Account;
 use crate::plan::{Action, Directory, FileWrite, Inputs, Phase, Plan, Step};
 use crate::system::accounts::AccountName;
 use crate::system::files::Root;
+use crate::text::hex;
 
 pub const STEP: Step = Step { name: "sudo", phase: Phase::Accounts, plan };
 
@@ -17,35 +19,42 @@ const MARK: &str = "# Written by Firstlight.";
 const KNOWN_RULES: [&str; 4] =
     ["ALL=(ALL) NOPASSWD:ALL", "ALL=(ALL) NOPASSWD: ALL", "ALL=(ALL) ALL", "ALL=(ALL:ALL) ALL"];
 
-fn work(name: &AccountName) -> String {
-    format!("sudo:{name}")
+const RULES: &str = "sudo:";
+const INCLUDE: &str = "sudoers-include";
+
+fn rules(account: &Account) -> &[String] {
+    account.sudo.as_deref().unwrap_or_default()
+}
+
+/// It stands for these very rules, so that a retry gives no others, whatever has become of the user-data.
+fn work(name: &AccountName, account: &Account) -> String {
+    format!("{RULES}{name}:{}", hex(&Sha256::digest(rules(account).join("\n"))[..16]))
 }
 
 /// Asks this step to write the account's rules, if it has any.
 pub(super) fn owe(name: &AccountName, account: &Account) -> Option<Action> {
-    let has_rules = account.sudo.as_ref().is_some_and(|rules| !rules.is_empty());
-    (has_rules && *name != AccountName::root()).then(|| marks::owe(&work(name)))
+    (!rules(account).is_empty() && *name != AccountName::root()).then(|| marks::owe(&work(name, account)))
 }
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
-    let owed_work = marks::owed(inputs);
-    let owed = settings(inputs, |name| owed_work.contains(work(name).as_str()));
-    if owed.is_empty() {
+    let owed = marks::owed(inputs);
+    let mut accounts = creditors(inputs, RULES);
+    accounts.retain(|(name, account)| owed.contains(work(name, account).as_str()));
+    if accounts.is_empty() && !owed.contains(INCLUDE) {
         return Ok(());
     }
-    let mut preparation = Vec::new();
     if !root.exists(DROP_INS) {
-        preparation.push(Action::Directory(Directory { place: DROP_INS.into(), mode: 0o750, owner: None }));
+        plan.task([Action::Directory(Directory { place: DROP_INS.into(), mode: 0o750, owner: None })]);
     }
     match include_drop_ins(root, plan) {
-        Ok(action) => preparation.extend(action),
+        Ok(None) if !owed.contains(INCLUDE) => {}
+        Ok(write) => plan.once(INCLUDE, [marks::owe(INCLUDE)].into_iter().chain(write)),
         Err(error) => _ = plan.warn(MAIN, format!("sudo may not see the rules in {DROP_INS}: {error:#}")),
     }
-    plan.task(preparation);
-    for (name, account) in owed {
+    for (name, account) in accounts {
         plan.mention(name.as_str());
-        plan.once(work(&name), drop_in(&name, &account.sudo.unwrap_or_default()));
+        plan.once(work(&name, &account), drop_in(&name, rules(&account)));
     }
     Ok(())
 }

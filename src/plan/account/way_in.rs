@@ -47,7 +47,8 @@ fn has_credentials(account: &Account) -> bool {
 }
 
 fn has_shared_keys(inputs: &Inputs<'_>) -> bool {
-    !inputs.instance.ssh_keys.is_empty() || !inputs.config().ssh.authorized_keys.is_empty()
+    let ssh = &inputs.config().ssh;
+    (ssh.allow_platform_keys && !inputs.instance.ssh_keys.is_empty()) || !ssh.authorized_keys.is_empty()
 }
 
 fn has_default_credentials(inputs: &Inputs<'_>) -> bool {
@@ -63,8 +64,10 @@ fn has_named_login(inputs: &Inputs<'_>) -> bool {
         inputs.is_dry_run || !marks::was_tried(inputs, name) || !marks::is_unusable(inputs, name)
     };
     let exists = |name: &AccountName| accounts::user(&inputs.context.root, name).is_some();
+    let is_listed = |name: &AccountName| config.users.accounts.iter().any(|(listed, _)| listed == name);
+    let mut with_password = config.passwords.changes.iter().filter_map(|(user, _)| user.as_ref());
     (has_shared_keys(inputs) && !config.ssh.disable_root)
         || config.users.accounts.iter().any(|(name, account)| has_credentials(account) && is_sound(name))
-        || config.passwords.changes.iter().any(|(user, _)| user.as_ref().is_some_and(is_sound))
+        || with_password.any(|name| (is_listed(name) || exists(name)) && is_sound(name))
         || inputs.current.user_keys.keys().any(|name| exists(name) && is_sound(name))
 }
