@@ -7,6 +7,7 @@ mod machine;
 pub mod model;
 mod parse;
 pub mod render;
+mod subnets;
 mod summary;
 mod validate;
 

@@ -143,3 +143,17 @@ fn a_name_from_the_initramfs_is_made_to_last() {
     let links: String = scratch.texts("etc/systemd/network").into_values().collect();
     assert!(links.contains("=52:54:00:00:00:01\n") && links.contains("Name=enx525400000001\n"), "{links}");
 }
+
+#[test]
+fn data_that_loses_its_last_address_leaves_the_instances_network() {
+    let scratch = Scratch::new();
+    let boot =
+        |id, network: &str| scratch.reboot().apply(&scratch.nocloud(&meta_data(id, "web1", &[]), network));
+    boot("one", &network_config("eth0", "192.0.2.10/24")).clean();
+    let bare = "links: [{id: a, ethernet_mac_address: '52:54:00:00:00:01'}]";
+    boot("one", bare).exits(0).says("it gives no interface an address any more");
+    assert!(scratch.network_text().contains("192.0.2.10/24"));
+    // A clone must not keep its parent's address.
+    boot("two", bare).exits(0);
+    assert!(!scratch.network_text().contains("192.0.2.10/24"));
+}

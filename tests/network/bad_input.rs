@@ -192,3 +192,10 @@ fn the_interface_limit_is_exact_and_depth_costs_no_stack() {
     assert_eq!(clean(&tower(8192)).files.len(), 2 * 8192 - 1);
     refused(&tower(8193), "more than the limit of 8192 interfaces");
 }
+
+#[test]
+fn an_openstack_bond_needs_members() {
+    for links in ["", ", bond_links: []"] {
+        refused(&format!("links: [{{id: agg, type: bond{links}}}]"), "the bond `agg` has no `bond_links`");
+    }
+}

@@ -56,3 +56,21 @@ fn routes_and_rules_go_to_the_file_of_their_family() {
 fn an_address_that_the_scripts_would_ignore_is_warned_of() {
     render("ifcfg", &eth0("dhcp4: true, addresses: [192.0.2.5/24]")).warns(&["192.0.2.5/24 beside DHCPv4"]);
 }
+
+#[test]
+fn routes_that_would_replace_each_other_get_a_warning() {
+    let nic = |name: &str, gateways: &[u8]| {
+        let subnet = |n| format!("{{type: static, address: 10.0.{n}.9/24, gateway: 10.0.{n}.1}}");
+        format!(
+            "- {{type: physical, name: {name}, subnets: [{}]}}\n",
+            Vec::from_iter(gateways.iter().map(subnet)).join(", ")
+        )
+    };
+    render("ifcfg", &format!("config:\n{}", nic("eth0", &[1, 2])))
+        .has("route-eth0", &["via 10.0.1.1"])
+        .lacks("via 10.0.2.1")
+        .warns(&["a second route with the same metric, `0.0.0.0/0 via 10.0.2.1"]);
+    render("ifcfg", &format!("config:\n{}{}", nic("eth0", &[1]), nic("eth1", &[2])))
+        .has("route-eth1", &["via 10.0.2.1"])
+        .warns(&["a route to 0.0.0.0/0 beside another interface's"]);
+}

@@ -32,9 +32,10 @@ fn a_route_or_rule_that_would_change_its_meaning_is_left_out() {
 
 #[test]
 fn a_pattern_is_left_out_with_what_is_built_on_it() {
-    nmstate("{ethernets: {nics: {match: {name: 'e*'}}}, vlans: {v: {id: 1, link: nics}}}")
+    nmstate("{ethernets: {nics: {match: {name: 'e*'}}, lan: {}}, vlans: {v: {id: 1, link: nics}}}")
         .warns(&["`name: e*`", "a VLAN on `nics`"])
-        .has(".yml", &["interfaces: []"]);
+        .has(".yml", &["name: lan"])
+        .lacks("vlan");
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! One backend's files and warnings for an input.
 
+use firstlight::network::Nic;
 use firstlight::network::render::{File, Renderer};
 use firstlight::problem::{Report, Severity};
 
-use crate::support::convert;
+use crate::support::convert_on;
 
 pub struct Rendered {
     pub files: Vec<File>,
@@ -13,7 +14,12 @@ pub struct Rendered {
 
 #[track_caller]
 pub fn render(backend: &str, input: &str) -> Rendered {
-    let outcome = convert(input);
+    render_on(backend, input, &[])
+}
+
+#[track_caller]
+pub fn render_on(backend: &str, input: &str, nics: &[Nic]) -> Rendered {
+    let outcome = convert_on(input, nics);
     let network = outcome.network.unwrap_or_else(|| panic!("{:#?}", outcome.problems));
     let mut report = Report::new("in");
     let files = Renderer::by_name(backend).unwrap().render(&network, &mut report);

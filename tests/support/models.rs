@@ -128,6 +128,7 @@ impl Dice {
             rename: !matches.is_empty() && self.0.bool(),
             matches,
             found_mac: None,
+            found: Vec::new(),
             wake_on_lan: self.rarely(),
             emit_lldp: self.rarely(),
             offloads: self.some(|dice| (dice.pick(Offload::ALL), dice.0.bool())).into_iter().collect(),

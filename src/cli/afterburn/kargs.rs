@@ -14,6 +14,7 @@ use crate::network::render::dracut;
 use crate::plan::{self, Action};
 use crate::problem::Report;
 use crate::provider::{self, Provider, Request, Wants};
+use crate::system::files::Root;
 use crate::text::quote;
 use crate::{apply, log, network};
 
@@ -87,8 +88,16 @@ fn from_network_data(provider: &mut dyn Provider, context: &Context) -> Result<V
     };
     let mut report = Report::new(file);
     let prepared = network::prepare(given, &context.machine.nics(), &mut report);
-    let arguments = prepared.map(|network| dracut::arguments(&network, &mut report));
+    let mut arguments = prepared.map(|network| dracut::arguments(&network, &mut report)).unwrap_or_default();
+    if has_network_legacy(&context.root) {
+        dracut::legacy::restrict(&mut arguments, &mut report);
+    }
     super::log_as_warnings(context, report.problems());
     ensure!(!report.has_errors(), "the network data cannot be used");
-    Ok(arguments.unwrap_or_default())
+    Ok(arguments)
+}
+
+fn has_network_legacy(initramfs: &Root) -> bool {
+    let hooks = ["/usr/lib", "/var/lib"].map(|dir| initramfs.list(format!("{dir}/dracut/hooks/cmdline")));
+    hooks.concat().iter().any(|hook| hook.ends_with("parse-ip-opts.sh"))
 }

@@ -169,6 +169,9 @@ pub struct Physical {
     /// The permanent address of the one NIC of this machine that was selected.
     #[serde(skip_serializing_if = "unset")]
     pub found_mac: Option<Mac>,
+    /// Where a pattern selects several NICs: those that no other interface has, with their addresses.
+    #[serde(skip)]
+    pub found: Vec<(InterfaceName, Option<Mac>)>,
     #[serde(skip_serializing_if = "unset")]
     pub wake_on_lan: bool,
     #[serde(skip_serializing_if = "unset")]

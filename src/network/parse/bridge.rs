@@ -28,8 +28,13 @@ pub fn read_netplan(parameters: &mut Section, bridge: &mut Bridge) -> Option<()>
 
 /// The `bridge_*` keys of version 1 and of Debian's stanzas.
 pub fn read_bridge_utils(params: &mut Section, bridge: &mut Bridge) {
-    let ports = params.words::<Id>("bridge_ports", Severity::Error).into_iter();
-    bridge.ports.extend(ports.filter(|id| id.as_str() != "none").map(Port::from));
+    let ports = params.words::<Id>("bridge_ports", Severity::Error);
+    if ports.iter().any(|id| ["all", "regex", "noregex"].contains(&id.as_str()))
+        && let Some(node) = params.node("bridge_ports")
+    {
+        params.refuse("bridge_ports", node, Severity::Error, &Expected::new("each port by its name"));
+    }
+    bridge.ports.extend(ports.into_iter().filter(|id| id.as_str() != "none").map(Port::from));
     bridge.stp = params.tuning("bridge_stp");
     bridge.priority = params.tuning("bridge_bridgeprio");
     bridge.forward_delay_ms = time(params, "bridge_fd");

@@ -13,7 +13,7 @@ mod value;
 
 use std::collections::HashSet;
 
-use super::model::{Id, Interface, Kind, Network, Physical};
+use super::model::{Id, Interface, Kind, Network};
 use super::unless_errors;
 use super::validate::check_interface_count;
 use crate::problem::Report;
@@ -116,18 +116,25 @@ fn given(mut network: Network, report: &mut Report) -> Option<Config> {
     None
 }
 
-/// Adds the NICs that are only mentioned, for formats in which a mention is a device name.
-fn declare_mentioned(interfaces: &mut Vec<Interface>, mentions: fn(&Kind) -> Vec<&Id>) {
+/// Adds the devices that are only mentioned, for formats in which a mention is a name.
+/// Returns whether there were any.
+fn declare_mentioned(
+    interfaces: &mut Vec<Interface>,
+    mentions: fn(&Kind) -> Vec<&Id>,
+    kind_of: fn(&str) -> Kind,
+) -> bool {
     let mut declared: HashSet<&Id> = interfaces.iter().map(|interface| &interface.id).collect();
-    let mut nics = Vec::new();
+    let mut added = Vec::new();
     for upper in interfaces.iter() {
         for id in mentions(&upper.kind) {
             if declared.insert(id)
                 && let Ok(name) = id.as_str().parse()
             {
-                nics.push(Interface::named(name, Kind::Ethernet(Physical::default()), upper.origin));
+                added.push(Interface::named(name, kind_of(id.as_str()), upper.origin));
             }
         }
     }
-    interfaces.append(&mut nics);
+    let has_added = !added.is_empty();
+    interfaces.append(&mut added);
+    has_added
 }

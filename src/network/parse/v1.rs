@@ -27,7 +27,7 @@ fn read(top: &mut Section) -> Network {
         }
         Some(())
     });
-    declare_mentioned(&mut network.interfaces, Kind::members);
+    declare_mentioned(&mut network.interfaces, Kind::members, |_| Kind::Ethernet(Physical::default()));
     attach_dns(top, &mut network.interfaces, interface_dns);
     network
 }

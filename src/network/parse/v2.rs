@@ -111,6 +111,7 @@ fn read_ethernet(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<In
         matches,
         rename,
         found_mac: None,
+        found: Vec::new(),
         wake_on_lan: device.tuning("wakeonlan").unwrap_or(false),
         emit_lldp: device.tuning("emit-lldp").unwrap_or(false),
         infiniband_mode: device.tuning("infiniband-mode"),

@@ -156,6 +156,7 @@ impl Used {
             matches: _,
             rename: _,
             found_mac: _,
+            found: _,
             wake_on_lan,
             emit_lldp,
             offloads,

@@ -14,6 +14,7 @@ mod netplan;
 mod networkd;
 mod networkmanager;
 mod nmstate;
+mod patterns;
 mod sysconfig;
 mod unsupported;
 mod uppers;
@@ -57,6 +58,7 @@ impl Renderer {
     }
 
     /// The files for a network that [`super::prepare`] has returned, sorted by path.
+    /// There are none if the backend can express no interface of it.
     pub fn render(&self, network: &Network, report: &mut Report) -> Vec<File> {
         let mut files = (self.files)(network, report);
         files.sort_by(|left, right| left.path.cmp(&right.path));

@@ -3,14 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use super::unsupported::Backend;
-use super::{File, networkd};
+use super::{File, networkd, patterns};
 use crate::network::model::{BondValue, Id, Interface, InterfaceName, Kind, Match, Network};
 use crate::problem::Report;
 
 /// Gives every interface a name, which is also its id.
 ///
-/// An absent NIC with a known MAC is to be renamed after it. One that only a pattern selects is
-/// left out, and so are the VLANs on it.
+/// An absent NIC with a known MAC is to be renamed after it. One that only a pattern would select
+/// is left out, and so are the VLANs on it.
 pub fn network(given: &Network, backend: &Backend, report: &mut Report) -> Network {
     adapted(given, backend, report, |_, _, _| true)
 }
@@ -22,6 +22,7 @@ pub fn adapted(
     report: &mut Report,
     adapt: impl Fn(&mut Interface, &mut HashSet<InterfaceName>, &mut Report) -> bool,
 ) -> Network {
+    let given = patterns::spread(given);
     let mut taken: HashSet<_> = given.interfaces.iter().filter_map(|other| other.name.clone()).collect();
     let mut ids: HashMap<Id, Id> = HashMap::new();
     let mut interfaces = Vec::new();

@@ -3,6 +3,7 @@
 //! A backend lists the features that it writes, and [`Backend::check`] warns of all others. Matches,
 //! renames, DNS and bond options are not features: each renderer writes them or warns of them itself.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use super::feature::{Feature, RouteFeature, Used};
@@ -37,6 +38,22 @@ impl Backend {
     /// The routes to write. One that would lose its table or type would mean something else.
     pub fn routes<'a>(&'a self, interface: &'a Interface) -> impl Iterator<Item = &'a Route> {
         interface.ip.routes.iter().filter(|route| self.keeps(route))
+    }
+
+    /// For a backend that keeps one route for each destination, table and metric: the first.
+    /// Routes with no gateway come before the others.
+    pub fn distinct_routes<'a>(&'a self, interface: &'a Interface, report: &mut Report) -> Vec<&'a Route> {
+        let mut seen = HashSet::new();
+        let mut routes = iproute::direct_first(self.routes(interface));
+        routes.retain(|route| {
+            let is_first = seen.insert((route.to, route.table, route.metric));
+            if !is_first {
+                let words = iproute::route(route, interface.label());
+                self.warn(interface, format!("a second route with the same metric, `{words}`"), report);
+            }
+            is_first
+        });
+        routes
     }
 
     /// For what depends on a value or a combination. `what` names the field and its value.

@@ -1,11 +1,10 @@
 //! Checks addresses, routes and rules, and makes every gateway reachable.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 use std::net::IpAddr;
 
-use ipnet::IpNet;
-
 use crate::network::model::{Family, Interface, Kind, Network, Route, RouteKind, Rule};
+use crate::network::subnets::Subnets;
 use crate::problem::Report;
 
 /// Backends copy the global list to every interface, so its length multiplies.
@@ -26,34 +25,6 @@ pub fn repair(network: &mut Network, report: &mut Report) {
     if network.dns.servers.len() + network.dns.search.len() > MOST_GLOBAL_DNS_ENTRIES {
         let limit = MOST_GLOBAL_DNS_ENTRIES;
         report.error(None, format!("more than the limit of {limit} global name servers and search domains"));
-    }
-}
-
-/// The networks that interfaces reach without a gateway, each with the first interface that does.
-struct Subnets {
-    owners: HashMap<IpNet, usize>,
-    lengths: BTreeSet<u8>,
-}
-
-impl Subnets {
-    fn of(interfaces: &[Interface]) -> Self {
-        let mut owners = HashMap::new();
-        for (at, Interface { ip, .. }) in interfaces.iter().enumerate() {
-            let addressed = ip.addresses.iter().map(|given| given.peer.map_or(given.address, IpNet::from));
-            let direct = ip.routes.iter().filter(|route| {
-                route.via.is_none() && route.kind == RouteKind::Unicast && route.table.is_none()
-            });
-            for net in addressed.chain(direct.map(|route| route.to)) {
-                owners.entry(net.trunc()).or_insert(at);
-            }
-        }
-        Self { lengths: owners.keys().map(IpNet::prefix_len).collect(), owners }
-    }
-
-    fn owner(&self, address: IpAddr) -> Option<usize> {
-        let mut narrowest_first =
-            self.lengths.iter().rev().filter_map(|length| IpNet::new(address, *length).ok());
-        narrowest_first.find_map(|net| self.owners.get(&net.trunc()).copied())
     }
 }
 

@@ -15,8 +15,10 @@ pub fn settle(interfaces: &mut [Interface], nics: &[Nic], report: &mut Report) {
     }
     check_bound_once(&bound, report);
     cancel_blocked_renames(&mut bound, nics, report);
+    let claimed = bound.iter().map(|(_, nic)| nic.name.clone()).collect();
     name_vlans(interfaces, report);
     check_names(interfaces, report);
+    share_out(interfaces, nics, claimed);
     rewrite_ids(interfaces);
 }
 
@@ -149,10 +151,25 @@ fn check_names(interfaces: &mut [Interface], report: &mut Report) {
     }
 }
 
+/// Gives each NIC that is not yet `claimed` to the first pattern that selects it among others.
+fn share_out(interfaces: &mut [Interface], nics: &[Nic], mut claimed: HashSet<String>) {
+    claimed.extend(interfaces.iter().filter_map(|interface| Some(interface.name.as_ref()?.to_string())));
+    for pattern in
+        interfaces.iter_mut().filter(|interface| interface.is_pattern() && interface.name.is_none())
+    {
+        let free = pattern.select(nics).into_iter().filter(|nic| claimed.insert(nic.name.clone()));
+        let found = free.filter_map(|nic| Some((nic.name.parse().ok()?, nic.mac))).collect();
+        if let Some(physical) = pattern.kind.physical_mut() {
+            physical.found = found;
+        }
+    }
+}
+
 /// Afterwards a reference is a device name wherever one is known.
 fn rewrite_ids(interfaces: &mut [Interface]) {
-    let mut taken: HashSet<Id> =
-        interfaces.iter().filter_map(|other| other.name.as_ref()).map(Id::from).collect();
+    let found = interfaces.iter().filter_map(|other| other.kind.physical()).flat_map(|nic| &nic.found);
+    let names = interfaces.iter().filter_map(|other| other.name.as_ref()).chain(found.map(|(name, _)| name));
+    let mut taken: HashSet<Id> = names.map(Id::from).collect();
     let mut new_ids: HashMap<Id, Id> = HashMap::new();
     for interface in interfaces.iter_mut() {
         let mut id = interface.name.as_ref().map_or(interface.id.clone(), Id::from);

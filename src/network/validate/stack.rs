@@ -106,7 +106,12 @@ pub fn repair(interfaces: &mut [Interface], report: &mut Report) {
     silence_members(interfaces, &lower, report);
     settle_macs(interfaces, &lower, report);
     inherit_bond_mtus(interfaces, &lower, report);
+    let mut before = Vec::new();
+    for (interface, lower) in interfaces.iter().zip(&lower) {
+        before.push(mtu_in_force(interface, lower, &before));
+    }
     raise_mtus(interfaces, &lower, report);
+    keep_inherited_mtus(interfaces, &lower, &before, report);
 }
 
 /// A member's traffic goes to its bond or bridge, so it gets no addresses by default.
@@ -215,5 +220,29 @@ fn raise_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut R
         for below in &lower[at] {
             needed[*below] = needed[*below].max(carried);
         }
+    }
+}
+
+/// A VLAN or bridge that states no MTU takes it from beneath. `known` has those of the earlier interfaces.
+fn mtu_in_force(interface: &Interface, lower: &[usize], known: &[u32]) -> u32 {
+    let inherits = matches!(interface.kind, Kind::Vlan(_) | Kind::Bridge(_));
+    let beneath = lower.iter().filter_map(|at| known.get(*at).copied()).min().filter(|_| inherits);
+    interface.mtu.or(beneath).unwrap_or(DEFAULT_MTU)
+}
+
+/// A parent that was raised for one VLAN must not make the others send frames that their network drops.
+fn keep_inherited_mtus(
+    interfaces: &mut [Interface],
+    lower: &[Vec<usize>],
+    before: &[u32],
+    report: &mut Report,
+) {
+    let mut after = Vec::new();
+    for ((interface, lower), before) in interfaces.iter_mut().zip(lower).zip(before) {
+        if interface.mtu.is_none() && mtu_in_force(interface, lower, &after) > *before {
+            interface.mtu = Some(*before);
+            report.note(interface.origin, format!("`{}` keeps an MTU of {before}", interface.id));
+        }
+        after.push(mtu_in_force(interface, lower, &after));
     }
 }

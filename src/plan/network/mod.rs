@@ -46,7 +46,11 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             && applied.network == *network
             && !(applied.without_nics && has_nics())
     });
-    if !is_in_force {
+    let has_address = |network: &Network| network.interfaces.iter().any(Interface::reaches_a_network);
+    if !has_address(network) && inputs.current.network.as_ref().is_some_and(|old| has_address(&old.network)) {
+        plan.warn(&data.file, "it gives no interface an address any more, so the earlier files stay");
+        plan.summary = "left as it is: the data cannot be used".into();
+    } else if !is_in_force {
         let applied = AppliedNetwork {
             renderer: renderer.name.to_owned(),
             network: network.clone(),

@@ -98,3 +98,21 @@ fn network_data_can_be_on_demand_or_switched_off() {
     vm.put("etc/firstlight/config.d/off.yaml", "manage_network: false");
     assert_eq!(vm.kargs("ignition.platform.id=vmware"), DEFAULT);
 }
+
+#[test]
+fn what_would_halt_dracuts_legacy_module_is_left_out_only_for_it() {
+    let vm = Vm::new();
+    vm.host_file(
+        "guestinfo.metadata",
+        "network: {version: 2, ethernets: {eno1: {}}, vlans: {eno1.7: {id: 7, link: eno1, mtu: 1400,
+            addresses: [192.0.2.10/24, '2001:db8::a/64'], dhcp6: true}}}",
+    );
+    let lines = || {
+        let arguments = vm.kargs("ignition.platform.id=vmware");
+        arguments.split(' ').filter(|word| word.starts_with("ip=")).map(str::to_owned).collect::<Vec<_>>()
+    };
+    assert_eq!(lines().len(), 4);
+    vm.put("usr/lib/dracut/hooks/cmdline/98-parse-ip-opts.sh", "");
+    assert_eq!(lines(), ["ip=192.0.2.10:::255.255.255.0::eno1.7:none:1400"]);
+    vm.run(&["exp", "rd-network-kargs", "--default-value="]).says("`ip=:::::eno1:none` was left out");
+}

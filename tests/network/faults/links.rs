@@ -1,5 +1,5 @@
 use crate::backend::{A, backends, render, writes};
-use crate::support::{clean_on, nic};
+use crate::support::{clean, clean_on, nic};
 
 const NAMED_VLANS: &str =
     "{ethernets: {eth0: {}}, vlans: {vlan100: {id: 100, link: eth0}, sig: {id: 200, link: eth0}}}";
@@ -43,7 +43,7 @@ fn f07_vlans_and_bridges_keep_their_mtu_and_timers() {
 
 #[test]
 fn f08_bonds_and_vlans_keep_their_mac() {
-    let bond = "links: [{id: b, type: bond, ethernet_mac_address: '02:00:00:00:00:77'}]";
+    let bond = "links: [{id: a, name: eth0}, {id: b, type: bond, bond_links: [a], ethernet_mac_address: '02:00:00:00:00:77'}]";
     writes(bond, &[("networkmanager", &["cloned-mac-address=02:00:00:00:00:77"])]);
     let vlan = openstack_vlan("vlan_mac_address: '02:00:00:00:00:77'");
     for (backend, key) in
@@ -112,5 +112,20 @@ fn f30_a_bridge_with_every_parameter_and_a_nic_with_every_override_convert() {
         rendered.has("eth0", &["10.0.0.0/8", "192.0.2.1"]);
         // Red Hat's scripts have no static address beside DHCP.
         assert!(rendered.text("eth0").contains("192.0.2.5") || rendered.names("192.0.2.5"), "{backend}");
+    }
+}
+
+#[test]
+fn raising_a_parent_for_one_vlan_leaves_the_others_their_mtu() {
+    for (parent, kept) in [("", 1500), ("mtu: 1600", 1600)] {
+        clean(&format!(
+            "ethernets: {{eno1: {{{parent}}}}}
+vlans: {{public: {{id: 10, link: eno1}}, storage: {{id: 20, link: eno1, mtu: 9000}}, inner: {{id: 5, link: storage}}}}
+bridges: {{br0: {{interfaces: [eno1]}}}}"
+        ))
+        .has("eno1.network", &["MTUBytes=9000"])
+        .has("public.network", &[&format!("MTUBytes={kept}")])
+        .has("br0.network", &[&format!("MTUBytes={kept}")])
+        .lacks("inner.network", &["MTUBytes"]);
     }
 }

@@ -10,6 +10,7 @@ use super::subnet::{self, Method};
 use super::value::{Mtu, Value, VlanId, Within};
 use super::{bond, bridge, declare_mentioned};
 use crate::network::model::*;
+use crate::network::subnets::Subnets;
 use crate::problem::{Position, Report, Severity};
 use crate::text::quote;
 use route_command::RouteCommand;
@@ -29,7 +30,10 @@ pub fn read(text: &str, report: &mut Report) -> Network {
         Section::read(&stanza.options, path, report, |options| reader.read_stanza(stanza, options));
     }
     reader.join_bonds(report);
+    reader.move_routes(report);
     let mut network = reader.network;
+    // A VLAN that is only mentioned has a parent in turn.
+    while declare_mentioned(&mut network.interfaces, Kind::lower, kind_by_name) {}
     // ifupdown brings these up for the interface that is built on them.
     let lower: HashSet<Id> =
         network.interfaces.iter().flat_map(|upper| upper.kind.lower()).cloned().collect();
@@ -40,7 +44,6 @@ pub fn read(text: &str, report: &mut Report) -> Network {
             interface.activation = (!interface.optional).then_some(Activation::Manual);
         }
     }
-    declare_mentioned(&mut network.interfaces, Kind::lower);
     network.numbered_nics = true;
     network
 }
@@ -57,6 +60,8 @@ struct Reader {
     index: HashMap<Id, usize>,
     /// The member, the bond and the position of each `bond-master` line.
     masters: Vec<(Id, Id, Position)>,
+    /// The routes whose command names no device, each as an index of its interface and one within that.
+    loose_routes: HashSet<(usize, usize)>,
 }
 
 impl Reader {
@@ -71,6 +76,8 @@ impl Reader {
         });
         let interface = &mut interfaces[at];
         read_ip(stanza, options, interface)?;
+        let loose = read_commands(stanza, options, &mut interface.ip.routes);
+        self.loose_routes.extend(loose.into_iter().map(|route| (at, route)));
         if interface.kind == Kind::Loopback {
             // Proxmox puts the machine's name servers here.
             self.network.dns.append(std::mem::take(&mut interface.ip.dns));
@@ -78,6 +85,33 @@ impl Reader {
         let master: Option<Id> = options.get("bond-master");
         self.masters.extend(master.clone().map(|bond| (interface.id.clone(), bond, options.position)));
         read_device(stanza, options, interface, master.is_some())
+    }
+
+    /// With no `dev`, the kernel uses the interface that reaches the gateway, whichever stanza asks.
+    fn move_routes(&mut self, report: &mut Report) {
+        let interfaces = &mut self.network.interfaces;
+        let all = Subnets::of(interfaces);
+        let mut moved = Vec::new();
+        for (at, interface) in interfaces.iter_mut().enumerate() {
+            let own = Subnets::of(std::slice::from_ref(interface));
+            for (index, route) in std::mem::take(&mut interface.ip.routes).into_iter().enumerate() {
+                let is_free =
+                    self.loose_routes.contains(&(at, index)) && !interface.ip.is_dynamic(route.family());
+                let outside = route.via.filter(|gateway| is_free && own.owner(*gateway).is_none());
+                match outside.and_then(|gateway| all.owner(gateway)) {
+                    Some(owner) => moved.push((owner, route)),
+                    None => interface.ip.routes.push(route),
+                }
+            }
+        }
+        for (owner, route) in moved {
+            let Interface { id, ip, .. } = &mut interfaces[owner];
+            report.note(
+                route.origin,
+                format!("the route to `{}` is on `{id}`, which reaches its gateway", route.to),
+            );
+            ip.routes.push(route);
+        }
     }
 
     fn join_bonds(&mut self, report: &mut Report) {
@@ -135,18 +169,27 @@ fn read_ip(stanza: &Stanza, options: &mut Section, interface: &mut Interface) ->
         (Method::Dhcp4, _, Some(dhcp)) => dhcp.hostname = options.tuning("hostname"),
         _ => {}
     }
+    Some(())
+}
+
+/// Adds the routes that the stanza's commands add, and gives the indexes of those that name no device.
+fn read_commands(stanza: &Stanza, options: &mut Section, routes: &mut Vec<Route>) -> Vec<usize> {
+    let mut loose = Vec::new();
     for key in ["up", "post-up", "pre-down", "down"] {
         for line in options.items(key) {
             let command = line.text().unwrap_or_default();
             match route_command::parse(command, device_name(stanza), line.position) {
-                Some(RouteCommand::Add(route)) if key.ends_with("up") => ip.routes.push(route),
+                Some(RouteCommand::Add { route, names_device }) if key.ends_with("up") => {
+                    loose.extend((!names_device && !route.on_link).then_some(routes.len()));
+                    routes.push(route);
+                }
                 // Routes go down with their interface anyway.
                 Some(RouteCommand::Delete) if key.ends_with("down") => {}
                 _ => options.unsupported(key, line),
             }
         }
     }
-    Some(())
+    loose
 }
 
 fn read_device(

@@ -7,7 +7,7 @@ use crate::network::parse::value::{Destination, Mask, Table, Value};
 use crate::problem::Position;
 
 pub enum RouteCommand {
-    Add(Route),
+    Add { route: Route, names_device: bool },
     Delete,
 }
 
@@ -32,6 +32,7 @@ pub fn parse(command: &str, device: &str, position: Position) -> Option<RouteCom
     let family = if ipv6 { Family::Ipv6 } else { Family::Ipv4 };
     let mut route = Route::new(family.everywhere(), None, position);
     let mut mask: Option<Mask> = None;
+    let mut names_device = false;
     while let Some(word) = words.next() {
         match word {
             "via" | "gw" => {
@@ -44,7 +45,7 @@ pub fn parse(command: &str, device: &str, position: Position) -> Option<RouteCom
             "scope" => route.scope = Some(value(words.next())?),
             "mtu" => route.mtu = Some(value(words.next())?),
             "onlink" => route.on_link = true,
-            "dev" if [device, "$IFACE"].contains(&words.next()?) => {}
+            "dev" if [device, "$IFACE"].contains(&words.next()?) => names_device = true,
             _ => return None,
         }
     }
@@ -53,7 +54,7 @@ pub fn parse(command: &str, device: &str, position: Position) -> Option<RouteCom
         (Destination::Network(network), Some(mask)) => mask.apply(network.address)?,
         (Destination::Network(network), None) => network.net_or_host(),
     };
-    Some(RouteCommand::Add(route))
+    Some(RouteCommand::Add { route, names_device })
 }
 
 fn value<T: Value>(word: Option<&str>) -> Option<T> {

@@ -31,7 +31,8 @@ pub fn arguments(interface: &Interface, uppers: Option<&Uppers>, report: &mut Re
     let mut families = HashSet::new();
     for address in ip.addresses.iter().map(|given| given.address) {
         let family = Family::of(address.addr());
-        let gateway = if families.insert(family) { take_gateway(&mut routes, family) } else { String::new() };
+        let gateway =
+            if families.insert(family) { take_gateway(&mut routes, family, ip) } else { String::new() };
         let mask = match address {
             IpNet::V4(net) => net.netmask().to_string(),
             IpNet::V6(net) => net.prefix_len().to_string(),
@@ -48,7 +49,9 @@ pub fn arguments(interface: &Interface, uppers: Option<&Uppers>, report: &mut Re
     let mut neighbours = HashSet::new();
     for route in routes {
         // There is no flag for a gateway outside the subnet, but a route to it does the same.
-        if let Some(gateway) = route.via.filter(|gateway| route.on_link && neighbours.insert(*gateway)) {
+        if let Some(gateway) =
+            route.via.filter(|gateway| ip.is_on_link_without_peers(route) && neighbours.insert(*gateway))
+        {
             arguments.push(format!("rd.route={}::{name}", field(IpNet::from(gateway))));
         }
         let gateway = route.via.map(field).unwrap_or_default();
@@ -58,8 +61,10 @@ pub fn arguments(interface: &Interface, uppers: Option<&Uppers>, report: &mut Re
 }
 
 /// Removes the default route that an `ip=` can hold, and gives its field.
-fn take_gateway(routes: &mut Vec<&Route>, family: Family) -> String {
-    let fits = |route: &&Route| route.to == family.everywhere() && route.via.is_some() && !route.on_link;
+fn take_gateway(routes: &mut Vec<&Route>, family: Family, ip: &Ip) -> String {
+    let fits = |route: &&Route| {
+        route.to == family.everywhere() && route.via.is_some() && !ip.is_on_link_without_peers(route)
+    };
     routes.iter().position(fits).and_then(|at| routes.remove(at).via).map(field).unwrap_or_default()
 }
 

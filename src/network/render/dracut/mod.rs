@@ -1,6 +1,7 @@
 //! dracut's kernel arguments, which configure the network of an initramfs.
 
 mod ip;
+pub mod legacy;
 mod link;
 
 use super::feature::{Feature, RouteFeature};
@@ -28,8 +29,12 @@ fn expresses(feature: Feature) -> bool {
 }
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
+    let arguments = arguments(network, report);
+    if arguments.is_empty() {
+        return Vec::new();
+    }
     // dracut knows no comments here. It takes these few words for arguments that nothing asks for.
-    let lines = [format!("# {MARKER}")].into_iter().chain(arguments(network, report));
+    let lines = [format!("# {MARKER}")].into_iter().chain(arguments);
     let contents = lines.map(|line| line + "\n").collect();
     vec![File { path: "/etc/cmdline.d/10-firstlight.conf".into(), mode: 0o644, contents }]
 }

@@ -72,9 +72,12 @@ fn write_ipv6(variables: &mut Variables, ip: &Ip) {
 }
 
 /// Default routes too: the scripts skip a `GATEWAY` outside the first address's subnet.
-pub fn routes(interface: &Interface, family: Family) -> Vec<String> {
-    let routes = iproute::direct_first(BACKEND.routes(interface).filter(|route| route.family() == family));
-    routes.into_iter().map(|route| iproute::route(route, interface.label())).collect()
+pub fn route_lines(interface: &Interface, routes: &[&Route], family: Family) -> Vec<String> {
+    let line = |route: &&Route| {
+        let on_link = interface.ip.is_on_link_without_peers(route);
+        iproute::route(&Route { on_link, ..(*route).clone() }, interface.label())
+    };
+    routes.iter().filter(|route| route.family() == family).map(line).collect()
 }
 
 pub fn rules(interface: &Interface, family: Family) -> Vec<String> {

@@ -4,6 +4,8 @@
 
 mod ip;
 
+use std::collections::HashSet;
+
 use super::feature::{AddressFeature, DhcpFeature, Feature};
 use super::sysconfig::{self, Variables};
 use super::unsupported::Backend;
@@ -45,6 +47,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let network = sysconfig::network(network, &BACKEND, report);
     let uppers = uppers(&network);
     let mut files = named::link_files(&network);
+    let mut destinations = HashSet::new();
     for interface in &network.interfaces {
         let mut variables = Variables::default();
         write_link(&mut variables, interface, report);
@@ -52,10 +55,17 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
             write_uppers(&mut variables, uppers);
         }
         ip::write(&mut variables, interface, &network.dns_for(interface), report);
+        let routes = BACKEND.distinct_routes(interface, report);
+        // All are written, since either interface may be down.
+        for route in routes.iter().filter(|route| !destinations.insert((route.to, route.table, route.metric)))
+        {
+            let what = format!("a route to {} beside another interface's with the same metric", route.to);
+            BACKEND.warn(interface, what, report);
+        }
         for (kind, lines) in [
             ("ifcfg", variables.0),
-            ("route", ip::routes(interface, Family::Ipv4)),
-            ("route6", ip::routes(interface, Family::Ipv6)),
+            ("route", ip::route_lines(interface, &routes, Family::Ipv4)),
+            ("route6", ip::route_lines(interface, &routes, Family::Ipv6)),
             ("rule", ip::rules(interface, Family::Ipv4)),
             ("rule6", ip::rules(interface, Family::Ipv6)),
         ] {

@@ -71,6 +71,9 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         contents += &stanzas.into_text();
     }
     BACKEND.check_global_dns(&network, report);
+    if network.interfaces.is_empty() {
+        return Vec::new();
+    }
 
     let mut files = named::link_files(&network);
     files.push(File { path: "/etc/network/interfaces.d/10-firstlight".into(), mode: 0o644, contents });

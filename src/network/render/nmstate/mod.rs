@@ -10,7 +10,7 @@ use super::document::Map;
 use super::feature::{DhcpFeature, Feature, RouteFeature};
 use super::networkmanager::limits;
 use super::unsupported::Backend;
-use super::{File, Renderer, networkd};
+use super::{File, Renderer, networkd, patterns};
 use crate::network::model::{Activation, Dns, Family, Id, Interface, Kind, Network, RouteKind};
 use crate::problem::Report;
 
@@ -41,6 +41,7 @@ fn expresses(feature: Feature) -> bool {
 type Written<'a> = HashMap<&'a Id, &'a Interface>;
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
+    let network = &*patterns::spread(network);
     let ports: HashSet<&Id> = network.interfaces.iter().flat_map(|upper| upper.kind.members()).collect();
     let (mut files, mut devices, mut routes, mut rules) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (mut written, mut resolving, mut resolvers) = (Written::new(), HashSet::new(), Vec::new());
@@ -71,8 +72,11 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         dns.append(limits::usable_dns(&BACKEND, Some(interface), &interface.ip.dns, &resolving, report));
     }
     dns.append(limits::usable_dns(&BACKEND, None, &network.dns, &resolving, report));
+    if devices.is_empty() {
+        return Vec::new();
+    }
     let state = Map::new()
-        .list_even_if_empty("interfaces", devices)
+        .list("interfaces", devices)
         .map("routes", Map::new().list("config", routes))
         .map("route-rules", Map::new().list("config", rules))
         .map("dns-resolver", Map::new().map("config", resolver(dns)));

@@ -1,7 +1,5 @@
 //! Addresses, DHCP, routes, rules and DNS.
 
-use std::collections::HashSet;
-
 use ipnet::IpNet;
 
 use super::BACKEND;
@@ -88,20 +86,8 @@ pub fn dns_script(variables: &mut Variables, interface: &Interface, dns: &Dns) -
 }
 
 pub fn routes(interface: &Interface, report: &mut Report) -> Vec<String> {
-    let mut seen = HashSet::new();
-    let mut lines = Vec::new();
-    for route in iproute::direct_first(BACKEND.routes(interface)) {
-        if seen.insert((route.to, route.table, route.metric)) {
-            lines.push(route_line(route, interface.label()));
-        } else {
-            let what = format!(
-                "a second route with the same metric, `{}`",
-                iproute::route(route, interface.label())
-            );
-            BACKEND.warn(interface, what, report);
-        }
-    }
-    lines
+    let routes = BACKEND.distinct_routes(interface, report);
+    routes.into_iter().map(|route| route_line(route, interface.label())).collect()
 }
 
 fn route_line(route: &Route, name: &str) -> String {
