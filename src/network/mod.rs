@@ -3,9 +3,11 @@
 //! [`parse`] reads a description, [`prepare`] fits it to a machine and checks
 //! it, and a [`render::Renderer`] turns it into files. None of them touches the system.
 
+mod ids;
 mod machine;
 pub mod model;
 mod parse;
+mod reach;
 pub mod render;
 mod subnets;
 mod summary;

@@ -9,7 +9,8 @@ use crate::tree::{Tree, in_tree};
 
 /// The profiles, and the complaints. dracut passes on every word of the file, the marker's too.
 fn generate(tree: &Tree, network: &Network) -> (String, String) {
-    let text = render("dracut", network).remove(0).contents;
+    // There is no file where every interface is left out.
+    let text: String = render("dracut", network).into_iter().map(|file| file.contents).collect();
     let mut command = tree.command("/usr/lib/NetworkManager/nm-initrd-generator");
     let output = command.args(["--stdout", "--"]).args(text.split_whitespace()).output().unwrap();
     assert!(output.status.success(), "{output:?}");

@@ -157,3 +157,52 @@ fn data_that_loses_its_last_address_leaves_the_instances_network() {
     boot("two", bare).exits(0);
     assert!(!scratch.network_text().contains("192.0.2.10/24"));
 }
+
+/// Applies working data and then `network` to one instance, on a machine with two NICs.
+/// Says whether the working files were kept.
+fn after_working_data(renderer: &str, network: &str) -> (Ran, bool) {
+    let scratch = Scratch::new();
+    scratch.nic("eno1", "02:00:00:00:00:01").nic("eno2", "02:00:00:00:00:02");
+    let boot = |network: &str| {
+        let seed = scratch.nocloud(&meta_data("one", "web1", &[]), network);
+        scratch.reboot().run(&["apply", "--seed", &seed, "--renderer", renderer])
+    };
+    boot(&network_config("eno1", "192.0.2.10/24")).exits(0);
+    let working = scratch.texts("etc");
+    let ran = boot(network);
+    let is_kept = scratch.texts("etc") == working;
+    (ran, is_kept)
+}
+
+#[test]
+fn a_backend_that_leaves_out_every_address_leaves_the_working_files() {
+    let absent = "gone: {match: {name: 'wl*'}";
+    for network in [
+        "{ethernets: {all: {match: {name: 'en*'}}}, vlans: {vlan7: {id: 7, link: all, dhcp4: true}}}".into(),
+        format!("{{ethernets: {{{absent}}}}}, bonds: {{bond0: {{interfaces: [gone], dhcp4: true}}}}}}"),
+        format!("ethernets: {{{absent}, dhcp4: true}}, lo: {{addresses: [10.9.9.9/32]}}, eno2: {{}}}}"),
+    ] {
+        for renderer in ["ifupdown", "wicked", "ifcfg", "dracut", "nmstate"] {
+            let (ran, is_kept) = after_working_data(renderer, &network);
+            ran.exits(0).says(&format!("{renderer} can express no interface with an address"));
+            assert!(is_kept, "{renderer}: {network}");
+        }
+        assert!(!after_working_data("networkd", &network).1, "{network}");
+    }
+}
+
+#[test]
+fn an_address_that_nobody_could_reach_does_not_replace_a_working_one() {
+    for network in [
+        "config: [{type: bond, name: bond0, bond_interfaces: [], subnets: [{type: dhcp}]}]",
+        "{ethernets: {eno1: {}}, bridges: {br0: {addresses: [10.0.0.1/24]}}}",
+        "ethernets: {eno1: {adresses: [192.0.2.11/24]}}",
+        "iface eno1 inet dhcp",
+    ] {
+        let (ran, is_kept) = after_working_data("networkd", network);
+        ran.exits(0).says("it gives no interface an address any more");
+        assert!(is_kept, "{network}");
+    }
+    assert!(!after_working_data("networkd", "ethernets: {eno1: {accept-ra: true}}").1);
+    after_working_data("networkd", "bonds: {bond0: {interfaces: [eno9]}}").0.exits(1).says("`eno9`");
+}

@@ -194,8 +194,14 @@ fn the_interface_limit_is_exact_and_depth_costs_no_stack() {
 }
 
 #[test]
-fn an_openstack_bond_needs_members() {
-    for links in ["", ", bond_links: []"] {
-        refused(&format!("links: [{{id: agg, type: bond{links}}}]"), "the bond `agg` has no `bond_links`");
+fn a_bond_that_is_in_use_without_members_gets_a_warning() {
+    for input in [
+        "{links: [{id: agg, type: bond}], networks: [{link: agg, type: ipv4_dhcp}]}",
+        "config: [{type: bond, name: bond0, bond_interfaces: [], subnets: [{type: dhcp}]}]",
+        "{bonds: {bond0: {}}, vlans: {v: {id: 7, link: bond0}}}",
+        "auto bond0\niface bond0 inet dhcp\n bond-slaves none",
+    ] {
+        convert(input).warns(&["the bond `bond0` has no members"]).file("bond0.netdev");
     }
+    clean("links: [{id: agg, type: bond, bond_links: []}]");
 }

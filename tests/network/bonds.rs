@@ -123,7 +123,7 @@ fn producers_quirks_are_taken_without_a_warning() {
         .has("bond0.netdev", &["Mode=802.3ad\nMIIMonitorSec=100ms"]);
     clean(&v1("bond-mode: active-backup, bond-lacp-rate: slow, bond-slaves: none"))
         .lacks("bond0.netdev", &["LACP"]);
-    clean("{version: 1, config: [{type: bond, name: b, subnets: [{type: dhcp}]}]}")
+    clean("{version: 1, config: [{type: bond, name: b, bond_interfaces: [a], subnets: [{type: dhcp}]}]}")
         .has("b.netdev", &["Mode=balance-rr"])
         .has("b.network", &["DHCP=ipv4"]);
 }

@@ -50,3 +50,36 @@ fn a_peer_that_is_the_gateway_stays_in_reach_where_peers_cannot_be_expressed() {
     render("dracut", input)
         .has(".conf", &["rd.route=198.51.100.1/32::eno1", "rd.route=0.0.0.0/0:198.51.100.1:eno1"]);
 }
+
+#[test]
+fn a_route_moves_only_between_interfaces_that_come_up_at_boot() {
+    let with = |auto: &str| {
+        convert(format!(
+            "auto {auto}\niface eno1 inet static\n address 192.0.2.10/24
+             iface eno2 inet static\n address 192.0.2.11/32\n up ip route add default via 192.0.2.254"
+        ))
+    };
+    with("eno1")
+        .warns(&["the route to `0.0.0.0/0` was left out: `eno2` is down at boot"])
+        .lacks("eno1.network", &["[Route]"])
+        .lacks("eno2.network", &["[Route]"]);
+    with("eno2").warns(&[]).has("eno2.network", &["GatewayOnLink=yes"]).lacks("eno1.network", &["[Route]"]);
+}
+
+#[test]
+fn a_routes_own_table_and_source_count_when_it_is_placed() {
+    let with = |commands: &str| {
+        convert(format!(
+            "auto eno1 eno2\niface eno1 inet static\n address 192.0.2.10/24
+             iface eno2 inet static\n address 192.0.2.11/32\n {commands}"
+        ))
+    };
+    let policy = "up ip route add default via 192.0.2.1 table 100";
+    with(policy).warns(&[]).has("eno1.network", &["Table=100"]);
+    with(&format!("up ip route add 192.0.2.0/24 dev eno2 table 100\n {policy}"))
+        .has("eno2.network", &["Gateway=192.0.2.1"])
+        .lacks("eno1.network", &["[Route]"]);
+    with("up ip route add default via 192.0.2.1 src 192.0.2.10").warns(&[]);
+    with("up ip route add default via 192.0.2.1 src 192.0.2.11")
+        .warns(&["fails if `src 192.0.2.11` is not up"]);
+}

@@ -74,3 +74,13 @@ fn routes_that_would_replace_each_other_get_a_warning() {
         .has("route-eth1", &["via 10.0.2.1"])
         .warns(&["a route to 0.0.0.0/0 beside another interface's"]);
 }
+
+#[test]
+fn a_route_that_is_given_twice_loses_nothing() {
+    let subnet = |host: u8| format!("{{type: static, address: 192.0.2.{host}/24, gateway: 192.0.2.1}}");
+    let input =
+        format!("config: [{{type: physical, name: eth0, subnets: [{}, {}]}}]", subnet(10), subnet(11));
+    for (backend, file) in [("ifcfg", "route-eth0"), ("wicked", "ifroute-eth0")] {
+        assert_eq!(render(backend, &input).warns(&[]).file(file).contents.matches("192.0.2.1 ").count(), 1);
+    }
+}

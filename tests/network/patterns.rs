@@ -17,7 +17,7 @@ fn on_three_nics(backend: &str, more: &str) -> Rendered {
 
 #[test]
 fn it_gives_what_naming_each_nic_would() {
-    let uppers = "bonds: {bond0: {interfaces: [MEMBERS], macaddress: '02:00:00:00:00:ff', dhcp4: true}}";
+    let uppers = "bonds: {bond0: {interfaces: [MEMBERS], dhcp4: true}}";
     for (settings, uppers) in [
         ("dhcp4: true, mtu: 1400", ""),
         ("", uppers),
@@ -66,5 +66,25 @@ fn with_every_interface_left_out_there_is_no_file_to_replace_a_working_one() {
     for backend in BY_NAME {
         let rendered = render(backend, "ethernets: {all: {match: {name: 'en*'}, dhcp4: true}}");
         assert_eq!(rendered.warns(&["left out"]).files, [], "{backend}");
+    }
+}
+
+#[test]
+fn a_vlan_follows_a_pattern_that_is_left_with_one_nic() {
+    let input = "ethernets: {eno1: {}, eno2: {}, rest: {PATTERN}}\nvlans: {vlan7: {id: 7, link: rest}}";
+    let named = "ethernets: {eno1: {}, eno2: {}, eno3: {}}\nvlans: {vlan7: {id: 7, link: eno3}}";
+    for backend in BY_NAME {
+        assert_eq!(on_three_nics(backend, input).files, on_three_nics(backend, named).files, "{backend}");
+    }
+}
+
+#[test]
+fn a_pattern_with_the_id_of_one_of_its_nics_is_not_that_nic() {
+    let input = "ethernets: {eno1: {match: {name: 'en*'}, dhcp4: true}}\nvlans: {vlan7: {id: 7, link: eno1}}";
+    for backend in BY_NAME {
+        on_three_nics(backend, input).lacks("vlan7").warns(&["a VLAN on `eno1"]);
+    }
+    for backend in ["networkd", "networkmanager", "netplan"] {
+        assert_eq!(on_three_nics(backend, input).files, render(backend, input).files, "{backend}");
     }
 }

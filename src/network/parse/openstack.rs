@@ -68,9 +68,6 @@ fn read_link(link: &mut Section, id: Id) -> Option<Interface> {
         "bond" => {
             let mac = link.get("ethernet_mac_address");
             let mut bond = Bond { members: link.list("bond_links"), ..Bond::default() };
-            if link.items("bond_links").is_empty() {
-                link.report.error(link.position, format!("the bond `{id}` has no `bond_links`"));
-            }
             bond::read_prefixed_options(link, &mut bond);
             (Kind::Bond(bond), mac)
         }

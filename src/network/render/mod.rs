@@ -50,6 +50,8 @@ pub struct File {
 pub struct Renderer {
     pub name: &'static str,
     files: fn(&Network, &mut Report) -> Vec<File>,
+    /// For a backend that may leave interfaces out: the network without them.
+    kept: Option<fn(&Network, &mut Report) -> Network>,
 }
 
 impl Renderer {
@@ -63,5 +65,12 @@ impl Renderer {
         let mut files = (self.files)(network, report);
         files.sort_by(|left, right| left.path.cmp(&right.path));
         files
+    }
+
+    /// Whether the backend leaves out every interface by which the machine could be reached.
+    pub fn cuts_off(&self, network: &Network) -> bool {
+        let loses_it = |kept: Network| !kept.has_a_way_in();
+        network.has_a_way_in()
+            && self.kept.map(|kept| kept(network, &mut Report::new(""))).is_some_and(loses_it)
     }
 }

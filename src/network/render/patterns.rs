@@ -3,21 +3,20 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::network::model::{Id, Interface, Kind, Match, Network, Physical, Port};
+use crate::network::ids;
+use crate::network::model::{Id, Interface, InterfaceName, Kind, Mac, Match, Network, Physical, Port};
 
-/// Bonds and bridges get all of a pattern's NICs. A VLAN has one parent, so it is left without.
-pub fn spread(network: &Network) -> Cow<'_, Network> {
-    let is_spread =
-        |interface: &&Interface| interface.kind.physical().is_some_and(|nic| !nic.found.is_empty());
-    let copies: HashMap<&Id, Vec<Interface>> = network
-        .interfaces
-        .iter()
-        .filter(is_spread)
-        .map(|pattern| (&pattern.id, for_each_nic(pattern)))
-        .collect();
-    if copies.is_empty() {
-        return Cow::Borrowed(network);
+/// Bonds and bridges get all of a pattern's NICs. A VLAN has one parent, so on several it is left without.
+pub fn spread(given: &Network) -> Cow<'_, Network> {
+    let names: Vec<Id> = given.interfaces.iter().flat_map(found).map(|(name, _)| name.into()).collect();
+    if names.is_empty() {
+        return Cow::Borrowed(given);
     }
+    let mut network = given.clone();
+    ids::rewrite(&mut network.interfaces, names);
+    let patterns = network.interfaces.iter().filter(|interface| !found(interface).is_empty());
+    let copies: HashMap<&Id, Vec<Interface>> =
+        patterns.map(|pattern| (&pattern.id, for_each_nic(pattern))).collect();
     let ids = |id: &Id| match copies.get(id) {
         Some(copies) => copies.iter().map(|copy| copy.id.clone()).collect(),
         None => vec![id.clone()],
@@ -32,6 +31,11 @@ pub fn spread(network: &Network) -> Cow<'_, Network> {
             }
             _ => {}
         }
+        for reference in upper.kind.references_mut() {
+            if let Some([only]) = copies.get(reference).map(Vec::as_slice) {
+                *reference = only.id.clone();
+            }
+        }
         vec![upper]
     };
     let each = |interface: &Interface| {
@@ -41,9 +45,12 @@ pub fn spread(network: &Network) -> Cow<'_, Network> {
     Cow::Owned(Network { interfaces, dns: network.dns.clone(), ..Network::default() })
 }
 
+fn found(pattern: &Interface) -> &[(InterfaceName, Option<Mac>)] {
+    pattern.kind.physical().map_or(&[], |nic| &nic.found)
+}
+
 fn for_each_nic(pattern: &Interface) -> Vec<Interface> {
-    let found = pattern.kind.physical().into_iter().flat_map(|nic| &nic.found);
-    let copies = found.map(|(name, mac)| {
+    let copies = found(pattern).iter().map(|(name, mac)| {
         let mut copy = Interface { id: name.into(), name: Some(name.clone()), ..pattern.clone() };
         if let Some(nic) = copy.kind.physical_mut() {
             *nic = Physical { matches: Match::default(), found_mac: *mac, found: Vec::new(), ..nic.clone() };

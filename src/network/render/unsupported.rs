@@ -3,7 +3,8 @@
 //! A backend lists the features that it writes, and [`Backend::check`] warns of all others. Matches,
 //! renames, DNS and bond options are not features: each renderer writes them or warns of them itself.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fmt::Display;
 
 use super::feature::{Feature, RouteFeature, Used};
@@ -43,15 +44,19 @@ impl Backend {
     /// For a backend that keeps one route for each destination, table and metric: the first.
     /// Routes with no gateway come before the others.
     pub fn distinct_routes<'a>(&'a self, interface: &'a Interface, report: &mut Report) -> Vec<&'a Route> {
-        let mut seen = HashSet::new();
+        let mut firsts: HashMap<_, &Route> = HashMap::new();
         let mut routes = iproute::direct_first(self.routes(interface));
-        routes.retain(|route| {
-            let is_first = seen.insert((route.to, route.table, route.metric));
-            if !is_first {
+        routes.retain(|route| match firsts.entry((route.to, route.table, route.metric)) {
+            Entry::Vacant(place) => {
+                place.insert(route);
+                true
+            }
+            Entry::Occupied(first) if first.get() == route => false,
+            Entry::Occupied(_) => {
                 let words = iproute::route(route, interface.label());
                 self.warn(interface, format!("a second route with the same metric, `{words}`"), report);
+                false
             }
-            is_first
         });
         routes
     }

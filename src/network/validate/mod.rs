@@ -2,6 +2,7 @@
 
 mod bond;
 mod ip;
+mod mtu;
 mod naming;
 mod numbering;
 mod stack;

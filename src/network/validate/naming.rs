@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::network::Nic;
 use crate::network::model::{Id, Interface, InterfaceName, Kind, Match};
+use crate::network::{Nic, ids};
 use crate::problem::Report;
 
 /// The interfaces must be sorted, so that a VLAN's parent is named before it.
@@ -19,7 +19,7 @@ pub fn settle(interfaces: &mut [Interface], nics: &[Nic], report: &mut Report) {
     name_vlans(interfaces, report);
     check_names(interfaces, report);
     share_out(interfaces, nics, claimed);
-    rewrite_ids(interfaces);
+    ids::rewrite(interfaces, []);
 }
 
 fn check_matches(interfaces: &[Interface], report: &mut Report) {
@@ -161,26 +161,6 @@ fn share_out(interfaces: &mut [Interface], nics: &[Nic], mut claimed: HashSet<St
         let found = free.filter_map(|nic| Some((nic.name.parse().ok()?, nic.mac))).collect();
         if let Some(physical) = pattern.kind.physical_mut() {
             physical.found = found;
-        }
-    }
-}
-
-/// Afterwards a reference is a device name wherever one is known.
-fn rewrite_ids(interfaces: &mut [Interface]) {
-    let found = interfaces.iter().filter_map(|other| other.kind.physical()).flat_map(|nic| &nic.found);
-    let names = interfaces.iter().filter_map(|other| other.name.as_ref()).chain(found.map(|(name, _)| name));
-    let mut taken: HashSet<Id> = names.map(Id::from).collect();
-    let mut new_ids: HashMap<Id, Id> = HashMap::new();
-    for interface in interfaces.iter_mut() {
-        let mut id = interface.name.as_ref().map_or(interface.id.clone(), Id::from);
-        while interface.name.is_none() && !taken.insert(id.clone()) {
-            id = Id::from_label(&format!("{id}-nic"));
-        }
-        new_ids.insert(std::mem::replace(&mut interface.id, id.clone()), id);
-    }
-    for reference in interfaces.iter_mut().flat_map(|interface| interface.kind.references_mut()) {
-        if let Some(id) = new_ids.get(reference) {
-            *reference = id.clone();
         }
     }
 }

@@ -2,11 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::mtu;
 use crate::network::model::{BondOption, BondValue, Id, Interface, Ip, Kind, Mac};
 use crate::problem::Report;
-
-/// What the kernel gives an Ethernet device.
-const DEFAULT_MTU: u32 = 1500;
 
 /// Checks every reference, and puts each interface after those that it is built on.
 pub fn check_and_sort(interfaces: &mut Vec<Interface>, report: &mut Report) {
@@ -103,15 +101,20 @@ fn heights(lower: &[Vec<usize>]) -> Vec<Option<usize>> {
 /// Makes the layers of a sorted list agree.
 pub fn repair(interfaces: &mut [Interface], report: &mut Report) {
     let lower = lower_indexes(interfaces);
+    check_empty_bonds(interfaces, &lower, report);
     silence_members(interfaces, &lower, report);
     settle_macs(interfaces, &lower, report);
-    inherit_bond_mtus(interfaces, &lower, report);
-    let mut before = Vec::new();
-    for (interface, lower) in interfaces.iter().zip(&lower) {
-        before.push(mtu_in_force(interface, lower, &before));
+    mtu::repair(interfaces, &lower, report);
+}
+
+fn check_empty_bonds(interfaces: &[Interface], lower: &[Vec<usize>], report: &mut Report) {
+    let built_on: HashSet<usize> = lower.iter().flatten().copied().collect();
+    for (at, Interface { id, kind, ip, origin, .. }) in interfaces.iter().enumerate() {
+        let is_empty = matches!(kind, Kind::Bond(bond) if bond.members.is_empty());
+        if is_empty && (ip.has_addressing() || built_on.contains(&at)) {
+            report.warn(*origin, format!("the bond `{id}` has no members, so it carries no traffic"));
+        }
     }
-    raise_mtus(interfaces, &lower, report);
-    keep_inherited_mtus(interfaces, &lower, &before, report);
 }
 
 /// A member's traffic goes to its bond or bridge, so it gets no addresses by default.
@@ -184,65 +187,8 @@ fn settle_macs(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut 
             }
             _ => {}
         }
-        let permanent = interface.kind.physical().and_then(|nic| nic.permanent_mac());
+        let permanent =
+            interface.kind.physical().and_then(|nic| nic.permanent_mac().or_else(|| nic.found.first()?.1));
         in_use.push(interface.mac.or(permanent).or(beneath));
-    }
-}
-
-/// The kernel gives members their bond's MTU, which would undo one that only they state.
-fn inherit_bond_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
-    for (at, members) in lower.iter().enumerate() {
-        let smallest = members.iter().filter_map(|member| interfaces[*member].mtu).min();
-        let bond = &mut interfaces[at];
-        if let (Kind::Bond(_), None, Some(mtu)) = (&bond.kind, bond.mtu, smallest)
-            && mtu != DEFAULT_MTU
-        {
-            bond.mtu = Some(mtu);
-            report.note(bond.origin, format!("`{}` takes its members' MTU of {mtu}", bond.id));
-        }
-    }
-}
-
-fn raise_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
-    let mut needed: Vec<Option<(u32, usize)>> = vec![None; interfaces.len()];
-    for at in (0..interfaces.len()).rev() {
-        if let Some((mtu, upper)) = needed[at]
-            && mtu > interfaces[at].mtu.unwrap_or(DEFAULT_MTU)
-        {
-            interfaces[at].mtu = Some(mtu);
-            let (id, upper) = (&interfaces[at].id, &interfaces[upper].id);
-            report.note(
-                interfaces[at].origin,
-                format!("the MTU of `{id}` was raised to {mtu} to carry `{upper}`"),
-            );
-        }
-        let carried = interfaces[at].mtu.map(|mtu| (mtu, at)).or(needed[at]);
-        for below in &lower[at] {
-            needed[*below] = needed[*below].max(carried);
-        }
-    }
-}
-
-/// A VLAN or bridge that states no MTU takes it from beneath. `known` has those of the earlier interfaces.
-fn mtu_in_force(interface: &Interface, lower: &[usize], known: &[u32]) -> u32 {
-    let inherits = matches!(interface.kind, Kind::Vlan(_) | Kind::Bridge(_));
-    let beneath = lower.iter().filter_map(|at| known.get(*at).copied()).min().filter(|_| inherits);
-    interface.mtu.or(beneath).unwrap_or(DEFAULT_MTU)
-}
-
-/// A parent that was raised for one VLAN must not make the others send frames that their network drops.
-fn keep_inherited_mtus(
-    interfaces: &mut [Interface],
-    lower: &[Vec<usize>],
-    before: &[u32],
-    report: &mut Report,
-) {
-    let mut after = Vec::new();
-    for ((interface, lower), before) in interfaces.iter_mut().zip(lower).zip(before) {
-        if interface.mtu.is_none() && mtu_in_force(interface, lower, &after) > *before {
-            interface.mtu = Some(*before);
-            report.note(interface.origin, format!("`{}` keeps an MTU of {before}", interface.id));
-        }
-        after.push(mtu_in_force(interface, lower, &after));
     }
 }

@@ -46,24 +46,15 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             && applied.network == *network
             && !(applied.without_nics && has_nics())
     });
-    let has_address = |network: &Network| network.interfaces.iter().any(Interface::reaches_a_network);
-    if !has_address(network) && inputs.current.network.as_ref().is_some_and(|old| has_address(&old.network)) {
-        plan.warn(&data.file, "it gives no interface an address any more, so the earlier files stay");
-        plan.summary = "left as it is: the data cannot be used".into();
-    } else if !is_in_force {
+    if !is_in_force {
         let applied = AppliedNetwork {
             renderer: renderer.name.to_owned(),
             network: network.clone(),
             without_nics: !has_nics(),
         };
-        write(
-            context,
-            &inputs.state.owned,
-            network.clone(),
-            &data.file,
-            Some(Change::Network(applied)),
-            plan,
-        );
+        let done = Some(Change::Network(applied));
+        let earlier = inputs.current.network.as_ref().map(|applied| &applied.network);
+        write(context, &inputs.state.owned, network.clone(), earlier, &data.file, done, plan);
     }
     Ok(())
 }
@@ -73,7 +64,7 @@ pub fn first(context: &Context, owned: &Owned, data: Option<&NetworkData>, plan:
     let Some(data) = data else { return fallback(context, owned, plan) };
     if let Some(network) = data.network.clone().filter(|_| is_managed(context)) {
         plan.summary = renderer(context).name.to_owned();
-        write(context, owned, network, &data.file, None, plan);
+        write(context, owned, network, None, &data.file, None, plan);
     }
 }
 
@@ -88,7 +79,15 @@ fn fallback(context: &Context, owned: &Owned, plan: &mut Plan) {
     if let Some(nic) = context.machine.nics().into_iter().next() {
         plan.summary = format!("none given: DHCP on {}", nic.name);
         // By name: the file outlives the instance, and a clone has another MAC.
-        write(context, owned, Network::dhcp_on(&Nic { mac: None, ..nic }), "the DHCP fallback", None, plan);
+        write(
+            context,
+            owned,
+            Network::dhcp_on(&Nic { mac: None, ..nic }),
+            None,
+            "the DHCP fallback",
+            None,
+            plan,
+        );
     }
 }
 
@@ -101,10 +100,12 @@ pub fn renderer(context: &Context) -> &'static Renderer {
     context.choices.renderer.or(context.config.renderer).or_else(detected).unwrap_or(&render::ALL[0])
 }
 
+/// `earlier` is what this instance was given before.
 fn write(
     context: &Context,
     owned: &Owned,
     network: Network,
+    earlier: Option<&Network>,
     origin: &str,
     mut done: Option<Change>,
     plan: &mut Plan,
@@ -120,7 +121,9 @@ fn write(
         done = None;
     }
     let files = prepared.as_ref().map(|network| renderer.render(network, &mut report)).unwrap_or_default();
-    let usable = !report.has_errors() && !files.is_empty();
+    let locks_out =
+        prepared.as_ref().is_some_and(|network| locks_out(network, earlier, renderer, &mut report));
+    let usable = !report.has_errors() && !files.is_empty() && !locks_out;
     plan.problems.extend(report.into_problems());
     let Some(network) = prepared.filter(|_| usable) else {
         plan.summary = "left as it is: the data cannot be used".into();
@@ -156,6 +159,25 @@ fn write(
     if is_news {
         plan.task(activate::after(root, renderer.name, &files));
     }
+}
+
+/// Whether writing the network would take away the way in. If so, it warns.
+fn locks_out(network: &Network, earlier: Option<&Network>, renderer: &Renderer, report: &mut Report) -> bool {
+    if renderer.cuts_off(network) {
+        let name = renderer.name;
+        report.warn(
+            None,
+            format!("{name} can express no interface with an address, so the earlier files stay"),
+        );
+        return true;
+    }
+    let is_lost = earlier.is_some_and(Network::has_a_way_in) && !network.has_a_way_in();
+    if is_lost {
+        report.warn(None, "it gives no interface an address any more, so the earlier files stay").hint(
+            "an address counts on an interface that comes up and has a NIC; SLAAC needs `accept-ra: true`",
+        );
+    }
+    is_lost
 }
 
 /// ifupdown reads our file only if its main file says so, and adds other files' stanzas to ours.

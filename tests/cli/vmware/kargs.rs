@@ -116,3 +116,37 @@ fn what_would_halt_dracuts_legacy_module_is_left_out_only_for_it() {
     assert_eq!(lines(), ["ip=192.0.2.10:::255.255.255.0::eno1.7:none:1400"]);
     vm.run(&["exp", "rd-network-kargs", "--default-value="]).says("`ip=:::::eno1:none` was left out");
 }
+
+#[test]
+fn dracuts_legacy_module_gets_the_argument_that_reaches_furthest() {
+    let (fixed, routed) =
+        ("ip=192.0.2.10:::255.255.255.0::eno1:none", "ip=192.0.2.10::192.0.2.1:255.255.255.0::eno1:none");
+    for (settings, kept) in [
+        ("addresses: ['fd00::5/64', 192.0.2.10/24], gateway4: 192.0.2.1", routed),
+        ("addresses: [10.9.9.9/24, 192.0.2.10/24], gateway4: 192.0.2.1, dhcp4: true", routed),
+        ("addresses: [10.9.9.9/32], dhcp4: true", "ip=eno1:dhcp"),
+        ("addresses: ['fd00::5/64', 192.0.2.10/24], accept-ra: true", fixed),
+        (
+            "addresses: [10.9.9.9/32, 'fd00::5/64'], gateway6: 'fd00::1'",
+            "ip=[fd00::5]::[fd00::1]:64::eno1:none",
+        ),
+    ] {
+        let vm = Vm::new();
+        vm.host_file(
+            "guestinfo.metadata",
+            format!("network: {{version: 2, ethernets: {{eno1: {{{settings}}}}}}}"),
+        );
+        vm.put("usr/lib/dracut/hooks/cmdline/98-parse-ip-opts.sh", "");
+        assert_eq!(vm.kargs("ignition.platform.id=vmware"), format!("{kept} bootdev=eno1 rd.neednet=1\n"));
+    }
+}
+
+#[test]
+fn data_whose_addresses_dracut_cannot_express_gives_the_default() {
+    let vm = Vm::new();
+    vm.host_file(
+        "guestinfo.metadata",
+        "network: {version: 2, ethernets: {eno1: {}, gone: {match: {name: 'wl*'}, dhcp4: true}}}",
+    );
+    assert_eq!(vm.kargs("ignition.platform.id=vmware"), DEFAULT);
+}

@@ -1,5 +1,6 @@
 //! Debian's `interfaces` file, which Proxmox and older OpenStack config drives carry.
 
+mod loose_routes;
 mod route_command;
 mod stanza;
 
@@ -10,7 +11,6 @@ use super::subnet::{self, Method};
 use super::value::{Mtu, Value, VlanId, Within};
 use super::{bond, bridge, declare_mentioned};
 use crate::network::model::*;
-use crate::network::subnets::Subnets;
 use crate::problem::{Position, Report, Severity};
 use crate::text::quote;
 use route_command::RouteCommand;
@@ -30,8 +30,7 @@ pub fn read(text: &str, report: &mut Report) -> Network {
         Section::read(&stanza.options, path, report, |options| reader.read_stanza(stanza, options));
     }
     reader.join_bonds(report);
-    reader.move_routes(report);
-    let mut network = reader.network;
+    let Reader { mut network, loose_routes, .. } = reader;
     // A VLAN that is only mentioned has a parent in turn.
     while declare_mentioned(&mut network.interfaces, Kind::lower, kind_by_name) {}
     // ifupdown brings these up for the interface that is built on them.
@@ -44,6 +43,7 @@ pub fn read(text: &str, report: &mut Report) -> Network {
             interface.activation = (!interface.optional).then_some(Activation::Manual);
         }
     }
+    loose_routes::place(&mut network.interfaces, &loose_routes, report);
     network.numbered_nics = true;
     network
 }
@@ -85,33 +85,6 @@ impl Reader {
         let master: Option<Id> = options.get("bond-master");
         self.masters.extend(master.clone().map(|bond| (interface.id.clone(), bond, options.position)));
         read_device(stanza, options, interface, master.is_some())
-    }
-
-    /// With no `dev`, the kernel uses the interface that reaches the gateway, whichever stanza asks.
-    fn move_routes(&mut self, report: &mut Report) {
-        let interfaces = &mut self.network.interfaces;
-        let all = Subnets::of(interfaces);
-        let mut moved = Vec::new();
-        for (at, interface) in interfaces.iter_mut().enumerate() {
-            let own = Subnets::of(std::slice::from_ref(interface));
-            for (index, route) in std::mem::take(&mut interface.ip.routes).into_iter().enumerate() {
-                let is_free =
-                    self.loose_routes.contains(&(at, index)) && !interface.ip.is_dynamic(route.family());
-                let outside = route.via.filter(|gateway| is_free && own.owner(*gateway).is_none());
-                match outside.and_then(|gateway| all.owner(gateway)) {
-                    Some(owner) => moved.push((owner, route)),
-                    None => interface.ip.routes.push(route),
-                }
-            }
-        }
-        for (owner, route) in moved {
-            let Interface { id, ip, .. } = &mut interfaces[owner];
-            report.note(
-                route.origin,
-                format!("the route to `{}` is on `{id}`, which reaches its gateway", route.to),
-            );
-            ip.routes.push(route);
-        }
     }
 
     fn join_bonds(&mut self, report: &mut Report) {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt::Display;
+use std::net::IpAddr;
 
 use ipnet::IpNet;
 
@@ -28,11 +29,10 @@ pub fn arguments(interface: &Interface, uppers: Option<&Uppers>, report: &mut Re
 
     let mut routes = iproute::direct_first(BACKEND.routes(interface));
     let mut arguments = Vec::new();
-    let mut families = HashSet::new();
+    let gateways = [Family::Ipv4, Family::Ipv6].map(|family| take_gateway(&mut routes, family, ip));
     for address in ip.addresses.iter().map(|given| given.address) {
-        let family = Family::of(address.addr());
-        let gateway =
-            if families.insert(family) { take_gateway(&mut routes, family, ip) } else { String::new() };
+        let gateway = gateways.iter().flatten().find(|(holder, _)| *holder == address);
+        let gateway = gateway.map(|(_, gateway)| field(gateway)).unwrap_or_default();
         let mask = match address {
             IpNet::V4(net) => net.netmask().to_string(),
             IpNet::V6(net) => net.prefix_len().to_string(),
@@ -60,12 +60,16 @@ pub fn arguments(interface: &Interface, uppers: Option<&Uppers>, report: &mut Re
     arguments
 }
 
-/// Removes the default route that an `ip=` can hold, and gives its field.
-fn take_gateway(routes: &mut Vec<&Route>, family: Family, ip: &Ip) -> String {
+/// Removes the default route that an `ip=` can hold. Gives the address whose `ip=` that is, and the gateway.
+fn take_gateway(routes: &mut Vec<&Route>, family: Family, ip: &Ip) -> Option<(IpNet, IpAddr)> {
+    let mut addresses =
+        ip.addresses.iter().map(|given| given.address).filter(|net| Family::of(net.addr()) == family);
+    let first = addresses.clone().next()?;
     let fits = |route: &&Route| {
         route.to == family.everywhere() && route.via.is_some() && !ip.is_on_link_without_peers(route)
     };
-    routes.iter().position(fits).and_then(|at| routes.remove(at).via).map(field).unwrap_or_default()
+    let gateway = routes.remove(routes.iter().position(fits)?).via?;
+    Some((addresses.find(|net| net.contains(&gateway)).unwrap_or(first), gateway))
 }
 
 fn clients(ip: &Ip) -> Option<String> {

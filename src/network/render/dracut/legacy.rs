@@ -1,30 +1,54 @@
 //! dracut's `network-legacy` module, which halts the boot on some arguments that NetworkManager takes.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use crate::problem::Report;
 
-/// Leaves out each `ip=` that has neither an address nor a client, and each but a device's first.
+/// How likely an `ip=` is to reach other networks on its own, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Gateway,
+    Dhcp4,
+    Ipv4,
+    Ipv6,
+}
+
+/// Leaves out each `ip=` that has neither an address nor a client, and each but a device's best.
 pub fn restrict(arguments: &mut Vec<String>, report: &mut Report) {
-    let mut devices = HashSet::new();
-    arguments.retain(|argument| {
-        let Some(value) = argument.strip_prefix("ip=") else { return true };
-        let why = match device(value) {
-            _ if value.starts_with(':') => "it takes no `ip=` without an address",
-            Some(device) if !devices.insert(device.to_owned()) => "it takes only one `ip=` for a device",
-            _ => return true,
+    let mut best: HashMap<&str, (Reach, usize)> = HashMap::new();
+    for (at, argument) in arguments.iter().enumerate() {
+        if let Some((device, reach)) = argument.strip_prefix("ip=").and_then(read) {
+            let so_far = best.entry(device).or_insert((reach, at));
+            *so_far = (*so_far).min((reach, at));
+        }
+    }
+    let mut kept = Vec::new();
+    for (at, argument) in arguments.iter().enumerate() {
+        let why = match argument.strip_prefix("ip=").map(read) {
+            Some(None) => "it takes no `ip=` without an address",
+            Some(Some((device, reach))) if best.get(device) != Some(&(reach, at)) => {
+                "it takes only one `ip=` for a device"
+            }
+            _ => {
+                kept.push(argument.clone());
+                continue;
+            }
         };
         report
             .warn(None, format!("`{argument}` was left out for dracut's network-legacy: {why}"))
             .hint("build the initramfs with the network-manager module");
-        false
-    });
+    }
+    *arguments = kept;
 }
 
-/// The field before `none` in the static form, and the first in the short one.
-fn device(value: &str) -> Option<&str> {
-    match value.rsplit_once(":none") {
-        Some((fields, _)) => fields.rsplit(':').next(),
-        None => value.split(':').next(),
-    }
+/// Reads `ADDRESS::GATEWAY:MASK::DEVICE:none` and `DEVICE:CLIENTS`. `None` if there is no address.
+fn read(value: &str) -> Option<(&str, Reach)> {
+    let Some((fields, _)) = value.rsplit_once(":none") else {
+        let mut fields = value.split([':', ',']);
+        return Some((fields.next()?, if fields.next()? == "dhcp" { Reach::Dhcp4 } else { Reach::Ipv6 }));
+    };
+    let (fields, device) = fields.rsplit_once("::").filter(|_| !value.starts_with(':'))?;
+    let (before_mask, _) = fields.rsplit_once(':')?;
+    let without_gateway = if value.starts_with('[') { Reach::Ipv6 } else { Reach::Ipv4 };
+    Some((device, if before_mask.ends_with(':') { without_gateway } else { Reach::Gateway }))
 }

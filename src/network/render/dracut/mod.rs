@@ -11,7 +11,7 @@ use super::{File, MARKER, Renderer, named};
 use crate::network::model::{Dhcp6Mode, Interface, Network};
 use crate::problem::Report;
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 
 /// Makes dracut bring the network up, and wait for it, whether or not anything needs it.
 pub const NEED_NET: &str = "rd.neednet=1";
@@ -28,6 +28,10 @@ fn expresses(feature: Feature) -> bool {
     )
 }
 
+fn kept(network: &Network, report: &mut Report) -> Network {
+    named::adapted(network, &BACKEND, report, link::adapt)
+}
+
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let arguments = arguments(network, report);
     if arguments.is_empty() {
@@ -41,7 +45,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
 
 /// The kernel arguments for a prepared network. None holds a space or a quote.
 pub fn arguments(network: &Network, report: &mut Report) -> Vec<String> {
-    let network = named::adapted(network, &BACKEND, report, link::adapt);
+    let network = kept(network, report);
     let uppers = uppers(&network);
     let mut arguments = Vec::new();
     for interface in &network.interfaces {

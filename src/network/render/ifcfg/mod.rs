@@ -14,7 +14,7 @@ use super::{File, Renderer, named};
 use crate::network::model::{Bond, BondOption, Bridge, Family, InfinibandMode, Interface, Kind, Network};
 use crate::problem::Report;
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 
 const BACKEND: Backend = Backend { name: "ifcfg", expresses };
 
@@ -43,8 +43,12 @@ fn expresses(feature: Feature) -> bool {
     )
 }
 
+fn kept(network: &Network, report: &mut Report) -> Network {
+    sysconfig::network(network, &BACKEND, report)
+}
+
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
-    let network = sysconfig::network(network, &BACKEND, report);
+    let network = kept(network, report);
     let uppers = uppers(&network);
     let mut files = named::link_files(&network);
     let mut destinations = HashSet::new();

@@ -16,7 +16,7 @@ use super::{File, Renderer, named};
 use crate::network::model::{Family, Id, Interface, Kind, Network};
 use crate::problem::Report;
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 
 const BACKEND: Backend = Backend { name: "ifupdown", expresses };
 
@@ -48,8 +48,12 @@ fn expresses(feature: Feature) -> bool {
     )
 }
 
+fn kept(network: &Network, report: &mut Report) -> Network {
+    named::network(network, &BACKEND, report)
+}
+
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
-    let network = named::network(network, &BACKEND, report);
+    let network = kept(network, report);
     let lower: HashSet<&Id> = network.interfaces.iter().flat_map(|upper| upper.kind.lower()).collect();
     let mut early_vlans: HashMap<&Id, Vec<String>> = HashMap::new();
     for interface in &network.interfaces {

@@ -12,7 +12,7 @@ use super::{File, Renderer};
 use crate::network::model::{Family, Id, Interface, Kind, Network, Physical, Port};
 use crate::problem::Report;
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: None };
 
 const BACKEND: Backend = Backend { name: "netplan", expresses };
 

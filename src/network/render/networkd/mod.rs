@@ -13,7 +13,7 @@ use super::{File, Renderer};
 use crate::network::model::{Family, Interface, Network};
 use crate::problem::Report;
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: None };
 
 const BACKEND: Backend = Backend { name: "networkd", expresses };
 

@@ -16,7 +16,7 @@ use crate::network::model::{Activation, Family, Id, Interface, Kind, Network, Po
 use crate::problem::Report;
 use crate::text::hex;
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: None };
 
 const BACKEND: Backend = Backend { name: "networkmanager", expresses };
 

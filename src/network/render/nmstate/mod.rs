@@ -14,7 +14,7 @@ use super::{File, Renderer, networkd, patterns};
 use crate::network::model::{Activation, Dns, Family, Id, Interface, Kind, Network, RouteKind};
 use crate::problem::Report;
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 
 const BACKEND: Backend = Backend { name: "nmstate", expresses };
 
@@ -39,6 +39,19 @@ fn expresses(feature: Feature) -> bool {
 
 /// The interfaces that are in the file.
 type Written<'a> = HashMap<&'a Id, &'a Interface>;
+
+fn kept(network: &Network, _: &mut Report) -> Network {
+    let network = patterns::spread(network);
+    let mut written = Written::new();
+    let mut interfaces = Vec::new();
+    for interface in &network.interfaces {
+        if obstacle(interface, &written).is_none() {
+            written.insert(&interface.id, interface);
+            interfaces.push(interface.clone());
+        }
+    }
+    Network { interfaces, ..Network::default() }
+}
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let network = &*patterns::spread(network);

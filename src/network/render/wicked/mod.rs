@@ -11,7 +11,7 @@ use super::{File, Renderer, named};
 use crate::network::model::{Activation, Bridge, Family, Interface, Kind, Network, Port};
 use crate::problem::Report;
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files };
+pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 
 const BACKEND: Backend = Backend { name: "wicked", expresses };
 
@@ -40,8 +40,12 @@ fn expresses(feature: Feature) -> bool {
     )
 }
 
+fn kept(network: &Network, report: &mut Report) -> Network {
+    sysconfig::network(network, &BACKEND, report)
+}
+
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
-    let network = sysconfig::network(network, &BACKEND, report);
+    let network = kept(network, report);
     let uppers = uppers(&network);
     let mut files = named::link_files(&network);
     for interface in &network.interfaces {
