@@ -9,15 +9,17 @@ impl Network {
     pub fn has_a_way_in(&self) -> bool {
         // A member's traffic goes to its bond or bridge.
         let members: HashSet<&Id> = self.interfaces.iter().flat_map(|upper| upper.kind.members()).collect();
-        let is_up = |interface: &&Interface| interface.activation.is_none();
         let mut uppers: HashMap<&Id, Vec<&Interface>> = HashMap::new();
-        for upper in self.interfaces.iter().filter(is_up) {
+        for upper in &self.interfaces {
             upper.kind.lower().into_iter().for_each(|id| uppers.entry(id).or_default().push(upper));
         }
         let nics = self.interfaces.iter().filter(|interface| interface.kind.physical().is_some());
-        let mut wired: Vec<&Interface> = nics.filter(is_up).collect();
+        let mut wired: Vec<&Interface> = nics.collect();
         while let Some(interface) = wired.pop() {
-            if interface.reaches_a_network() && !members.contains(&interface.id) {
+            if interface.reaches_a_network()
+                && interface.activation.is_none()
+                && !members.contains(&interface.id)
+            {
                 return true;
             }
             wired.extend(uppers.remove(&interface.id).unwrap_or_default());

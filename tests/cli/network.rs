@@ -204,5 +204,8 @@ fn an_address_that_nobody_could_reach_does_not_replace_a_working_one() {
         assert!(is_kept, "{network}");
     }
     assert!(!after_working_data("networkd", "ethernets: {eno1: {accept-ra: true}}").1);
+    let on_a_manual_nic = "config: [{type: physical, name: eno1, subnets: [{type: manual, control: manual}]},
+        {type: vlan, name: eno1.7, vlan_link: eno1, vlan_id: 7, subnets: [{type: dhcp}]}]";
+    assert!(!after_working_data("ifupdown", on_a_manual_nic).1);
     after_working_data("networkd", "bonds: {bond0: {interfaces: [eno9]}}").0.exits(1).says("`eno9`");
 }

@@ -50,3 +50,20 @@ fn a_warning_names_the_interface_the_backend_the_field_and_the_value() {
     render("ifupdown", &eth0("dhcp4: true, dhcp4-overrides: {use-dns: false, use-ntp: true}"))
         .warns(&["`eth0`: ifupdown cannot express `use-dns: false` for DHCPv4"]);
 }
+
+#[test]
+fn a_bridge_does_not_lower_the_mtu_of_its_port() {
+    for (settings, command) in [
+        ("addresses: [192.0.2.10/24]", "post-up ip link set dev br0 mtu 1500"),
+        (
+            "dhcp4: true",
+            "post-up test $(cat /sys/class/net/br0/mtu) -le 1500 || ip link set dev br0 mtu 1500",
+        ),
+    ] {
+        let input = format!(
+            "ethernets: {{eno1: {{}}}}\nbridges: {{br0: {{interfaces: [eno1], {settings}}}}}
+vlans: {{storage: {{id: 20, link: eno1, mtu: 9000}}}}"
+        );
+        render("ifupdown", &input).has("10-firstlight", &[command]).lacks("    mtu 1500");
+    }
+}

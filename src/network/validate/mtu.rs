@@ -35,14 +35,15 @@ fn raise_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], before: &[u32]
     let mut needed: Vec<Option<(u32, usize)>> = vec![None; interfaces.len()];
     for at in (0..interfaces.len()).rev() {
         if let Some((mtu, upper)) = needed[at]
-            && mtu > before[at]
+            && mtu > interfaces[at].mtu.unwrap_or(DEFAULT_MTU).min(before[at])
         {
-            interfaces[at].mtu = Some(mtu);
+            // Stated even where it is inherited: a bridge has its ports' MTU only once they have joined.
+            interfaces[at].mtu = Some(mtu.max(before[at]));
             let (id, upper) = (&interfaces[at].id, &interfaces[upper].id);
-            report.note(
-                interfaces[at].origin,
-                format!("the MTU of `{id}` was raised to {mtu} to carry `{upper}`"),
-            );
+            if mtu > before[at] {
+                let message = format!("the MTU of `{id}` was raised to {mtu} to carry `{upper}`");
+                report.note(interfaces[at].origin, message);
+            }
         }
         let carried = interfaces[at].mtu.map(|mtu| (mtu, at)).or(needed[at]);
         for below in &lower[at] {

@@ -150,3 +150,16 @@ fn data_whose_addresses_dracut_cannot_express_gives_the_default() {
     );
     assert_eq!(vm.kargs("ignition.platform.id=vmware"), DEFAULT);
 }
+
+#[test]
+fn a_gateway_on_the_link_counts_for_dracuts_legacy_module() {
+    let vm = Vm::new();
+    vm.host_file(
+        "guestinfo.metadata",
+        "network: {version: 2, ethernets: {eno1: {addresses: [192.0.2.10/32, '2001:db8::2/64'],
+            gateway4: 192.0.2.1, gateway6: 'fe80::1'}}}",
+    );
+    vm.put("usr/lib/dracut/hooks/cmdline/98-parse-ip-opts.sh", "");
+    let arguments = vm.kargs("ignition.platform.id=vmware");
+    assert!(arguments.starts_with("ip=192.0.2.10:::255.255.255.255::eno1:none rd.route="), "{arguments}");
+}

@@ -135,7 +135,10 @@ fn a_vlan_that_keeps_its_mtu_still_takes_a_leases() {
     let input = "ethernets: {eno1: {}}
 vlans: {public: {id: 10, link: eno1, dhcp4: true, dhcp6: true}, storage: {id: 20, link: eno1, mtu: 9000}}";
     clean(input).has("public.network", &["MTUBytes=1500", "UseMTU=yes"]);
-    writes(input, &[("netplan", &["use-mtu: true"])]);
+    writes(
+        input,
+        &[("netplan", &["use-mtu: true"]), ("ifupdown", &["pre-up ip link set dev public mtu 1500"])],
+    );
 }
 
 #[test]
@@ -146,6 +149,6 @@ fn an_inherited_mtu_is_raised_for_an_upper_vlan_and_never_lowered() {
 vlans: {{outer: {{id: 10, link: eno1}}, inner: {{id: 5, link: outer, mtu: {upper}}}}}"
         ))
     };
-    with(9000, 4000).lacks("outer.network", &["MTUBytes"]);
+    with(9000, 4000).has("outer.network", &["MTUBytes=9000"]);
     with(1400, 1450).has("outer.network", &["MTUBytes=1450"]).has("eno1.network", &["MTUBytes=1450"]);
 }

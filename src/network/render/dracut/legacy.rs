@@ -1,11 +1,11 @@
 //! dracut's `network-legacy` module, which halts the boot on some arguments that NetworkManager takes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::problem::Report;
 
 /// How likely an `ip=` is to reach other networks on its own, best first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Reach {
     Gateway,
     Dhcp4,
@@ -15,6 +15,9 @@ enum Reach {
 
 /// Leaves out each `ip=` that has neither an address nor a client, and each but a device's best.
 pub fn restrict(arguments: &mut Vec<String>, report: &mut Report) {
+    let routed: HashSet<_> = arguments.iter().filter_map(|argument| default_route(argument)).collect();
+    let read =
+        |value| read_ip(value).map(|ip| if routed.contains(&ip) { (ip.0, Reach::Gateway) } else { ip });
     let mut best: HashMap<&str, (Reach, usize)> = HashMap::new();
     for (at, argument) in arguments.iter().enumerate() {
         if let Some((device, reach)) = argument.strip_prefix("ip=").and_then(read) {
@@ -41,8 +44,15 @@ pub fn restrict(arguments: &mut Vec<String>, report: &mut Report) {
     *arguments = kept;
 }
 
+/// The device and family of a default route that is an argument of its own, as one on the link is.
+fn default_route(argument: &str) -> Option<(&str, Reach)> {
+    let (route, device) = argument.strip_prefix("rd.route=")?.rsplit_once(':')?;
+    let families = [("0.0.0.0/0:", Reach::Ipv4), ("[::/0]:", Reach::Ipv6)];
+    families.into_iter().find(|(start, _)| route.starts_with(start)).map(|(_, family)| (device, family))
+}
+
 /// Reads `ADDRESS::GATEWAY:MASK::DEVICE:none` and `DEVICE:CLIENTS`. `None` if there is no address.
-fn read(value: &str) -> Option<(&str, Reach)> {
+fn read_ip(value: &str) -> Option<(&str, Reach)> {
     let Some((fields, _)) = value.rsplit_once(":none") else {
         let mut fields = value.split([':', ',']);
         return Some((fields.next()?, if fields.next()? == "dhcp" { Reach::Dhcp4 } else { Reach::Ipv6 }));

@@ -1,8 +1,10 @@
 //! The options that create and tune a device. A stanza's `pre-up` lines run before the packages' hooks.
 
+use std::collections::HashMap;
+
 use super::BACKEND;
 use super::stanza::Stanza;
-use crate::network::model::{Bond, BondOption, BondValue, Bridge, Interface, Kind, Vlan};
+use crate::network::model::{Bond, BondOption, BondValue, Bridge, Id, Interface, Kind, Vlan};
 use crate::problem::Report;
 
 pub fn write(stanza: &mut Stanza, interface: &Interface, report: &mut Report) {
@@ -29,11 +31,31 @@ pub fn write(stanza: &mut Stanza, interface: &Interface, report: &mut Report) {
             report,
         );
     }
-    stanza.maybe("hwaddress", interface.mac).maybe("mtu", interface.mtu);
-    // The other methods ignore the option, and a lease may bring an MTU of its own.
-    if let Some(mtu) = interface.mtu.filter(|_| !matches!(stanza.method, "static" | "manual")) {
-        stanza.attempt("post-up", format_args!("ip link set dev {name} mtu {mtu}"));
+    stanza.maybe("hwaddress", interface.mac);
+}
+
+/// `mtus` has those that interfaces state.
+pub fn write_mtu(stanza: &mut Stanza, interface: &Interface, mtus: &HashMap<&Id, u32>) {
+    let (name, Some(mtu)) = (interface.label(), interface.mtu) else { return };
+    // bridge-utils would give the option's value to the ports too.
+    let has_larger_port = matches!(&interface.kind, Kind::Bridge(bridge)
+        if bridge.ports.iter().any(|port| mtus.get(&port.id) > Some(&mtu)));
+    if !has_larger_port {
+        stanza.set("mtu", mtu);
+        // The other methods ignore the option.
+        if matches!(stanza.method, "static" | "manual") {
+            return;
+        }
     }
+    let set = format!("ip link set dev {name} mtu {mtu}");
+    let lease_decides = interface.ip.dhcp4.as_ref().is_some_and(|dhcp| dhcp.use_mtu == Some(true));
+    match (lease_decides, has_larger_port) {
+        (false, _) => stanza.attempt("post-up", set),
+        (true, false) => stanza.attempt("pre-up", set),
+        // A bridge grows to its ports' MTU as they join, which is after `pre-up`.
+        (true, true) => stanza
+            .attempt("post-up", format_args!("test $(cat /sys/class/net/{name}/mtu) -le {mtu} || {set}")),
+    };
 }
 
 /// The hooks would create the device too late for the `pre-up` lines that tune it.

@@ -55,6 +55,7 @@ fn kept(network: &Network, report: &mut Report) -> Network {
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let network = kept(network, report);
     let lower: HashSet<&Id> = network.interfaces.iter().flat_map(|upper| upper.kind.lower()).collect();
+    let mtus = network.interfaces.iter().filter_map(|each| Some((&each.id, each.mtu?))).collect();
     let mut early_vlans: HashMap<&Id, Vec<String>> = HashMap::new();
     for interface in &network.interfaces {
         if let Kind::Vlan(vlan) = &interface.kind {
@@ -68,6 +69,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         contents += &activation(interface, lower.contains(&interface.id), report);
         let mut stanzas = ip::stanzas(interface);
         link::write(&mut stanzas.head, interface, report);
+        link::write_mtu(&mut stanzas.head, interface, &mtus);
         ip::write(&mut stanzas, interface, &network.dns_for(interface), report);
         for command in early_vlans.get(&interface.id).into_iter().flatten() {
             stanzas.head.attempt("post-up", command);
