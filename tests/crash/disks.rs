@@ -1,5 +1,6 @@
 //! Disks that are full or read-only.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -75,7 +76,10 @@ fn one_call_that_finds_no_space_leaves_nothing_partial() {
     }
     let case = Case::first_boot();
     let calls = kills::calls(&case);
-    for call in points(calls.len(), 17).map(|point| &calls[point - 1]) {
+    let mut tried: BTreeSet<_> = points(calls.len(), 17).map(|point| &calls[point - 1]).collect();
+    // A later write would make a missing folder with the wrong mode.
+    tried.extend(calls.iter().filter(|call| call.starts_with("mkdir")));
+    for call in tried {
         case.restore("start");
         kills::traced(&case, &format!("inject={call}:error=ENOSPC"));
         case.assert_nothing_partial(call);

@@ -44,9 +44,6 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     if accounts.is_empty() && !owed.contains(INCLUDE) {
         return Ok(());
     }
-    if !root.exists(DROP_INS) {
-        plan.task([Action::Directory(Directory { place: DROP_INS.into(), mode: 0o750, owner: None })]);
-    }
     match include_drop_ins(root, plan) {
         Ok(None) if !owed.contains(INCLUDE) => {}
         Ok(write) => plan.once(INCLUDE, [marks::owe(INCLUDE)].into_iter().chain(write)),
@@ -54,18 +51,23 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     for (name, account) in accounts {
         plan.mention(name.as_str());
-        plan.once(work(&name, &account), drop_in(&name, rules(&account)));
+        plan.once(work(&name, &account), drop_in(root, &name, rules(&account)));
     }
     Ok(())
 }
 
-fn drop_in(name: &AccountName, rules: &[String]) -> Vec<Action> {
+fn drop_in(root: &Root, name: &AccountName, rules: &[String]) -> Vec<Action> {
     // sudo skips files with a dot in their name, and takes an upper-case word for an alias.
     let path = format!("{DROP_INS}/90-firstlight-{}", name.as_str().replace('.', "+"));
     let is_alias = !name.as_str().contains(|c: char| c.is_ascii_lowercase()) || name.as_str() == "Defaults";
     let who = if is_alias { format!("\"{name}\"") } else { name.to_string() };
     let lines: String = rules.iter().map(|rule| format!("{who} {rule}\n")).collect();
-    let mut actions = vec![Action::write(&path, format!("{MARK}\n{lines}"), 0o440)];
+    let mut actions = Vec::new();
+    // In the write's own task: were the write to go on without it, the folder would be open to all.
+    if !root.exists(DROP_INS) {
+        actions.push(Action::Directory(Directory { place: DROP_INS.into(), mode: 0o750, owner: None }));
+    }
+    actions.push(Action::write(&path, format!("{MARK}\n{lines}"), 0o440));
     if !rules.iter().all(|rule| KNOWN_RULES.contains(&rule.as_str())) {
         actions.push(Action::CheckSudoRules(path));
     }
