@@ -151,7 +151,7 @@ fn a_folder_of_old_host_keys_is_left_alone() {
 fn a_sudo_rule_that_cannot_be_written_costs_no_password_now_or_later() {
     let own = "users: [{name: ada, sudo: 'ALL=(ALL) ALL', plain_text_passwd: hunter2, lock_passwd: false}]";
     let listed = "users: [{name: ada, sudo: 'ALL=(ALL) ALL'}]\n\
-                  chpasswd: {users: [{name: ada, password: hunter2, type: text}]}";
+                  chpasswd: {expire: false, users: [{name: ada, password: hunter2, type: text}]}";
     for body in [own, listed] {
         let scratch = Scratch::new();
         scratch.block(ADAS_RULES).cloud_config(body).exits(1).says("90-firstlight-ada");
