@@ -60,8 +60,10 @@ fn without_chance(path: &str, text: String) -> String {
         return "a host key".into();
     }
     if STATES.contains(&path) {
-        // This mark says only that a file's owner came late.
-        return text.split_inclusive('\n').filter(|line| !line.contains("\"waiting:")).collect();
+        // These marks say only that a file's owner came late, or that an account joined a group late.
+        let is_late =
+            |line: &str| ["\"waiting:", "\"owed:member:", "\"member:"].iter().any(|mark| line.contains(mark));
+        return text.split_inclusive('\n').filter(|line| !is_late(line)).collect();
     }
     if !ACCOUNTS.contains(&path) {
         return text;
