@@ -53,6 +53,10 @@ pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()
     }
     outcome?;
 
+    // Without root, `useradd` cannot give a home away, so it was asked for none.
+    if user.creates_home && !is_privileged() && !root.exists(&user.home) {
+        writer.directory(&user.home, 0o700, None).with_context(|| format!("making {}", user.home))?;
+    }
     adopt_databases(writer)?;
     writer.adopt(&user.home).with_context(|| format!("syncing {}", user.home))?;
     for name in root.list(&user.home) {
