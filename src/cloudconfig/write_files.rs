@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::commands::Commands;
 use super::{Keys, Module};
@@ -165,8 +165,9 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         if !inputs.is_due_in(seal, &work) && !is_lost {
             continue;
         }
-        let is_ready = file.owner.as_ref().is_none_or(|owner| owner.ids(root).is_ok())
-            && !homes.iter().any(|home| Path::new(&file.path).starts_with(home));
+        let mut homes_above = homes.iter().filter(|home| Path::new(&file.path).starts_with(home)).peekable();
+        let is_ready =
+            file.owner.as_ref().is_none_or(|owner| owner.ids(root).is_ok()) && homes_above.peek().is_none();
         let is_now = match inputs.phase {
             Phase::Files => is_ready && !file.defer,
             // In a dry run the accounts were not really made.
@@ -178,6 +179,11 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             if inputs.phase == Phase::UserFiles && seal == Phase::Files {
                 plan.once(waiting, []);
             }
+            continue;
+        }
+        // The write would make the home as root's, and the next `useradd` would leave it so.
+        if let Some(home) = homes_above.find(|home| !inputs.is_dry_run && !root.exists(*home)) {
+            plan.tasks.push(Err(anyhow!("{} waits for the account whose home is {home}", file.path)));
             continue;
         }
         let task = file.actions(inputs, &work, pending.entry(&file.path).or_default());

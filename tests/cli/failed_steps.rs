@@ -176,6 +176,25 @@ fn a_password_that_cannot_be_set_costs_no_sudo_rule_and_later_replaces_none() {
 }
 
 #[test]
+fn a_file_waits_for_the_home_of_an_account_that_could_not_be_made() {
+    for defer in [false, true] {
+        let scratch = Scratch::new();
+        let body = format!(
+            "users: [{{name: ada}}]\nwrite_files:\n\
+             - {{path: /home/ada/notes, content: one, defer: {defer}}}\n\
+             - {{path: /etc/notes, content: two, defer: {defer}}}"
+        );
+        let ran = scratch.stand_in("useradd", "exit 1").cloud_config(&body);
+        assert!(!scratch.has("home/ada"), "it would never become hers");
+        ran.exits(1).says("/home/ada/notes waits for the account whose home is /home/ada");
+        assert_eq!(scratch.read("etc/notes"), "two");
+
+        scratch.without_stand_ins().reboot().cloud_config(&body).clean();
+        assert_eq!(scratch.read("home/ada/notes"), "one");
+    }
+}
+
+#[test]
 fn a_group_that_cannot_be_made_costs_only_itself_and_is_joined_later() {
     let fields = format!("name: ada, uid: 1500, groups: [sudo, docker], ssh_authorized_keys: ['{KEY_B}']");
     for body in [format!("users: [{{{fields}}}]"), format!("user: {{{fields}}}")] {
