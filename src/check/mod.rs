@@ -1,5 +1,6 @@
 //! Finds a seed's problems offline, with the parsers that boot uses.
 
+pub mod fuzzing;
 mod role;
 
 use std::collections::HashSet;
@@ -7,15 +8,16 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use crate::base::limits;
+use crate::base::problem::{Problem, Report, Severity};
 use crate::cloudconfig::UserData;
 use crate::instance::{Document, Field, Instance};
+use crate::network;
 use crate::network::render::Renderer;
-use crate::problem::{Problem, Report, Severity};
 use crate::provider::offline;
 use crate::system::os_release::Distribution;
 use crate::transport::download;
 use crate::userdata::{self, PLACEHOLDER_USED, Sources, UNRECOGNISED, UNRENDERED};
-use crate::{limits, network};
 use role::Role;
 
 #[derive(Default)]
@@ -131,7 +133,7 @@ impl Findings {
         let mut problems = UserData::from(expanded).problems;
         problems.retain(|problem| {
             !guessed.contains(&line(problem))
-                || problem.message.ends_with(crate::yaml::UNSUPPORTED)
+                || problem.message.ends_with(crate::base::yaml::UNSUPPORTED)
                 || of_expansion.contains(problem)
         });
         problems

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::problem::Report;
-use crate::{text, userdata, yaml};
+use crate::base::problem::Report;
+use crate::base::{text, yaml};
+use crate::userdata;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -7,11 +7,11 @@ use std::time::Duration;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, FromArgMatches, Parser, Subcommand};
 
-use crate::deadline::parse_duration;
+use crate::base::Stage;
+use crate::base::deadline::parse_duration;
+use crate::instance::AccountName;
 use crate::network::render::{self, Renderer};
 use crate::provider;
-use crate::status::Stage;
-use crate::system::accounts::AccountName;
 
 const AFTER_HELP: &str = "Afterburn's command lines work too, such as `firstlight --cmdline --hostname=FILE`.\n\
     `firstlight multi --help` lists their flags.\n\n\

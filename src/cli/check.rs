@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use slog::{Logger, debug, info};
 
 use super::{Exit, output};
+use crate::base::problem::{Problem, Severity};
+use crate::base::text::one_line;
 use crate::network::render::Renderer;
-use crate::problem::{Problem, Severity};
-use crate::text::one_line;
 
 pub fn check(
     path: &Path,

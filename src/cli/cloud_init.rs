@@ -11,11 +11,11 @@ use slog::{Logger, info};
 
 use super::args::Options;
 use super::{Exit, output, status};
-use crate::apply::{self, Also};
-use crate::context::Context;
-use crate::status::{Overall, Status, Step};
+use crate::base::text::quote;
+use crate::compat::cloud_init::describe;
+use crate::config::Context;
+use crate::run::{self, Also};
 use crate::system::tool::Tool;
-use crate::text::{one_line, quote};
 
 /// The release whose words and exit codes these are. VMware Tools reads the first number that `-v`
 /// prints, and hands raw data over from 21.1 on.
@@ -114,34 +114,6 @@ pub(super) fn run(cli: Cli, version: &str, log: &Logger) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn describe(status: &Status, long: bool) -> String {
-    let word = match status.status {
-        Overall::NotStarted => "not started",
-        Overall::Running => "running",
-        Overall::Error => "error",
-        // As cloud-init says when it finds no data source.
-        Overall::Done if status.platform.is_none() && status.instance_id.is_none() => "disabled",
-        Overall::Done | Overall::Degraded => "done",
-    };
-    if !long {
-        return format!("status: {word}\n");
-    }
-    let list = |causes: fn(&Step) -> &[String]| -> String {
-        let all =
-            status.steps.iter().flat_map(|step| causes(step).iter().map(move |cause| (&step.name, cause)));
-        all.map(|(step, cause)| format!("\n\t- {step}: {}", one_line(cause))).collect()
-    };
-    let (errors, warnings) = (list(|step| &step.errors), list(|step| &step.warnings));
-    let degraded = if status.status == Overall::Degraded { "degraded " } else { "" };
-    let errors = if errors.is_empty() { " []".to_owned() } else { errors };
-    let warnings = if warnings.is_empty() { " {}".to_owned() } else { format!("\nWARNING:{warnings}") };
-    let platform = status.platform.as_deref().unwrap_or("none");
-    format!(
-        "status: {word}\nextended_status: {degraded}{word}\ndetail: Firstlight, platform {platform}\n\
-         errors:{errors}\nrecoverable_errors:{warnings}\n"
-    )
-}
-
 fn clean(context: &Context, flags: &Clean) -> Result<()> {
     let Context { root, log, .. } = context;
     let asked_for = |kind| flags.configs.contains(&kind) || flags.configs.contains(&Configs::All);
@@ -152,7 +124,7 @@ fn clean(context: &Context, flags: &Clean) -> Result<()> {
         seed_folders: flags.seed,
         machine_id: flags.machine_id,
     };
-    apply::clean(context, also)?;
+    run::clean(context, also)?;
     match (flags.reboot, root.is_live()) {
         (true, true) => _ = Tool::new("systemctl")?.args(["--no-block", "reboot"]).run()?,
         (true, false) => info!(log, "no reboot, as the root is not the running system"),

@@ -8,15 +8,15 @@ use serde_json::Value;
 use slog::{debug, error, warn};
 
 use super::{Exit, output};
-use crate::context::Context;
+use crate::base::problem::{self, Severity, closest};
+use crate::base::text::quote;
+use crate::base::{log, yaml};
+use crate::config::Context;
 use crate::instance::{Hostname, Instance};
 use crate::network::Network;
-use crate::problem::{self, Severity, closest};
 use crate::provider::{self, Fetched, Request, Wants};
 use crate::ssh::PublicKey;
 use crate::state::Store;
-use crate::text::quote;
-use crate::{log, yaml};
 
 pub fn detect(context: &Context) -> Result<Exit> {
     let platform = match provider::detect(context)? {
@@ -131,7 +131,7 @@ fn select(facts: Value, key: &str) -> Result<Value> {
 fn bare(value: &Value) -> String {
     match value {
         Value::String(text) => {
-            format!("{}\n", text.split('\t').map(crate::text::one_line).collect::<Vec<_>>().join("\t"))
+            format!("{}\n", text.split('\t').map(crate::base::text::one_line).collect::<Vec<_>>().join("\t"))
         }
         Value::Array(items) => items.iter().map(bare).collect(),
         other => format!("{other:#}\n"),

@@ -17,14 +17,13 @@ use clap::{CommandFactory, Parser};
 use nix::sys::stat::{Mode, umask};
 use slog::{Level, Logger, error, info};
 
-use crate::config::Config;
-use crate::context::{Choices, Context, LazyRuntime};
-use crate::deadline::Deadline;
-use crate::machine::Machine;
-use crate::status::Stage;
+use crate::base::deadline::Deadline;
+use crate::base::{Stage, log};
+use crate::config::{Choices, Config, Context, LazyRuntime};
 use crate::system::files::Root;
+use crate::system::machine::Machine;
 use crate::system::termination;
-use crate::{apply, log};
+use crate::{provider, run};
 use args::{Cli, Command, Options};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +106,7 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
         Command::Status { json, wait } => status::status(context, json, wait, timeout_given),
         Command::Network { file, output } => network::convert(context, &file, output.as_deref()),
         Command::Clean { network } => {
-            apply::clean(context, apply::Also { network_files: network, ..Default::default() })
+            run::clean(context, run::Also { network_files: network, ..Default::default() })
                 .map(|()| Exit::Done)
         }
     }
@@ -117,7 +116,7 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
     let Options { provider, seed, root, machine, user, renderer, timeout, token_file, .. } = options;
     let root = Root::open(&root).with_context(|| format!("cannot open the root {}", root.display()))?;
     ensure!(machine.is_dir(), "the machine {} is not a folder", machine.display());
-    let config = Config::load(&root);
+    let config = Config::load(&root, |name| Some(provider::by_name(name)?.name()));
     Ok(Context {
         root,
         machine: Machine::new(&machine),
@@ -132,26 +131,26 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
 fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<Exit> {
     // Changing the network can drop the SSH session that started this run, which must still finish.
     termination::outlast_hangups().context("handling SIGHUP")?;
-    let finished = apply::apply(context, stage, dry_run)?;
+    let finished = run::apply(context, stage, dry_run)?;
     match finished.preview.as_deref() {
         Some("") if !finished.failed && !finished.no_platform => info!(context.log, "nothing would change"),
         Some(preview) => output::print(&preview.lines().map(paint_diff_line).collect::<String>())?,
         None => {}
     }
     Ok(match finished {
-        apply::Finished { failed: true, .. } => Exit::Failed,
+        run::Finished { failed: true, .. } => Exit::Failed,
         // At boot this is no fault: the same image may run with no platform at all.
-        apply::Finished { no_platform: true, .. } if stage.is_some() => {
+        run::Finished { no_platform: true, .. } if stage.is_some() => {
             info!(context.log, "no platform or seed was found; nothing is provisioned");
             Exit::NoPlatform
         }
-        apply::Finished { no_platform: true, .. } => fetch::no_platform(context),
+        run::Finished { no_platform: true, .. } => fetch::no_platform(context),
         _ => Exit::Done,
     })
 }
 
 fn check_in(context: &Context) -> Result<Exit> {
-    let Some(reported) = apply::check_in(context)? else { return Ok(fetch::no_platform(context)) };
+    let Some(reported) = run::check_in(context)? else { return Ok(fetch::no_platform(context)) };
     info!(context.log, "check-in: {reported}");
     Ok(Exit::Done)
 }

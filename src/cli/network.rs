@@ -8,11 +8,12 @@ use anyhow::{Context as _, Result};
 use slog::info;
 
 use super::{Exit, output};
-use crate::context::Context;
+use crate::base::problem::Report;
+use crate::base::{limits, log};
+use crate::config::Context;
 use crate::network::{self, Config, render};
-use crate::problem::Report;
+use crate::plan;
 use crate::system::files::{Root, Writer};
-use crate::{limits, log, plan};
 
 pub fn convert(context: &Context, input: &Path, output: Option<&Path>) -> Result<Exit> {
     let (name, bytes) = match input.to_str() {

@@ -1,13 +1,14 @@
 //! Standard output: styled in a terminal, plain in a pipe.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use anstyle::{AnsiColor, Style};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
-use crate::text::one_line;
+pub use crate::base::log::print;
+use crate::base::text::one_line;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -23,15 +24,6 @@ pub fn paint(style: Style, text: impl Display) -> String {
     let variable = |name: &str| std::env::var_os(name).unwrap_or_default();
     let colour = is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb";
     if colour { format!("{style}{text}{style:#}") } else { text.to_string() }
-}
-
-/// A reader that has gone away, as `head` does, is no error.
-pub fn print(text: &str) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        other => other.context("writing to standard output"),
-    }
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {

@@ -9,8 +9,8 @@ use slog::error;
 
 use super::Exit;
 use super::output::{self, BOLD, DIM, GREEN, RED, YELLOW, paint};
-use crate::context::Context;
-use crate::status::{Outcome, Overall, Status};
+use crate::config::Context;
+use crate::run::status::{Outcome, Overall, Status};
 use crate::system::command::Ended;
 
 const POLL: Duration = Duration::from_millis(100);

@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::{Keys, Module};
-use crate::instance::Secret;
+use crate::base::Secret;
+use crate::base::yaml::Node;
 use crate::plan::{Frequency, Inputs, Phase, Plan, Step};
 use crate::system::command::{UserCommand, quote_word};
 use crate::userdata::ScriptKind;
-use crate::yaml::Node;
 
 const FOLDERS: &str = "/var/lib/cloud/scripts";
 

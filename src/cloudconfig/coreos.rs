@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Keys, Module, keys::line};
-use crate::instance::Secret;
+use crate::base::Secret;
 use crate::plan::{Action, Frequency, Inputs, Phase, Plan, Step, join_lines};
 use crate::system::command::{UserCommand, quote_word};
 use crate::system::files::Root;
@@ -182,14 +182,14 @@ fn script(units: &[Unit], is_enabled: impl Fn(&str) -> bool) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::problem::Report;
+    use crate::base::problem::Report;
 
     #[test]
     fn units_are_enabled_first_and_no_job_is_waited_for() {
         let text = "coreos: {units: [{name: a.service, command: start, enable: true}, {name: b.network, command: start},
             {name: c.timer, enable: true, runtime: true}]}";
         let mut report = Report::new("");
-        let node = crate::yaml::parse_text(text, &mut report).unwrap();
+        let node = crate::base::yaml::parse_text(text, &mut report).unwrap();
         let units = CoreOs::read(&mut Keys::top(&node, &mut report)).0.unwrap();
         let expected = [
             "status=0",

@@ -24,7 +24,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let message = inputs.config().final_message.0.as_ref().filter(|_| !inputs.state.this_boot.contains(WORK));
     let Some(message) = message else { return Ok(()) };
     let values = [
-        ("uptime", format!("{:.2}", crate::status::uptime())),
+        ("uptime", format!("{:.2}", crate::base::deadline::uptime())),
         ("timestamp", httpdate::fmt_http_date(SystemTime::now())),
         ("version", env!("CARGO_PKG_VERSION").to_owned()),
         ("datasource", inputs.instance.platform.clone()),

@@ -1,7 +1,7 @@
 //! Typed access to a mapping in user-data. Messages give the key and position, and never the value.
 
-use crate::problem::{Problem, Report};
-use crate::yaml::{Fields, Node};
+use crate::base::problem::{Problem, Report};
+use crate::base::yaml::{Fields, Node};
 
 static NOTHING: Node = Node::NULL;
 

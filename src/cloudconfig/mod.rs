@@ -21,10 +21,10 @@ mod write_files;
 
 pub use keys::Keys;
 
+use crate::base::problem::{Problem, Report, Severity, has_errors};
+use crate::base::yaml::Node;
 use crate::plan::Step;
-use crate::problem::{Problem, Report, Severity, has_errors};
 use crate::userdata::{Expanded, Script};
-use crate::yaml::Node;
 
 pub trait Module {
     /// The steps that apply it. A module that only informs the provisioning steps has none.

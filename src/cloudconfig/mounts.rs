@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{Keys, Module, keys::line};
+use crate::base::yaml::Node;
 use crate::plan::{Action, Directory, Inputs, Phase, Plan, Step, join_lines};
 use crate::system::files::Root;
 use crate::system::mount_table::{escape, mounted_at, unescape, without_end_slash};
-use crate::yaml::Node;
 
 const FSTAB: &str = "/etc/fstab";
 const WORK: &str = "mounts";

@@ -3,12 +3,12 @@
 use anyhow::{Result, anyhow};
 
 use super::{Keys, Module, keys::line};
-use crate::instance::Secret;
+use crate::base::Secret;
+use crate::base::yaml::Node;
 use crate::plan::{Action, Frequency, Inputs, Phase, Plan, Step};
 use crate::state::Change;
 use crate::system::command::UserCommand;
 use crate::system::package_manager::{Manager, Package};
-use crate::yaml::Node;
 
 const REBOOT_FLAGS: [&str; 2] = ["/run/reboot-required", "/run/reboot-needed"];
 

@@ -1,9 +1,9 @@
 //! `password` and `chpasswd`.
 
 use super::{Keys, Module};
-use crate::instance::Secret;
-use crate::system::accounts::AccountName;
-use crate::yaml::Node;
+use crate::base::Secret;
+use crate::base::yaml::Node;
+use crate::instance::AccountName;
 
 #[derive(Clone)]
 pub enum Password {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{CloudConfig, Keys, Module};
-use crate::instance::{Hostname, Instance, Secret};
+use crate::base::Secret;
+use crate::instance::{Hostname, Instance};
 use crate::plan::{Action, Inputs, Phase, Plan, Step};
 use crate::system::files::Root;
 use crate::system::host_keys::KeyType;
@@ -71,14 +72,14 @@ impl CloudConfig {
             key => KeyType::by_name(key.trim_start_matches("pub_key_"))
                 .map(|kind| root.text(&format!("{}.pub", kind.path()))),
         };
-        let in_url = crate::text::in_url(id);
+        let in_url = crate::base::text::in_url(id);
         let fields = call.fields.iter().map(|field| {
             (*field, value(field).filter(|value| !value.is_empty()).unwrap_or_else(|| "N/A".into()))
         });
         Some(Form {
             url: Secret::new(call.url.replace("${INSTANCE_ID}", &in_url).replace("$INSTANCE_ID", &in_url)),
             fields: fields.collect(),
-            patience: PER_TRY * call.tries.max(1),
+            time_limit: PER_TRY * call.tries.max(1),
             token_origin: instance.seed_origin.clone(),
         })
     }

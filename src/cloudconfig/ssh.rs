@@ -1,7 +1,7 @@
 //! The keys that concern SSH: who may log in, and the host's own keys.
 
 use super::{Keys, Module};
-use crate::instance::Secret;
+use crate::base::Secret;
 use crate::ssh::{self, PublicKey};
 use crate::system::host_keys::{GivenKey, KeyType};
 

@@ -26,7 +26,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         (Some(zone), _) if inputs.is_due("timezone") => {
             (zone, "timezone".to_owned(), "`timezone`".to_owned())
         }
-        (None, Some(zone)) => (zone, format!("timezone:{zone}"), crate::text::quote(zone)),
+        (None, Some(zone)) => (zone, format!("timezone:{zone}"), crate::base::text::quote(zone)),
         _ => return Ok(()),
     };
     if inputs.is_done(&work) {

@@ -7,13 +7,12 @@ use anyhow::{Context, Result, anyhow};
 
 use super::commands::Commands;
 use super::{Keys, Module};
-use crate::instance::Secret;
+use crate::base::text::decode_base64;
+use crate::base::yaml::{Node, Style, Value};
+use crate::base::{Secret, gzip, limits};
 use crate::plan::{Action, FileWrite, Inputs, Owner, Phase, Plan, Step};
 use crate::state::Change;
 use crate::system::accounts;
-use crate::text::decode_base64;
-use crate::yaml::{Node, Style, Value};
-use crate::{gzip, limits};
 
 pub struct WriteFiles(Vec<File>);
 
@@ -60,7 +59,7 @@ fn file(keys: &mut Keys<'_>, node: &Node, unpacked: &mut usize) -> Option<File> 
         append: keys.boolean("append").unwrap_or(false),
         defer: keys.boolean("defer").unwrap_or(false),
     };
-    (!crate::problem::has_errors(&keys.report.problems()[earlier..])).then_some(file)
+    (!crate::base::problem::has_errors(&keys.report.problems()[earlier..])).then_some(file)
 }
 
 fn content(keys: &mut Keys<'_>, file: &Node, unpacked: &mut usize) -> Option<Vec<u8>> {

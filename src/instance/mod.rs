@@ -1,20 +1,20 @@
 //! What every provider returns.
 
+mod account_name;
 mod hostname;
 mod read;
-mod secret;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use account_name::AccountName;
 pub use hostname::Hostname;
-pub use secret::Secret;
 
+use crate::base::Secret;
+use crate::base::problem::Problem;
 use crate::network::Network;
-use crate::problem::Problem;
 use crate::ssh::PublicKey;
-use crate::system::accounts::AccountName;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

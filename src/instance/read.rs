@@ -2,11 +2,11 @@
 //! so providers offer their sources in order of priority.
 
 use super::{Field, Hostname, Instance, NetworkData};
+use crate::base::problem::{Position, Report, closest};
+use crate::base::text::quote;
+use crate::base::yaml::{self, Node, Value};
 use crate::network::{self, Config};
-use crate::problem::{Position, Report, closest};
 use crate::ssh::{self, KeyError};
-use crate::text::quote;
-use crate::yaml::{self, Node, Value};
 
 impl Instance {
     /// Runs `read` with a report for `file`, and keeps what it reports.

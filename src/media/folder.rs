@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use super::image::open_without_waiting;
 use super::walk::{self, Found, Tree};
-use crate::limits;
+use crate::base::limits;
 
 pub struct Folder {
     root: PathBuf,

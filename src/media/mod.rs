@@ -28,7 +28,7 @@ const SEED_LABELS: [&str; 2] = ["cidata", "config-2"];
 /// Paths are relative and `/`-separated, and `..` is refused. A name matches exactly or, failing
 /// that, in any letter case. Errors give the cause; the caller adds the path.
 pub trait Volume {
-    /// A whole file of at most [`DOCUMENT_BYTES`](crate::limits::DOCUMENT_BYTES), or `None` if it
+    /// A whole file of at most [`DOCUMENT_BYTES`](crate::base::limits::DOCUMENT_BYTES), or `None` if it
     /// or a folder above it is absent.
     fn read(&mut self, path: &str) -> io::Result<Option<Vec<u8>>>;
 

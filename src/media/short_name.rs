@@ -3,7 +3,7 @@
 use std::io;
 
 use super::invalid;
-use crate::text;
+use crate::base::text;
 
 pub fn ambiguous(wanted: &str) -> io::Error {
     invalid(format!(

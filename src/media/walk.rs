@@ -3,7 +3,7 @@
 use std::io;
 
 use super::{Volume, invalid, same_letters};
-use crate::text;
+use crate::base::text;
 
 const MOST_LINKS: usize = 40;
 /// The most names in one folder.

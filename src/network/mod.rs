@@ -18,7 +18,7 @@ pub use model::{Mac, Network};
 pub use parse::{Config, parse, parse_node};
 pub use validate::prepare;
 
-use crate::problem::{Report, has_errors};
+use crate::base::problem::{Report, has_errors};
 
 /// Runs a step that goes on after errors, and keeps its result only if it reported none.
 fn unless_errors<T>(report: &mut Report, step: impl FnOnce(&mut Report) -> T) -> Option<T> {
@@ -30,7 +30,7 @@ fn unless_errors<T>(report: &mut Report, step: impl FnOnce(&mut Report) -> T) ->
 /// Parses a description that a provider built from a platform's own fields. It has no positions to name.
 pub fn parse_generated(description: &serde_json::Value, report: &mut Report) -> Option<Config> {
     let mut own = Report::new(report.file());
-    let config = crate::yaml::parse_text(&description.to_string(), &mut own)
+    let config = crate::base::yaml::parse_text(&description.to_string(), &mut own)
         .and_then(|node| parse_node(&node, &mut own));
     for problem in own.into_problems() {
         report.add(problem.severity, None, problem.message).hint = problem.hint;

@@ -6,7 +6,7 @@ use super::model::{Id, Interface, Network};
 
 impl Network {
     /// Whether some interface comes up at boot, asks for an address, and has a NIC beneath it.
-    pub fn has_a_way_in(&self) -> bool {
+    pub fn is_reachable(&self) -> bool {
         // A member's traffic goes to its bond or bridge.
         let members: HashSet<&Id> = self.interfaces.iter().flat_map(|upper| upper.kind.members()).collect();
         let mut uppers: HashMap<&Id, Vec<&Interface>> = HashMap::new();

@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use crate::instance::Secret;
+use crate::base::Secret;
+use crate::instance::AccountName;
 use crate::state::Change;
-use crate::system::accounts::{self, AccountName};
+use crate::system::accounts;
 use crate::system::command::UserCommand;
 use crate::system::files::{Ids, Place, Root};
 use crate::system::host_keys::{GivenKey, KeyType};

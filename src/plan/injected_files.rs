@@ -15,7 +15,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             // The mode is cloud-init's, but sshd takes no key file that its user cannot read or a group can write.
             let is_for_ssh = file.name.contains("/.ssh/");
             let mode = if is_for_ssh { 0o600 } else { 0o660 };
-            let user = accounts::resident(root, &file.name).filter(|_| is_for_ssh);
+            let user = accounts::home_owner(root, &file.name).filter(|_| is_for_ssh);
             let owner = user.and_then(|user| user.name.parse().ok()).as_ref().map(Owner::of);
             let write = FileWrite::new(accounts::guard_homes(root, &file.name), file.bytes.expose(), mode);
             plan.once(work, [Action::Write(FileWrite { public: false, owner, ..write })]);

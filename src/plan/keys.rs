@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 
 use super::{Action, Directory, FileWrite, Inputs, Owner, Phase, Plan, Step, account};
+use crate::instance::AccountName;
 use crate::ssh::{PublicKey, authorized_keys};
 use crate::state::Change;
-use crate::system::accounts::{self, AccountName};
+use crate::system::accounts;
 use crate::system::files::Place;
 use crate::system::sshd_config::SshdConfig;
 

@@ -20,10 +20,10 @@ pub use action::{Action, Directory, FileWrite, Owner};
 pub use command::Frequency;
 pub use system_files::join_lines;
 
+use crate::base::problem::{Problem, Report};
 use crate::cloudconfig::{CloudConfig, UserData};
-use crate::context::Context;
+use crate::config::Context;
 use crate::instance::Instance;
-use crate::problem::{Problem, Report};
 use crate::state::{Change, Current, State};
 use crate::system::os_release::Distribution;
 

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::{Action, FileWrite, Inputs, Phase, Plan, Step, account, sshd};
+use crate::base::Secret;
 use crate::cloudconfig::passwords::Password;
-use crate::instance::{RootPassword, Secret};
+use crate::instance::{AccountName, RootPassword};
 use crate::state::Change;
 use crate::state::store::GENERATED_PASSWORDS;
-use crate::system::accounts::AccountName;
 use crate::system::files::Root;
 use crate::system::password;
 

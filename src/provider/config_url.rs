@@ -1,8 +1,9 @@
 //! `cloud-config-url=` on the kernel command line: one more layer of cloud-config, beneath the platform's.
 
 use super::Fetched;
-use crate::instance::{Document, Instance, Secret};
-use crate::machine::Machine;
+use crate::base::Secret;
+use crate::instance::{Document, Instance};
+use crate::system::machine::Machine;
 
 pub const NAME: &str = "`cloud-config-url` on the kernel command line";
 

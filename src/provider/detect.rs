@@ -4,10 +4,10 @@ use anyhow::{Context as _, Result};
 use slog::debug;
 
 use super::seed::{Kind, Location};
-use super::{Clue, Provider, all, by_name};
-use crate::context::Context;
-use crate::machine::Machine;
-use crate::text::quote;
+use super::{Evidence, Provider, all, by_name};
+use crate::base::text::quote;
+use crate::config::Context;
+use crate::system::machine::Machine;
 
 pub struct Detected {
     pub provider: Box<dyn Provider>,
@@ -84,13 +84,19 @@ fn announced(context: &Context) -> Option<Detected> {
 fn observed(context: &Context) -> Option<Detected> {
     let mut providers = all();
     providers.retain(|provider| is_allowed(context, &**provider));
-    let clues =
-        [Clue::AssetTag, Clue::SeedFolder, Clue::Volume, Clue::Hypervisor, Clue::Dmi, Clue::ConfigUrl];
-    let (index, evidence) = clues.into_iter().find_map(|clue| {
+    let kinds = [
+        Evidence::AssetTag,
+        Evidence::SeedFolder,
+        Evidence::Volume,
+        Evidence::Hypervisor,
+        Evidence::Dmi,
+        Evidence::ConfigUrl,
+    ];
+    let (index, evidence) = kinds.into_iter().find_map(|kind| {
         providers
             .iter()
             .enumerate()
-            .find_map(|(index, provider)| Some((index, provider.detect(clue, context)?)))
+            .find_map(|(index, provider)| Some((index, provider.detect(kind, context)?)))
     })?;
     Some(Detected { provider: providers.swap_remove(index), evidence })
 }

@@ -16,10 +16,10 @@ use futures_util::future::LocalBoxFuture;
 
 pub use detect::detect;
 
-use crate::context::Context;
-use crate::deadline::Deadline;
+use crate::base::Stage;
+use crate::base::deadline::Deadline;
+use crate::config::Context;
 use crate::instance::{Instance, NetworkData};
-use crate::status::Stage;
 
 /// Every platform. Where two show the same kind of evidence, the first wins.
 pub fn all() -> Vec<Box<dyn Provider>> {
@@ -46,7 +46,7 @@ pub trait Provider {
     }
 
     /// Describes evidence of this kind for the platform, if there is any. Uses no network.
-    fn detect(&self, clue: Clue, context: &Context) -> Option<String>;
+    fn detect(&self, kind: Evidence, context: &Context) -> Option<String>;
 
     /// An error means a source that is there but broken or unreachable.
     fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>>;
@@ -61,35 +61,30 @@ pub trait Provider {
         true
     }
 
-    /// What cannot wait for the check-in, once the data is stored and the network is written.
-    /// Says in a few words what was done, if anything was.
-    fn acknowledge<'a>(
-        &'a mut self,
-        _context: &'a Context,
-        _applied: Applied<'a>,
-    ) -> LocalBoxFuture<'a, Result<String>> {
-        Box::pin(async { Ok(String::new()) })
+    fn reporter(&mut self) -> Option<&mut dyn Reporter> {
+        None
     }
+}
 
-    /// Whether the platform wants to hear from the machine at the end of this stage.
-    fn checks_in_at(&self, _stage: Stage, _instance: Option<&Instance>) -> bool {
-        false
-    }
+/// For a platform that wants to hear from the machine. Each call says in a few words what it did.
+pub trait Reporter {
+    /// Whether it wants a check-in at the end of this stage.
+    fn checks_in_at(&self, stage: Stage, instance: Option<&Instance>) -> bool;
+
+    fn check_in<'a>(&'a mut self, context: &'a Context, report: Readiness<'a>) -> Reported<'a>;
 
     /// Whether a check-in can say that provisioning failed.
     fn reports_failure(&self) -> bool {
         false
     }
 
-    /// Reports to the platform, and says in a few words what was reported.
-    fn check_in<'a>(
-        &'a mut self,
-        _context: &'a Context,
-        _report: Readiness<'a>,
-    ) -> LocalBoxFuture<'a, Result<String>> {
-        Box::pin(async { Ok(format!("{} takes no report", self.name())) })
+    /// What cannot wait for the check-in, once the data is stored and the network is written.
+    fn acknowledge<'a>(&'a mut self, _context: &'a Context, _applied: Applied<'a>) -> Reported<'a> {
+        Box::pin(async { Ok(String::new()) })
     }
 }
+
+pub type Reported<'a> = LocalBoxFuture<'a, Result<String>>;
 
 /// What the caller will use, so that a provider asks no source for nothing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -124,7 +119,7 @@ pub struct Readiness<'a> {
 
 /// The kinds of evidence that a machine can show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Clue {
+pub enum Evidence {
     AssetTag,
     SeedFolder,
     Volume,
@@ -179,5 +174,8 @@ pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetche
 }
 
 pub fn check_in(provider: &mut dyn Provider, context: &Context, report: Readiness<'_>) -> Result<String> {
-    context.runtime.block_on(provider.check_in(context, report))
+    match provider.reporter() {
+        Some(reporter) => context.runtime.block_on(reporter.check_in(context, report)),
+        None => Ok(format!("{} takes no report", provider.name())),
+    }
 }

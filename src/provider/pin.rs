@@ -1,7 +1,7 @@
 //! `identity: machine`, for servers whose instance ids change between requests.
 
 use crate::instance::Instance;
-use crate::machine::Machine;
+use crate::system::machine::Machine;
 
 const PINNED_TO: &str = "pinned-to";
 
@@ -46,7 +46,7 @@ pub fn to_machine(instance: &mut Instance, earlier: Option<&Instance>, machine: 
         Some(earlier) if !has_moved => earlier.id.clone(),
         _ => identity
             .as_ref()
-            .map(|identity| format!("machine-{}", crate::text::one_line(identity)))
+            .map(|identity| format!("machine-{}", crate::base::text::one_line(identity)))
             .or(instance.id.take()),
     };
     instance.origins.extend(identity.map(|identity| (PINNED_TO.to_owned(), identity)));

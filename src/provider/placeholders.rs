@@ -1,7 +1,7 @@
 //! `__dmi.NAME__` and `__mac__` in the address of a seed.
 
-use crate::machine::Machine;
 use crate::network::Mac;
+use crate::system::machine::Machine;
 
 /// dmidecode's names, and the kernel's.
 const DMI: [(&str, &str); 17] = [
@@ -30,8 +30,11 @@ pub fn expand(address: &str, machine: &Machine) -> String {
     let mut replace = |placeholder: &str, value: &dyn Fn() -> Option<String>| {
         if address.contains(placeholder) {
             let value = value().unwrap_or_default();
-            let value =
-                if address.contains("://") { crate::text::in_url(&value) } else { value.replace('/', "_") };
+            let value = if address.contains("://") {
+                crate::base::text::in_url(&value)
+            } else {
+                value.replace('/', "_")
+            };
             address = address.replace(placeholder, &value);
         }
     };

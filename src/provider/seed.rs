@@ -8,12 +8,12 @@ use anyhow::{Context as _, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
 
 use super::placeholders;
-use crate::context::Context;
+use crate::base::text::quote;
+use crate::config::Context;
 use crate::instance::{Field, Instance};
-use crate::machine::Machine;
 use crate::media::{self, Device, Mounting, Volume};
 use crate::system::files::Root;
-use crate::text::quote;
+use crate::system::machine::Machine;
 use crate::transport::download;
 use crate::transport::retry::GaveUp;
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{PublicKey, line};
-use crate::text;
+use crate::base::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Merged {

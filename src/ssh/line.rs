@@ -2,7 +2,7 @@
 
 use super::KeyError;
 use super::blob::{self, Layout};
-use crate::text;
+use crate::base::text;
 
 pub const BLANKS: [char; 2] = [' ', '\t'];
 

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::blob::{self, Layout};
 use super::{KeyError, PublicKey, line};
-use crate::text;
+use crate::base::text;
 
 const RFC4716_BEGIN: &str = "---- BEGIN SSH2 PUBLIC KEY ----";
 /// Both are far more than a certificate needs. They bound the work of decoding after each piece.

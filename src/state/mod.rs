@@ -9,10 +9,9 @@ use serde::{Deserialize, Serialize};
 
 pub use store::{Store, Stored};
 
-use crate::instance::Instance;
+use crate::instance::{AccountName, Instance};
 use crate::network::Network;
 use crate::ssh::PublicKey;
-use crate::system::accounts::AccountName;
 
 /// It holds no secret. Every field has a default, so that a later release can add more.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

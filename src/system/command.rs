@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{Root, Writer};
 use super::lock;
-use crate::instance::Secret;
+use crate::base::Secret;
 
 const SCRIPTS: &str = "/run/firstlight/scripts";
 pub const LOGS: &str = "/var/log/firstlight";

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::files::{Root, Writer};
 use super::tool::Tool;
-use crate::instance::Secret;
+use crate::base::Secret;
 
 /// The first is on a tmpfs in a booted system, so that a crash leaves no spare private key on the disk.
 /// The second is for a root whose `/run` cannot be written.

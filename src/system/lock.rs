@@ -23,7 +23,7 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn take(root: &Root, patience: Duration, log: &Logger) -> Result<Self> {
+    pub fn take(root: &Root, time_limit: Duration, log: &Logger) -> Result<Self> {
         let file = match Writer::new(root).open_in_place(PATH) {
             // `/etc` and the homes may be writable all the same, and the owner needs them.
             Err(error) if matches!(error.kind(), ReadOnlyFilesystem | StorageFull | QuotaExceeded) => {
@@ -40,7 +40,7 @@ impl Lock {
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || sender.send(file.lock().map(|()| file)));
         let locked =
-            receiver.recv_timeout(patience).ok().context("another run of firstlight is still at work")?;
+            receiver.recv_timeout(time_limit).ok().context("another run of firstlight is still at work")?;
         Ok(Self { _file: Some(locked.with_context(|| format!("cannot lock {PATH}"))?) })
     }
 }

@@ -3,10 +3,10 @@
 use anyhow::{Result, anyhow, ensure};
 use sha_crypt::{PasswordHasher, ShaCrypt};
 
-use super::accounts::AccountName;
 use super::files::{Root, Writer};
 use super::is_privileged;
 use super::useradd::{adopt_databases, shadow_tool};
+use crate::instance::AccountName;
 
 /// libxcrypt refuses longer ones at login.
 const LONGEST: usize = 511;

@@ -13,23 +13,23 @@ use anyhow::{Context, Result, anyhow, bail};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use crate::text;
+use crate::base::text;
 
 /// Generous, because RSA keys take this order of time on an emulated CPU.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 pub struct Tool {
     name: String,
     command: Command,
     input: Vec<u8>,
-    patience: Duration,
+    time_limit: Duration,
 }
 
 impl Tool {
     pub fn new(name: &str) -> Result<Self> {
         let mut command = Command::new(find(name).ok_or_else(|| anyhow!("`{name}` is not installed"))?);
         command.env("LC_ALL", "C").env_remove("NOTIFY_SOCKET");
-        Ok(Self { name: name.to_owned(), command, input: Vec::new(), patience: PATIENCE })
+        Ok(Self { name: name.to_owned(), command, input: Vec::new(), time_limit: TIME_LIMIT })
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -43,8 +43,8 @@ impl Tool {
         self
     }
 
-    pub fn patience(mut self, patience: Duration) -> Self {
-        self.patience = patience;
+    pub fn time_limit(mut self, time_limit: Duration) -> Self {
+        self.time_limit = time_limit;
         self
     }
 
@@ -61,7 +61,7 @@ impl Tool {
 
     /// The outcome, whatever the exit code.
     pub fn output(self) -> Result<Output> {
-        let Self { name, mut command, input, patience } = self;
+        let Self { name, mut command, input, time_limit } = self;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own, it is spared the terminal's hangup and can be ended with its children.
         let mut child = command.process_group(0).spawn().with_context(|| format!("starting `{name}`"))?;
@@ -71,11 +71,11 @@ impl Tool {
         }
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || sender.send(child.wait_with_output()));
-        match receiver.recv_timeout(patience) {
+        match receiver.recv_timeout(time_limit) {
             Ok(output) => output.with_context(|| format!("waiting for `{name}`")),
             Err(_) => {
                 let _ = killpg(pid, Signal::SIGKILL);
-                bail!("`{name}` did not finish within {:.1} s", patience.as_secs_f32())
+                bail!("`{name}` did not finish within {:.1} s", time_limit.as_secs_f32())
             }
         }
     }
@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn a_program_that_hangs_is_ended() {
-        let error = Tool::new("sleep").unwrap().args(["600"]).patience(Duration::ZERO).run().unwrap_err();
+        let error = Tool::new("sleep").unwrap().args(["600"]).time_limit(Duration::ZERO).run().unwrap_err();
         assert!(error.to_string().contains("did not finish"));
     }
 }

@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use super::accounts::{self, AccountName};
+use super::accounts;
 use super::files::{Place, Root, Writer};
 use super::tool::Tool;
-use super::{is_privileged, shadow_debris};
+use super::{is_privileged, shadow_leftovers};
+use crate::instance::AccountName;
 
 const DATABASES: [(&str, u32); 3] = [("/etc/shadow", 0o600), ("/etc/group", 0o644), ("/etc/passwd", 0o644)];
 
@@ -33,7 +34,7 @@ impl NewUser {
 /// Makes the account. One that is there already is taken for half made, and is made again with its uid.
 pub fn create(root: &Root, writer: &mut Writer<'_>, user: &NewUser) -> Result<()> {
     create_databases(root, writer)?;
-    let withdrawn = shadow_debris::withdraw(root, writer, &user.name, user.creates_home)?;
+    let withdrawn = shadow_leftovers::withdraw(root, writer, &user.name, user.creates_home)?;
     let uid = withdrawn.as_ref().map(|withdrawn| format!("--uid={}", withdrawn.uid));
     // `*` matches no password. Unlike `!`, it does not make an sshd without PAM refuse keys too.
     let mut args = vec!["--password", "*", "--no-log-init", "--home-dir", &user.home];
@@ -92,7 +93,7 @@ fn create_databases(root: &Root, writer: &mut Writer<'_>) -> Result<()> {
 /// One of the shadow suite's programs, aimed at the root.
 pub fn shadow_tool(root: &Root, name: &str) -> Result<Tool> {
     let tool = Tool::new(name)?;
-    shadow_debris::clear_locks(root);
+    shadow_leftovers::clear_locks(root);
     if root.is_live() {
         return Ok(tool);
     }

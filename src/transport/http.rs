@@ -12,7 +12,7 @@ use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use super::retry::{Again, Failure};
-use crate::limits::{self, Allowance};
+use crate::base::limits::{self, Allowance};
 
 pub const AGENT: &str = concat!("firstlight/", env!("CARGO_PKG_VERSION"));
 

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::context::Context;
-use crate::deadline::Deadline;
+use crate::base::deadline::Deadline;
+use crate::config::Context;
 
 /// The machine works as it is, so a server that is down gets only this.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIME_LIMIT: Duration = Duration::from_secs(3);
 /// The online stage starts while the system's DHCP client is still at work.
 const ROUTE_WAIT: Duration = Duration::from_secs(10);
 
@@ -27,5 +27,5 @@ pub async fn deadline(context: &Context) -> Deadline {
         }
     };
     deadline.within(ROUTE_WAIT).bound(routed).await;
-    deadline.within(PATIENCE)
+    deadline.within(TIME_LIMIT)
 }

@@ -8,8 +8,8 @@ use slog::{Logger, info, trace};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use crate::deadline::Deadline;
-use crate::log;
+use crate::base::deadline::Deadline;
+use crate::base::log;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -71,12 +71,12 @@ impl fmt::Display for GaveUp {
 impl std::error::Error for GaveUp {}
 
 /// A deadline that several waits share, and that can be brought forward while they wait.
-pub struct Patience {
+pub struct RetryPolicy {
     end: watch::Sender<Deadline>,
     log: Logger,
 }
 
-impl Patience {
+impl RetryPolicy {
     pub fn until(deadline: Deadline, log: &Logger) -> Self {
         Self { end: watch::Sender::new(deadline), log: log.clone() }
     }
@@ -99,7 +99,7 @@ impl Patience {
         }
     }
 
-    /// Calls `attempt` until it succeeds, fails for good, or patience ends. It is given how long it may
+    /// Calls `attempt` until it succeeds, fails for good, or the time is up. It is given how long it may
     /// wait in silence: little at first, since a lost packet is likelier than a slow server, then more.
     pub async fn retry<T>(
         &self,

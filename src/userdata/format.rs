@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::ScriptKind;
-use crate::problem::closest;
-use crate::{gzip, text};
+use crate::base::problem::closest;
+use crate::base::{gzip, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

@@ -6,14 +6,14 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::{Expanded, Include, Sources, expand};
-use crate::context::Context;
-use crate::instance::{Document, Instance, Secret};
-use crate::limits;
-use crate::problem::{Problem, Severity};
+use crate::base::problem::{Problem, Severity};
+use crate::base::{Secret, limits};
+use crate::config::Context;
+use crate::instance::{Document, Instance};
 use crate::system::os_release::Distribution;
 use crate::transport::download::{self, Downloader};
 use crate::transport::later_boot;
-use crate::transport::retry::Patience;
+use crate::transport::retry::RetryPolicy;
 
 /// How long a server may take when there is a stored copy to fall back on.
 const REFRESH: Duration = Duration::from_secs(3);
@@ -59,7 +59,7 @@ pub async fn resolve(
             Mode::Brief => deadline.min(later_boot::deadline(context).await),
             _ => deadline,
         };
-        match downloader.get(&include.url, &Patience::until(end, &context.log), None).await {
+        match downloader.get(&include.url, &RetryPolicy::until(end, &context.log), None).await {
             Ok(bytes) => Outcome { bytes: Some(Secret::new(bytes)), remark: None },
             Err(cause) if copy.is_some() => Outcome {
                 bytes: copy,

@@ -5,11 +5,11 @@ use super::format::{self, Format};
 use super::merge::{self, Rule};
 use super::piece::{Lines, Piece};
 use super::{Expanded, Include, Part, Script, ScriptKind, Sources, UNRECOGNISED, parts, script, template};
-use crate::instance::{Document, Secret};
-use crate::limits;
-use crate::problem::{Position, Report};
+use crate::base::problem::{Position, Report};
+use crate::base::yaml::{self, Fields, Node, Value};
+use crate::base::{Secret, limits};
+use crate::instance::Document;
 use crate::transport::download;
-use crate::yaml::{self, Fields, Node, Value};
 
 /// Enough for the longest chain of includes, each packed and in a message.
 const WRAPPERS: usize = 4 * limits::INCLUDE_DEPTH;

@@ -1,6 +1,6 @@
 //! From raw user-data and vendor-data to cloud-config documents and scripts.
 //!
-//! Only [`baked`] and [`includes`] touch the outside. No message quotes user-data.
+//! Only [`includes`] touches the outside. No message quotes user-data.
 
 pub mod coreos;
 mod format;
@@ -16,11 +16,11 @@ mod tests;
 
 use std::collections::HashSet;
 
-use crate::instance::{Document, Instance, Secret};
-use crate::problem::{Position, Problem};
-use crate::system::files::Root;
+use crate::base::Secret;
+use crate::base::problem::{Position, Problem};
+use crate::base::yaml::Node;
+use crate::instance::{Document, Instance};
 use crate::system::os_release::Distribution;
-use crate::yaml::Node;
 use layer::{Layer, Origin};
 
 /// The warning about data in no known format.
@@ -85,20 +85,10 @@ pub struct Include {
     pub position: Position,
 }
 
-/// The cloud-config that the image holds, lowest priority first.
-pub fn baked(root: &Root) -> Vec<Document> {
-    const FOLDER: &str = "/etc/cloud/cloud.cfg.d";
-    let drop_ins = root.list(FOLDER).into_iter().filter(|name| name.ends_with(".cfg"));
-    std::iter::once("/etc/cloud/cloud.cfg".to_owned())
-        .chain(drop_ins.map(|name| format!("{FOLDER}/{name}")))
-        .filter_map(|path| Document::unless_blank(&path, root.read(&path).ok()??))
-        .collect()
-}
-
 /// Unpacks, renders and merges. Includes come from `instance.includes`, or else are `missing`.
 pub fn expand(sources: &Sources<'_>) -> Expanded {
     let instance = sources.instance;
-    let mut includes_left = crate::limits::INCLUDES;
+    let mut includes_left = crate::base::limits::INCLUDES;
     let mut read = |origin, documents| Layer::read(sources, origin, documents, &mut includes_left);
 
     // The user's comes before the vendor's, which it can switch off.

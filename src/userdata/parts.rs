@@ -7,10 +7,9 @@ use mailparse::{MailHeaderMap, ParsedMail};
 
 use super::format::{self, Format};
 use super::piece::{Piece, count_lines};
-use crate::problem::{Position, Report};
-use crate::text;
-use crate::yaml::{self, Fields, Node, Style, Value};
-use crate::{gzip, limits};
+use crate::base::problem::{Position, Report};
+use crate::base::yaml::{self, Fields, Node, Style, Value};
+use crate::base::{gzip, limits, text};
 
 /// A message's parts, nested ones included. A message that is cut off has none.
 pub fn message(piece: &Piece<'_>, report: &mut Report) -> Vec<Piece<'static>> {

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::format::Format;
-use crate::problem::{Position, Problem, Report};
-use crate::text;
-use crate::yaml::{Node, Value};
+use crate::base::problem::{Position, Problem, Report};
+use crate::base::text;
+use crate::base::yaml::{Node, Value};
 
 #[derive(Clone, Default)]
 pub struct Piece<'a> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Script, ScriptKind};
-use crate::text;
+use crate::base::text;
 
 /// Removes what would keep the kernel from finding the interpreter. A sound script stays byte for byte.
 pub fn runnable(bytes: &[u8], kind: ScriptKind) -> Vec<u8> {

@@ -7,8 +7,9 @@ use clap::error::ErrorKind;
 use clap::{ArgGroup, Args, Command, CommandFactory, Parser, Subcommand};
 
 use crate::cli::args::Options;
+use crate::compat::afterburn::{Job, network};
+use crate::instance::AccountName;
 use crate::provider;
-use crate::system::accounts::AccountName;
 
 /// Afterburn's command line: does only the jobs that it names, and keeps no state
 #[derive(Debug, Parser)]
@@ -49,6 +50,21 @@ pub struct Flags {
     /// Tell the platform that the machine is ready, after the other jobs
     #[arg(long)]
     pub check_in: bool,
+}
+
+impl Flags {
+    pub fn jobs<'a>(&'a self) -> Vec<Job<'a>> {
+        let network = |backend, dir: Option<&'a Path>| dir.map(|dir| Job::Network(backend, dir));
+        let jobs = [
+            self.attributes.as_deref().map(Job::Attributes),
+            self.ssh_keys.as_ref().map(Job::Keys),
+            self.hostname.as_deref().map(Job::Hostname),
+            network(&network::NETWORKD, self.network_units.as_deref()),
+            network(&network::NETPLAN, self.netplan_config.as_deref()),
+            network(&network::NETWORK_MANAGER, self.networkmanager_profiles.as_deref()),
+        ];
+        jobs.into_iter().flatten().collect()
+    }
 }
 
 /// Write the initramfs's network arguments for dracut and systemd-network-generator

@@ -1,10 +1,6 @@
 //! Afterburn's command line. A run does only the jobs that it names, keeps no state and takes no lock.
 
 mod args;
-mod jobs;
-mod kargs;
-mod network;
-mod target;
 
 use anyhow::{Context as _, Result, bail};
 use slog::{Logger, error, info, warn};
@@ -12,24 +8,29 @@ use slog::{Logger, error, info, warn};
 pub use args::{Cli, parse};
 
 use super::Exit;
-use crate::context::Context;
+use crate::base::log;
+use crate::base::text::quote;
+use crate::compat::afterburn::{Job, announced_name, kargs, log_as_warnings};
+use crate::config::Context;
 use crate::instance::Instance;
-use crate::problem::{Problem, Severity};
 use crate::provider::{self, Fetched, Provider, Readiness, Request, Wants};
-use crate::text::quote;
-use crate::{apply, log};
-use args::{Flags, Invocation};
-use jobs::Job;
-
-/// The kernel arguments that `--cmdline` reads. The last two are from before Ignition had its own.
-const PLATFORM_ARGUMENTS: [&str; 4] =
-    ["firstlight.platform", "ignition.platform.id", "flatcar.oem.id", "coreos.oem.id"];
+use crate::run;
+use args::{Flags, Invocation, KargsCli};
 
 pub(super) fn run(invocation: Invocation, log: &Logger) -> Result<Exit> {
     match invocation {
         Invocation::Jobs(cli) => run_jobs(cli, log),
-        Invocation::Kargs(cli) => kargs::run(cli, log),
+        Invocation::Kargs(cli) => run_kargs(cli, log),
     }
+}
+
+fn run_kargs(cli: KargsCli, log: &Logger) -> Result<Exit> {
+    let mut context = super::context(cli.options, log)?;
+    log::problems(log, &context.config.problems);
+    let writes = kargs::plan(&mut context, cli.cmdline, cli.on_demand, cli.default_value);
+    let errors = run::without_state(&context, writes.into_iter().map(|write| Ok(vec![write])));
+    errors.iter().for_each(|cause| error!(log, "{cause}"));
+    Ok(if errors.is_empty() { Exit::Done } else { Exit::Failed })
 }
 
 fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
@@ -53,7 +54,7 @@ fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
         exit = Exit::Failed;
     };
     let mut instance = None;
-    let jobs = Job::named_by(&flags);
+    let jobs = flags.jobs();
     if !jobs.is_empty() {
         match fetch(&mut *found.provider, context, wants(&flags)) {
             Ok(fetched) => {
@@ -74,11 +75,6 @@ fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
         }
     }
     Ok(exit)
-}
-
-fn announced_name(context: &Context) -> Result<&str> {
-    let name = PLATFORM_ARGUMENTS.iter().find_map(|key| context.machine.cmdline().value(key));
-    name.context("the kernel command line has no `ignition.platform.id=`")
 }
 
 fn announced_platform(context: &Context) -> Result<String> {
@@ -124,12 +120,5 @@ fn carry_out(context: &Context, jobs: &[Job<'_>], instance: Option<&Instance>) -
     // A source that is gone has not withdrawn its keys.
     let jobs = jobs.iter().filter(|job| instance.is_some() || !matches!(job, Job::Keys(_)));
     let tasks = jobs.map(|job| job.plan(context, instance.unwrap_or(&blank)).context(job.flag()));
-    apply::without_state(context, tasks)
-}
-
-/// A problem fails the run only through a job that needs what it spoilt.
-fn log_as_warnings(context: &Context, problems: &[Problem]) {
-    let soften =
-        |problem: &Problem| Problem { severity: problem.severity.min(Severity::Warning), ..problem.clone() };
-    log::problems(&context.log, &problems.iter().map(soften).collect::<Vec<_>>());
+    run::without_state(context, tasks)
 }

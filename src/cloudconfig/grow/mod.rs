@@ -6,9 +6,9 @@ mod tests;
 use anyhow::Result;
 
 use super::{Keys, Module, keys::line};
-use crate::machine::Machine;
 use crate::plan::{Action, Inputs, Phase, Plan, Step};
 use crate::system::block::{Block, Kind};
+use crate::system::machine::Machine;
 use crate::system::mount_table::{mounted_at, without_end_slash};
 use crate::system::tool;
 

@@ -1,12 +1,13 @@
 //! One user's settings.
 
 use super::{NAME, names};
+use crate::base::Secret;
+use crate::base::yaml::Node;
+use crate::cloudconfig::keys::line;
 use crate::cloudconfig::passwords::{self, Password};
-use crate::cloudconfig::{Keys, keys::line, ssh};
-use crate::instance::Secret;
+use crate::cloudconfig::{Keys, ssh};
+use crate::instance::AccountName;
 use crate::ssh::PublicKey;
-use crate::system::accounts::AccountName;
-use crate::yaml::Node;
 
 #[derive(Clone, Default)]
 pub struct Account {

@@ -5,8 +5,8 @@ mod account;
 pub use account::Account;
 
 use super::{Keys, Module};
-use crate::system::accounts::AccountName;
-use crate::yaml::Node;
+use crate::base::yaml::Node;
+use crate::instance::AccountName;
 
 pub struct Users {
     pub groups: Vec<Group>,
@@ -132,7 +132,7 @@ fn groups(keys: &mut Keys<'_>, name: &str, node: &Node) -> Vec<Group> {
     let Some(entries) = node.entries() else {
         return names(keys, name, node).into_iter().map(|name| Group { name, members: Vec::new() }).collect();
     };
-    let group = |entry: &crate::yaml::Entry| {
+    let group = |entry: &crate::base::yaml::Entry| {
         let group = entry.key.parse().ok().or_else(|| keys.expected(name, node, NAME))?;
         Some(Group { name: group, members: names(keys, name, &entry.value) })
     };

@@ -7,10 +7,10 @@ use hadris_fs::sync::FileSystem;
 use hadris_fs::{DirCursor, ErrorKind, FileType, Name, NodeId, OpenMode};
 
 use super::blocks::Blocks;
+use crate::base::{limits, text};
 use crate::media::probe::Format;
 use crate::media::walk::{self, Found, Tree};
 use crate::media::{invalid, same_letters, short_name};
-use crate::{limits, text};
 
 const LONGEST_LINK: usize = 4096;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::keyword::keywords;
 use super::{Expected, Family, Id, Mac, Token, unset};
-use crate::yaml::parse_boolean;
+use crate::base::yaml::parse_boolean;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

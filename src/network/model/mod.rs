@@ -15,7 +15,7 @@ pub use ip::*;
 pub use link::*;
 pub use names::*;
 
-use crate::problem::Position;
+use crate::base::problem::Position;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

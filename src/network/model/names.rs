@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::text::hex;
+use crate::base::text::hex;
 
 /// What a refused value should have been.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -187,7 +187,9 @@ impl Mac {
     /// systemd's own scheme for names that follow the MAC.
     pub fn as_name(&self) -> Option<InterfaceName> {
         let (rest, last_six) = self.bytes().split_last_chunk::<6>()?;
-        format!("{}{}", if rest.is_empty() { "enx" } else { "ibx" }, crate::text::hex(last_six)).parse().ok()
+        format!("{}{}", if rest.is_empty() { "enx" } else { "ibx" }, crate::base::text::hex(last_six))
+            .parse()
+            .ok()
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -1,10 +1,10 @@
 //! Bond options, under any of the names that the formats give them.
 
 use super::section::{Section, text_at};
+use crate::base::problem::{Severity, closest};
+use crate::base::text::quote;
+use crate::base::yaml::{Entry, Node};
 use crate::network::model::{Bond, BondOption, Expected, Id, Token};
-use crate::problem::{Severity, closest};
-use crate::text::quote;
-use crate::yaml::{Entry, Node};
 
 /// Names other than the kernel's, most of them netplan's.
 const ALIASES: &[(&str, BondOption)] = &[

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::section::{Section, text_at};
 use super::value::{Seconds, Within};
+use crate::base::problem::Severity;
+use crate::base::yaml::Node;
 use crate::network::model::{Bridge, Expected, Id, Port};
-use crate::problem::Severity;
-use crate::yaml::Node;
 
 /// A port's name and the value for it.
 type PortValues = Vec<(Node, Node)>;

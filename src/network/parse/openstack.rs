@@ -6,8 +6,8 @@ use super::section::Section;
 use super::subnet::{self, Method};
 use super::value::{Mtu, VlanId};
 use super::{Format, bond};
+use crate::base::text::quote;
 use crate::network::model::{Bond, Id, Interface, InterfaceName, Kind, Match, Network, Physical, Vlan};
-use crate::text::quote;
 
 pub const FORMAT: Format = Format { version: None, keys: &["links", "networks", "services"], path: "", read };
 

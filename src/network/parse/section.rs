@@ -1,10 +1,10 @@
 //! One mapping of the input, read key by key into typed values.
 
 use super::value::Value;
+use crate::base::problem::{Position, Report, Severity};
+use crate::base::text::quote;
+use crate::base::yaml::{Entry, Fields, Node};
 use crate::network::model::{Dns, Expected};
-use crate::problem::{Position, Report, Severity};
-use crate::text::quote;
-use crate::yaml::{Entry, Fields, Node};
 
 pub struct Section<'a, 'r> {
     fields: Fields<'a>,

@@ -6,9 +6,9 @@ use ipnet::IpNet;
 
 use super::section::Section;
 use super::value::{Destination, Mask, Prefixed, Table, Value};
+use crate::base::problem::Severity;
+use crate::base::yaml::Node;
 use crate::network::model::{Address, Dhcp6Mode, Dns, Expected, Family, Ip, Route};
-use crate::problem::Severity;
-use crate::yaml::Node;
 
 /// How a subnet gets its address.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,9 +3,9 @@
 use super::section::{Section, text_at};
 use super::value::{Mtu, VlanId};
 use super::{Format, bond, bridge, v2_ip};
+use crate::base::problem::Severity;
+use crate::base::yaml::{Entry, Node};
 use crate::network::model::*;
-use crate::problem::Severity;
-use crate::yaml::{Entry, Node};
 
 pub const FORMAT: Format =
     Format { version: Some(2), keys: &["ethernets", "bonds", "vlans", "bridges"], path: "network", read };

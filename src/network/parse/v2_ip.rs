@@ -6,9 +6,9 @@ use ipnet::IpNet;
 
 use super::section::{Section, text_at};
 use super::value::{Destination, Mtu, Prefixed, Table, Within};
+use crate::base::problem::Severity;
+use crate::base::yaml::Node;
 use crate::network::model::*;
-use crate::problem::Severity;
-use crate::yaml::Node;
 
 pub fn read(device: &mut Section) -> Ip {
     let identifier = device.tuning("dhcp-identifier");

@@ -4,8 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 
+use crate::base::yaml::{Node, parse_boolean};
 use crate::network::model::*;
-use crate::yaml::{Node, parse_boolean};
 
 pub trait Value: Sized {
     fn read(text: &str) -> Result<Self, Expected>;

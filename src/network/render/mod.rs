@@ -21,7 +21,7 @@ mod uppers;
 mod wicked;
 
 use super::Network;
-use crate::problem::Report;
+use crate::base::problem::Report;
 
 /// Every backend that can be written for.
 pub static ALL: &[Renderer] = &[
@@ -69,8 +69,8 @@ impl Renderer {
 
     /// Whether the backend leaves out every interface by which the machine could be reached.
     pub fn cuts_off(&self, network: &Network) -> bool {
-        let loses_it = |kept: Network| !kept.has_a_way_in();
-        network.has_a_way_in()
+        let loses_it = |kept: Network| !kept.is_reachable();
+        network.is_reachable()
             && self.kept.map(|kept| kept(network, &mut Report::new(""))).is_some_and(loses_it)
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::unsupported::Backend;
 use super::{File, networkd, patterns};
+use crate::base::problem::Report;
 use crate::network::model::{BondValue, Id, Interface, InterfaceName, Kind, Match, Network};
-use crate::problem::Report;
 
 /// Gives every interface a name, which is also its id.
 ///

@@ -6,8 +6,8 @@ use super::ini::Ini;
 use super::unsupported::Backend;
 use super::uppers::uppers;
 use super::{File, named};
+use crate::base::problem::Report;
 use crate::network::model::{Interface, Ip, Kind, Network};
-use crate::problem::Report;
 
 /// Both take a file with such an ending for a backup.
 const SKIPPED_ENDINGS: &[&str] = &[".old", ".bak", ".orig", ".rpmnew", ".rpmsave", ".rpmorig", ".scpmbackup"];

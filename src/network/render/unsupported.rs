@@ -9,8 +9,8 @@ use std::fmt::Display;
 
 use super::feature::{Feature, RouteFeature, Used};
 use super::iproute;
+use crate::base::problem::Report;
 use crate::network::model::{Dhcp6Mode, Interface, Network, Route};
-use crate::problem::Report;
 
 /// The kernel's number for the table that a route with none goes to.
 pub const MAIN_TABLE: u32 = 254;

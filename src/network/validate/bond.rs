@@ -1,10 +1,10 @@
 //! Removes the bond options that the kernel would refuse, and makes sure that links are monitored.
 
+use crate::base::problem::{Report, Severity};
 use crate::network::model::BondOption::{
-    ArpInterval, ArpIpTarget, ArpValidate, Downdelay, Miimon, NsIp6Target, PeerNotifDelay, Updelay,
+    self, ArpInterval, ArpIpTarget, ArpValidate, Downdelay, Miimon, NsIp6Target, PeerNotifDelay, Updelay,
 };
-use crate::network::model::{Bond, BondOption, BondValue, BondValueType, Id, Interface, Kind, Origin};
-use crate::problem::{Report, Severity};
+use crate::network::model::{Bond, BondValue, BondValueType, Id, Interface, Kind, Origin};
 
 const DEFAULT_MIIMON_MS: u32 = 100;
 

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::net::IpAddr;
 
+use crate::base::problem::Report;
 use crate::network::model::{Family, Interface, Kind, Network, Route, RouteKind, Rule};
 use crate::network::subnets::Subnets;
-use crate::problem::Report;
 
 /// Backends copy the global list to every interface, so its length multiplies.
 const MOST_GLOBAL_DNS_ENTRIES: usize = 64;

@@ -9,8 +9,8 @@ mod stack;
 
 use super::model::Network;
 use super::{Nic, unless_errors};
-use crate::limits;
-use crate::problem::Report;
+use crate::base::limits;
+use crate::base::problem::Report;
 
 /// Fits a network to a machine's NICs, checks it and repairs it. `None` means that an error was reported.
 ///

@@ -1,7 +1,7 @@
 //! Makes the MTUs of stacked interfaces fit each other.
 
+use crate::base::problem::Report;
 use crate::network::model::{Interface, Kind};
-use crate::problem::Report;
 
 /// What the kernel gives an Ethernet device.
 const DEFAULT_MTU: u32 = 1500;

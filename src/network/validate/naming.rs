@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::base::problem::Report;
 use crate::network::model::{Id, Interface, InterfaceName, Kind, Match};
 use crate::network::{Nic, ids};
-use crate::problem::Report;
 
 /// The interfaces must be sorted, so that a VLAN's parent is named before it.
 pub fn settle(interfaces: &mut [Interface], nics: &[Nic], report: &mut Report) {

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::base::problem::Report;
 use crate::network::Nic;
 use crate::network::model::{Id, Interface, InterfaceName, Kind};
-use crate::problem::Report;
 
 /// Takes `ethN` to mean the machine's Nth NIC, unless some NIC really has one of those names.
 ///

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::mtu;
+use crate::base::problem::Report;
 use crate::network::model::{BondOption, BondValue, Id, Interface, Ip, Kind, Mac};
-use crate::problem::Report;
 
 /// Checks every reference, and puts each interface after those that it is built on.
 pub fn check_and_sort(interfaces: &mut Vec<Interface>, report: &mut Report) {

@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::{creditors, due, marks};
 use crate::cloudconfig::users::Account;
+use crate::instance::AccountName;
 use crate::plan::{Action, Inputs, Phase, Plan, Step};
-use crate::system::accounts::{self, AccountName};
+use crate::system::accounts;
 
 pub const STEP: Step = Step { name: "groups", phase: Phase::Accounts, plan: create };
 /// After the accounts, so that a member may be made by the same document.

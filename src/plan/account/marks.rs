@@ -5,9 +5,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::instance::AccountName;
 use crate::plan::{Action, Inputs, password};
 use crate::state::Change;
-use crate::system::accounts::{self, AccountName};
+use crate::system::accounts;
 use crate::system::password::present_hash;
 use crate::system::useradd::NewUser;
 

@@ -14,8 +14,9 @@ pub use way_in::default_user;
 
 use super::{Action, Inputs, Phase, Plan, Step, password};
 use crate::cloudconfig::users::Account;
+use crate::instance::AccountName;
 use crate::state::Change;
-use crate::system::accounts::{self, AccountName};
+use crate::system::accounts;
 use crate::system::files::Root;
 use crate::system::useradd::NewUser;
 use marks::{needs_making, work};

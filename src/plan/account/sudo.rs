@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
 use super::{creditors, marks};
+use crate::base::text::hex;
 use crate::cloudconfig::users::Account;
+use crate::instance::AccountName;
 use crate::plan::{Action, Directory, FileWrite, Inputs, Phase, Plan, Step};
-use crate::system::accounts::AccountName;
 use crate::system::files::Root;
-use crate::text::hex;
 
 pub const STEP: Step = Step { name: "sudo", phase: Phase::Accounts, plan };
 

@@ -2,8 +2,9 @@
 
 use super::marks::{self, work};
 use crate::cloudconfig::users::Account;
+use crate::instance::AccountName;
 use crate::plan::{Inputs, Phase};
-use crate::system::accounts::{self, AccountName};
+use crate::system::accounts;
 
 /// Who gets the platform's keys. There is nobody if user-data lists other users, and no `default`.
 pub fn default_user(inputs: &Inputs<'_>) -> Option<AccountName> {

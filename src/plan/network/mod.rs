@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{Action, FileWrite, Inputs, Phase, Plan, Step};
-use crate::context::Context;
+use crate::base::problem::Report;
+use crate::config::Context;
 use crate::instance::{Field, NetworkData};
 use crate::network::model::{Interface, Kind};
 use crate::network::render::{self, Renderer};
 use crate::network::{self, Network, Nic};
-use crate::problem::Report;
 use crate::state::{AppliedNetwork, Change, Owned};
 use crate::system::files::Root;
 use crate::system::network_backend::{self, INTERFACES};
@@ -171,7 +171,7 @@ fn locks_out(network: &Network, earlier: Option<&Network>, renderer: &Renderer, 
         );
         return true;
     }
-    let is_lost = earlier.is_some_and(Network::has_a_way_in) && !network.has_a_way_in();
+    let is_lost = earlier.is_some_and(Network::is_reachable) && !network.is_reachable();
     if is_lost {
         report.warn(None, "it gives no interface an address any more, so the earlier files stay").hint(
             "an address counts on an interface that comes up and has a NIC; SLAAC needs `accept-ra: true`",

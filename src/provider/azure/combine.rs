@@ -4,10 +4,10 @@ use super::disc::Disc;
 use super::imds::{self, text};
 use super::network;
 use super::sources::{Answers, answer, is_usable_key};
+use crate::base::text::decode_base64;
+use crate::base::yaml::Node;
 use crate::instance::{Document, Field, Hostname, Instance};
-use crate::machine::Machine;
-use crate::text::decode_base64;
-use crate::yaml::Node;
+use crate::system::machine::Machine;
 
 const IMDS: &str = "IMDS";
 const USER_DATA: &str = "userData in IMDS";
@@ -76,9 +76,10 @@ fn hostname(
         let Some(name) = name else { continue };
         // A scale set calls its members `web_3`, which Azure's DNS refuses.
         let parsed = match name.contains('_') {
-            true => {
-                Err(format!("{} is not a valid host name: it has an underscore", crate::text::quote(name)))
-            }
+            true => Err(format!(
+                "{} is not a valid host name: it has an underscore",
+                crate::base::text::quote(name)
+            )),
             false => Hostname::parse(name),
         };
         match parsed {

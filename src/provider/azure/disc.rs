@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::ovf::{self, Provisioning};
-use crate::context::Context;
-use crate::instance::{Instance, Secret};
+use crate::base::Secret;
+use crate::config::Context;
+use crate::instance::Instance;
 use crate::provider::seed::{Location, Seed};
 
 pub struct Disc {

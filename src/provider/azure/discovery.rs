@@ -15,10 +15,10 @@ use tokio::time::sleep;
 
 use super::leases;
 use super::wireserver::WireServer;
-use crate::context::Context;
-use crate::deadline::Deadline;
+use crate::base::deadline::Deadline;
+use crate::config::Context;
 use crate::transport::dhcp;
-use crate::transport::retry::{GaveUp, Patience};
+use crate::transport::retry::{GaveUp, RetryPolicy};
 
 /// Also how often the lease files are read again: the system's DHCP client may still be at work.
 const HEAD_START: Duration = Duration::from_millis(200);
@@ -46,7 +46,7 @@ pub async fn discover(
     client: &Client,
     context: &Context,
     own_lease: Option<Ipv4Addr>,
-    patience: &Patience,
+    policy: &RetryPolicy,
 ) -> Result<WireServer> {
     let Context { machine, log, .. } = context;
     let started = Instant::now();
@@ -68,17 +68,17 @@ pub async fn discover(
     let mut probes = FuturesUnordered::new();
     let mut failures = Vec::new();
     loop {
-        if !patience.has_ended() || tried.is_empty() {
+        if !policy.has_ended() || tried.is_empty() {
             for (address, origin) in candidates(context, asked, started.elapsed() >= HEAD_START) {
                 if tried.insert(address) {
                     probes.push(async move {
-                        (WireServer::connect(client, address, &origin, patience).await, origin)
+                        (WireServer::connect(client, address, &origin, policy).await, origin)
                     });
                 }
             }
         }
         // Candidates that refuse for good leave a moment for the others to join.
-        if probes.is_empty() && (patience.has_ended() || started.elapsed() >= HEAD_START * 5) {
+        if probes.is_empty() && (policy.has_ended() || started.elapsed() >= HEAD_START * 5) {
             bail!(NotFound(failures));
         }
         tokio::select! {

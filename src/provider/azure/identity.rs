@@ -1,7 +1,7 @@
 //! Which machine this is. IMDS and DMI both say, in two byte orders, and either may be missing.
 
 use crate::instance::Instance;
-use crate::machine::Machine;
+use crate::system::machine::Machine;
 
 /// Where both are kept in the instance's metadata, so that each is later compared with its like.
 const KEYS: [&str; 2] = ["vm_id", "dmi_vm_id"];

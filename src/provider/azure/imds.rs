@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use reqwest::Client;
 
-use crate::problem::Report;
+use crate::base::problem::Report;
+use crate::base::yaml::{self, Node};
 use crate::transport::http;
-use crate::transport::retry::{Failure, GaveUp, Patience};
-use crate::yaml::{self, Node};
+use crate::transport::retry::{Failure, GaveUp, RetryPolicy};
 
 /// Azure Stack stops at 2021-05-01, and the last has neither `osProfile` nor `userData`.
 const VERSIONS: [&str; 3] = ["2021-08-01", "2021-02-01", "2019-06-01"];
@@ -22,9 +22,9 @@ pub struct Imds<'a> {
 
 impl Imds<'_> {
     /// The whole instance document. `stumbled` is called on each try that fails.
-    pub async fn instance(&self, patience: &Patience, stumbled: impl Fn()) -> Result<Node, GaveUp> {
+    pub async fn instance(&self, policy: &RetryPolicy, stumbled: impl Fn()) -> Result<Node, GaveUp> {
         let mut version = 0;
-        patience
+        policy
             .retry(format!("IMDS at {}", super::host(self.address)), async |silence| {
                 loop {
                     let path = format!("/metadata/instance?api-version={}&extended=true", VERSIONS[version]);
@@ -40,11 +40,11 @@ impl Imds<'_> {
     }
 
     /// The machine's name on an Azure Stack.
-    pub async fn stack_name(&self, patience: &Patience) -> Result<Option<String>, GaveUp> {
+    pub async fn stack_name(&self, policy: &RetryPolicy) -> Result<Option<String>, GaveUp> {
         let path = "/Microsoft.Compute/identity?api-version=2019-03-11";
         // Azure itself answers 404 or 400 here, for good.
         let get = async |silence| self.get(path, silence, &WORTH_RETRYING[1..]).await;
-        let identity = patience.retry("Azure Stack's identity endpoint", get).await?;
+        let identity = policy.retry("Azure Stack's identity endpoint", get).await?;
         Ok(text(&identity, "vmName").map(str::to_owned))
     }
 
@@ -81,7 +81,7 @@ mod tests {
     use mockito::Matcher;
 
     use super::*;
-    use crate::deadline::Deadline;
+    use crate::base::deadline::Deadline;
 
     #[tokio::test]
     async fn an_unknown_version_falls_back_to_the_next() {
@@ -95,9 +95,9 @@ mod tests {
             );
         }
         let log = slog::Logger::root(slog::Discard, slog::o!());
-        let patience = Patience::until(Deadline::after(Duration::from_secs(60)), &log);
+        let policy = RetryPolicy::until(Deadline::after(Duration::from_secs(60)), &log);
         let imds = Imds { client: &http::client().unwrap(), address: server.socket_address() };
-        let document = imds.instance(&patience, || panic!("a version refusal is no failure")).await.unwrap();
+        let document = imds.instance(&policy, || panic!("a version refusal is no failure")).await.unwrap();
         assert_eq!(text(&document, "compute.name"), Some("a"));
         for mock in mocks {
             mock.assert_async().await;

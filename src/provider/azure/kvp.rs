@@ -12,8 +12,8 @@ use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 use nix::time::ClockId;
 
-use crate::deadline::Deadline;
-use crate::limits;
+use crate::base::deadline::Deadline;
+use crate::base::limits;
 use crate::system::files::{Root, Writer};
 use crate::system::selinux;
 

@@ -20,14 +20,14 @@ use anyhow::{Error, Result, bail};
 use futures_util::future::LocalBoxFuture;
 use slog::{debug, info};
 
-use super::{Clue, Fetched, Provider, Readiness, Request};
-use crate::context::Context;
-use crate::deadline::Deadline;
+use super::{Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request};
+use crate::base::Stage;
+use crate::base::deadline::Deadline;
+use crate::config::Context;
 use crate::instance::Instance;
-use crate::status::Stage;
 use crate::transport::dhcp::TemporaryLease;
 use crate::transport::http;
-use crate::transport::retry::Patience;
+use crate::transport::retry::RetryPolicy;
 use disc::Disc;
 use discovery::NotFound;
 use identity::Identity;
@@ -66,8 +66,8 @@ impl Provider for Azure {
         if self.is_stack { "azurestack" } else { "azure" }
     }
 
-    fn detect(&self, clue: Clue, context: &Context) -> Option<String> {
-        (clue == Clue::AssetTag && context.machine.dmi("chassis_asset_tag")? == ASSET_TAG)
+    fn detect(&self, kind: Evidence, context: &Context) -> Option<String> {
+        (kind == Evidence::AssetTag && context.machine.dmi("chassis_asset_tag")? == ASSET_TAG)
             .then(|| "DMI chassis_asset_tag is Azure's".to_owned())
     }
 
@@ -79,6 +79,12 @@ impl Provider for Azure {
         false
     }
 
+    fn reporter(&mut self) -> Option<&mut dyn Reporter> {
+        Some(self)
+    }
+}
+
+impl Reporter for Azure {
     fn reports_failure(&self) -> bool {
         true
     }
@@ -87,11 +93,7 @@ impl Provider for Azure {
         stage == Stage::Online
     }
 
-    fn check_in<'a>(
-        &'a mut self,
-        context: &'a Context,
-        report: Readiness<'a>,
-    ) -> LocalBoxFuture<'a, Result<String>> {
+    fn check_in<'a>(&'a mut self, context: &'a Context, report: Readiness<'a>) -> Reported<'a> {
         Box::pin(async move {
             if !matches!(self.wire, Some(Ok(_))) && self.refusal.is_none() {
                 let disc = disc::find(context, &mut Instance::default()).ok().flatten();
@@ -107,7 +109,7 @@ impl Provider for Azure {
             if let Err(error) = kvp::report(&context.root, vm_id, failure) {
                 info!(context.log, "no KVP report was written: {error:#}");
             }
-            let patience = Patience::until(report.deadline, &context.log);
+            let policy = RetryPolicy::until(report.deadline, &context.log);
             let wire = match self.wire.take() {
                 Some(Ok(wire)) => wire,
                 fetched => {
@@ -116,10 +118,10 @@ impl Provider for Azure {
                     {
                         not_found.wait_to_ask_again(report.deadline).await?;
                     }
-                    discovery::discover(&http::client()?, context, None, &patience).await?
+                    discovery::discover(&http::client()?, context, None, &policy).await?
                 }
             };
-            wire.report(failure, &patience).await?;
+            wire.report(failure, &policy).await?;
             Ok(format!(
                 "{} to {}",
                 if failure.is_some() { "ProvisioningFailed" } else { "Ready" },
@@ -181,10 +183,10 @@ impl Azure {
             let left = deadline.remaining();
             deadline = deadline.within(left - (left / 5).min(REPORT_RESERVE));
         }
-        let patience = &Patience::until(deadline, log);
+        let policy = &RetryPolicy::until(deadline, log);
         let own_lease = lease.as_ref().and_then(TemporaryLease::wireserver);
         let round =
-            Round { request, client, disc, own_lease, is_stack: self.is_stack, is_later_boot, patience };
+            Round { request, client, disc, own_lease, is_stack: self.is_stack, is_later_boot, policy };
         // A clone's network files name its parent's MAC, so its own DHCP client may never start.
         let rescue = async {
             tokio::time::sleep(RESCUE_AFTER).await;
@@ -235,8 +237,8 @@ impl Azure {
         identity.from_imds = vm_id.filter(|id| !id.contains(char::is_control)).map(str::to_ascii_lowercase);
         identity.stamp(&mut instance, earlier);
         if instance.id.is_none() && earlier.is_none() {
-            instance.id =
-                answer(&answers.wire).map(|wire| crate::text::one_line(&wire.goal.instance).into_owned());
+            instance.id = answer(&answers.wire)
+                .map(|wire| crate::base::text::one_line(&wire.goal.instance).into_owned());
         }
         let same =
             earlier.filter(|earlier| disc.is_none() && (instance.id.is_none() || instance.id == earlier.id));
@@ -262,7 +264,7 @@ impl Azure {
         let Some(kind) = kind else { return Ok(()) };
         let refusal = format!(
             "this is a pre-provisioned VM of type {}, which is not supported",
-            crate::text::quote(kind)
+            crate::base::text::quote(kind)
         );
         bail!("{}", self.refusal.insert(refusal))
     }

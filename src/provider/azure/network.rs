@@ -5,10 +5,10 @@ use std::net::Ipv4Addr;
 use serde_json::{Value, json};
 
 use super::imds::{items, text};
-use crate::machine::{self, Machine, SYNTHETIC_DRIVER};
+use crate::base::problem::Report;
+use crate::base::yaml::Node;
 use crate::network::{self, Config, Mac};
-use crate::problem::Report;
-use crate::yaml::Node;
+use crate::system::machine::{self, Machine, SYNTHETIC_DRIVER};
 
 /// Only the primary NIC's lease has a host route to these.
 const FABRIC: [Ipv4Addr; 2] = [Ipv4Addr::new(168, 63, 129, 16), Ipv4Addr::new(169, 254, 169, 254)];
@@ -21,7 +21,7 @@ pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Opt
         match text(interface, "macAddress").map(|mac| (mac, mac.parse())) {
             Some((_, Ok(mac))) => listed.push((mac, interface)),
             bad => {
-                let mac = crate::text::quote(bad.map_or("", |(mac, _)| mac));
+                let mac = crate::base::text::quote(bad.map_or("", |(mac, _)| mac));
                 report.error(interface.position, format!("{mac} is not a MAC address"));
                 return None;
             }

@@ -2,9 +2,8 @@
 
 use roxmltree::Node;
 
-use crate::instance::Secret;
-use crate::problem::Report;
-use crate::{text, xml};
+use crate::base::problem::Report;
+use crate::base::{Secret, text, xml};
 
 /// What other agents put in place of the password in their stored copy.
 const REDACTED: &str = "REDACTED";

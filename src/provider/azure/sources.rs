@@ -14,10 +14,10 @@ use super::disc::Disc;
 use super::discovery::discover;
 use super::imds::{self, Imds};
 use super::wireserver::WireServer;
+use crate::base::yaml::Node;
 use crate::provider::Request;
 use crate::transport::http;
-use crate::transport::retry::Patience;
-use crate::yaml::Node;
+use crate::transport::retry::RetryPolicy;
 
 /// What a source that still fails gets, once the machine can be named and logged in to.
 const GRACE: Duration = Duration::from_secs(2);
@@ -74,7 +74,7 @@ pub struct Round<'a> {
     pub is_stack: bool,
     /// This machine was provisioned on an earlier boot.
     pub is_later_boot: bool,
-    pub patience: &'a Patience,
+    pub policy: &'a RetryPolicy,
 }
 
 /// The answers so far, and a way to wait for a state of them.
@@ -115,7 +115,7 @@ impl Round<'_> {
         let imds = Imds { client: self.client, address: context.config.azure_imds };
 
         let instance = async {
-            let outcome = imds.instance(self.patience, || board.doubt_imds()).await;
+            let outcome = imds.instance(self.policy, || board.doubt_imds()).await;
             board.post(&answers.imds, outcome.map_err(Into::into));
         };
         let name = async {
@@ -124,7 +124,7 @@ impl Round<'_> {
                 tokio::select! {
                     biased;
                     () = board.until(|| self.knows_name(answers)) => {}
-                    outcome = imds.stack_name(self.patience) => board.post(&answers.stack_name, outcome.map_err(Into::into)),
+                    outcome = imds.stack_name(self.policy) => board.post(&answers.stack_name, outcome.map_err(Into::into)),
                 }
             }
         };
@@ -138,7 +138,7 @@ impl Round<'_> {
             {
                 sleep(Duration::from_millis(100)).await;
             }
-            self.patience.shorten_to(GRACE);
+            self.policy.shorten_to(GRACE);
             std::future::pending().await
         };
         tokio::select! {
@@ -160,7 +160,7 @@ impl Round<'_> {
         tokio::select! {
             biased;
             () = board.until(keys_are_settled), if !wants.check_in && !wants_addresses => return,
-            outcome = discover(self.client, context, self.own_lease, self.patience) => board.post(&answers.wire, outcome),
+            outcome = discover(self.client, context, self.own_lease, self.policy) => board.post(&answers.wire, outcome),
         }
         let Some(wire) = answer(&answers.wire) else { return };
         let keys = async {
@@ -173,7 +173,7 @@ impl Round<'_> {
         };
         let addresses = async {
             if wants_addresses {
-                board.post(&answers.addresses, wire.addresses(self.patience).await);
+                board.post(&answers.addresses, wire.addresses(self.policy).await);
             }
         };
         tokio::join!(keys, addresses);
@@ -190,9 +190,9 @@ impl Round<'_> {
         let transport = tokio::task::spawn_blocking(Transport::generate).await??;
         // On a slow machine the key takes the whole grace, and the disc's fingerprints will not return.
         let context = self.request.context;
-        let own_grace = Patience::until(context.deadline.within(GRACE), &context.log);
-        let patience = if self.knows_enough(answers) { &own_grace } else { self.patience };
-        let reply = wire.certificates(transport.header(), patience).await?;
+        let own_grace = RetryPolicy::until(context.deadline.within(GRACE), &context.log);
+        let policy = if self.knows_enough(answers) { &own_grace } else { self.policy };
+        let reply = wire.certificates(transport.header(), policy).await?;
         if reply.is_empty() {
             return Ok(Vec::new());
         }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use reqwest::{Client, Method, RequestBuilder, Url};
 
+use crate::base::xml;
 use crate::transport::http;
-use crate::transport::retry::{Again, Failure, GaveUp, Patience};
-use crate::xml;
+use crate::transport::retry::{Again, Failure, GaveUp, RetryPolicy};
 
 const VERSION: &str = "2012-11-30";
 /// 403 is also how it throttles, and 404 and 410 mean a goal state that is not there yet, or no longer.
@@ -76,10 +76,10 @@ impl WireServer {
         client: &Client,
         address: SocketAddr,
         origin: &str,
-        patience: &Patience,
+        policy: &RetryPolicy,
     ) -> Result<Self, GaveUp> {
         let what = format!("the WireServer at {} ({origin})", super::host(address));
-        let goal = patience.retry(what, async |silence| goal_state(client, address, silence).await).await?;
+        let goal = policy.retry(what, async |silence| goal_state(client, address, silence).await).await?;
         Ok(Self { client: client.clone(), address, goal })
     }
 
@@ -87,14 +87,14 @@ impl WireServer {
     pub async fn certificates(
         &self,
         transport_certificate: &str,
-        patience: &Patience,
+        policy: &RetryPolicy,
     ) -> Result<Vec<u8>, GaveUp> {
         let mut ciphers = ["AES128_CBC", "DES_EDE3_CBC"].into_iter().cycle();
         let mut tries = 0;
         self.document(
             "the WireServer's certificates",
             |goal| &goal.certificates,
-            patience,
+            policy,
             async |request, silence| {
                 // An older fabric may not know AES, and how it would say so is not documented.
                 let request = request
@@ -113,10 +113,10 @@ impl WireServer {
     }
 
     /// The machine's dynamic and virtual IPv4 addresses, from SharedConfig.
-    pub async fn addresses(&self, patience: &Patience) -> Result<[Option<String>; 2]> {
+    pub async fn addresses(&self, policy: &RetryPolicy) -> Result<[Option<String>; 2]> {
         let get = async |request, silence| http::send(request, silence, WORTH_RETRYING).await;
         let body =
-            self.document("the WireServer's SharedConfig", |goal| &goal.shared_config, patience, get).await?;
+            self.document("the WireServer's SharedConfig", |goal| &goal.shared_config, policy, get).await?;
         if body.is_empty() {
             return Ok([None, None]);
         }
@@ -135,10 +135,10 @@ impl WireServer {
     }
 
     /// Reports Ready, or else why provisioning failed.
-    pub async fn report(&self, failure: Option<&str>, patience: &Patience) -> Result<(), GaveUp> {
+    pub async fn report(&self, failure: Option<&str>, policy: &RetryPolicy) -> Result<(), GaveUp> {
         let mut goal = Some(self.goal.clone());
         let what = format!("the health report to {}", super::host(self.address));
-        patience
+        policy
             .retry(what, async |silence| {
                 let goal = self.current(goal.take(), silence).await?;
                 let post = request(&self.client, Method::POST, self.address, "/machine?comp=health")
@@ -155,11 +155,11 @@ impl WireServer {
         &self,
         what: &str,
         link: fn(&GoalState) -> &Option<String>,
-        patience: &Patience,
+        policy: &RetryPolicy,
         mut get: impl AsyncFnMut(RequestBuilder, Duration) -> Result<Vec<u8>, Failure>,
     ) -> Result<Vec<u8>, GaveUp> {
         let mut goal = Some(self.goal.clone());
-        patience
+        policy
             .retry(what, async |silence| {
                 let goal = self.current(goal.take(), silence).await?;
                 let Some(link) = link(&goal) else { return Ok(Vec::new()) };
@@ -205,7 +205,7 @@ mod tests {
     use mockito::Matcher;
 
     use super::*;
-    use crate::deadline::Deadline;
+    use crate::base::deadline::Deadline;
 
     fn goal(incarnation: u32) -> String {
         format!(
@@ -227,12 +227,12 @@ mod tests {
             mocks.push(post.with_status(status).expect(1).create_async().await);
         }
         let log = slog::Logger::root(slog::Discard, slog::o!());
-        let patience = Patience::until(Deadline::after(Duration::from_secs(60)), &log);
-        let wire = WireServer::connect(&http::client().unwrap(), server.socket_address(), "", &patience)
+        let policy = RetryPolicy::until(Deadline::after(Duration::from_secs(60)), &log);
+        let wire = WireServer::connect(&http::client().unwrap(), server.socket_address(), "", &policy)
             .await
             .unwrap();
-        assert_eq!(wire.certificates("", &patience).await.unwrap(), b"");
-        wire.report(None, &patience).await.unwrap();
+        assert_eq!(wire.certificates("", &policy).await.unwrap(), b"");
+        wire.report(None, &policy).await.unwrap();
         for mock in mocks {
             mock.assert_async().await;
         }

@@ -1,8 +1,8 @@
 //! What the four NoCloud files mean, wherever they came from.
 
+use crate::base::yaml::Node;
 use crate::instance::{Document, Field, Instance};
 use crate::provider::seed::Seed;
-use crate::yaml::Node;
 
 pub const FILES: [&str; 4] = ["meta-data", "user-data", "vendor-data", "network-config"];
 const KNOWN_KEYS: [&str; 7] =
@@ -53,7 +53,7 @@ impl SeedFiles {
 
     /// Whether its user-data looks as if it could let someone in.
     pub fn names_keys(&self) -> bool {
-        let text = self.user_data.as_ref().and_then(|(_, bytes)| crate::text::decode(bytes).ok());
+        let text = self.user_data.as_ref().and_then(|(_, bytes)| crate::base::text::decode(bytes).ok());
         text.is_some_and(|text| text.replace('-', "_").contains("ssh_authorized_keys"))
     }
 

@@ -8,14 +8,14 @@ use futures_util::future::LocalBoxFuture;
 use slog::warn;
 
 use super::seed::{self, Kind, Location, Seed};
-use super::{Clue, Fetched, Provider, Request, config_url, pin};
-use crate::context::Context;
+use super::{Evidence, Fetched, Provider, Request, config_url, pin};
+use crate::base::problem::Report;
+use crate::base::yaml::{self, Node};
+use crate::config::Context;
 use crate::instance::{Field, Instance};
-use crate::machine::DataSource;
-use crate::problem::Report;
+use crate::system::machine::DataSource;
 use crate::transport::later_boot;
 use crate::transport::retry::Again;
-use crate::yaml::{self, Node};
 use files::{MetaData, SeedFiles};
 
 const FOLDERS: [&str; 2] = ["/var/lib/cloud/seed/nocloud", "/var/lib/cloud/seed/nocloud-net"];
@@ -32,11 +32,11 @@ impl Provider for NoCloud {
         &["nocloud-net"]
     }
 
-    fn detect(&self, clue: Clue, context: &Context) -> Option<String> {
-        match clue {
-            Clue::SeedFolder => seed_folder(context).map(|seed| format!("the seed folder {}", seed.name)),
-            Clue::Volume => seed::label_evidence(context, &context.config.fs_label),
-            Clue::ConfigUrl => config_url::of(&context.machine).map(|_| config_url::NAME.to_owned()),
+    fn detect(&self, kind: Evidence, context: &Context) -> Option<String> {
+        match kind {
+            Evidence::SeedFolder => seed_folder(context).map(|seed| format!("the seed folder {}", seed.name)),
+            Evidence::Volume => seed::label_evidence(context, &context.config.fs_label),
+            Evidence::ConfigUrl => config_url::of(&context.machine).map(|_| config_url::NAME.to_owned()),
             _ => None,
         }
     }

@@ -8,11 +8,11 @@ use reqwest::Url;
 use tokio::sync::watch;
 
 use super::files::FILES;
-use crate::context::Context;
-use crate::deadline::Deadline;
+use crate::base::deadline::Deadline;
+use crate::config::Context;
 use crate::provider::seed::{Downloaded, Location, Seed};
 use crate::transport::download::Downloader;
-use crate::transport::retry::{GaveUp, Patience};
+use crate::transport::retry::{GaveUp, RetryPolicy};
 
 /// Kept back from the deadline, so that a file that never comes does not cost the includes.
 pub const RESERVE: Duration = Duration::from_secs(30);
@@ -42,12 +42,12 @@ pub async fn download(
     is_news: impl Fn(&[u8]) -> bool,
 ) -> Result<Seed<'static>, GaveUp> {
     let downloader = &Downloader::new(context, Some(origin));
-    let patience = &Patience::until(deadline, &context.log);
-    let for_others = &Patience::until(context.deadline, &context.log);
+    let policy = &RetryPolicy::until(deadline, &context.log);
+    let for_others = &RetryPolicy::until(context.deadline, &context.log);
     // While the server is down or throttling, only `meta-data` keeps asking: thousands of nodes may be.
     let answered = &watch::Sender::new(false);
     let meta_data = async {
-        let outcome = downloader.get(&address(seed, FILES[0]), patience, None).await;
+        let outcome = downloader.get(&address(seed, FILES[0]), policy, None).await;
         if let Ok(bytes) = &outcome {
             let end = if is_news(bytes) { context.deadline.with_reserve(RESERVE) } else { deadline };
             for_others.shorten_to(end.remaining());

@@ -1,8 +1,8 @@
 //! What OpenStack's JSON documents mean.
 
+use crate::base::problem::{Problem, Report, Severity};
+use crate::base::yaml::{self, Node};
 use crate::instance::{Document, Field, Instance};
-use crate::problem::{Problem, Report, Severity};
-use crate::yaml::{self, Node};
 
 const KNOWN_KEYS: [&str; 4] = ["hostname", "local-hostname", "public_keys", "network_config"];
 const SECRET_KEYS: [&str; 2] = ["admin_pass", "random_seed"];

@@ -3,11 +3,12 @@
 use anyhow::{Result, ensure};
 
 use super::documents;
-use crate::instance::{Document, Field, Instance, Secret};
+use crate::base::Secret;
+use crate::base::text::quote;
+use crate::base::yaml::Node;
+use crate::instance::{Document, Field, Instance};
 use crate::provider::Fetched;
 use crate::provider::seed::Seed;
-use crate::text::quote;
-use crate::yaml::Node;
 
 pub fn read(seed: &mut Seed<'_>, mut instance: Instance) -> Result<Fetched> {
     instance.source.clone_from(&seed.name);

@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 use futures_util::future::LocalBoxFuture;
 
 use super::seed::{self, Kind, Location, Seed};
-use super::{Clue, Fetched, Provider, Request};
-use crate::context::Context;
+use super::{Evidence, Fetched, Provider, Request};
+use crate::config::Context;
 use crate::instance::Instance;
 
 /// Afterburn's name for OpenStack without the drive.
@@ -31,11 +31,11 @@ impl Provider for OpenStack {
         &["configdrive", SERVICE_ONLY]
     }
 
-    fn detect(&self, clue: Clue, context: &Context) -> Option<String> {
-        match clue {
-            Clue::SeedFolder => seed_folder(context).map(|seed| format!("the seed folder {}", seed.name)),
-            Clue::Volume => seed::label_evidence(context, LABEL),
-            Clue::Dmi => {
+    fn detect(&self, kind: Evidence, context: &Context) -> Option<String> {
+        match kind {
+            Evidence::SeedFolder => seed_folder(context).map(|seed| format!("the seed folder {}", seed.name)),
+            Evidence::Volume => seed::label_evidence(context, LABEL),
+            Evidence::Dmi => {
                 let dmi = |field: &str, known: &[&str]| {
                     let value = context.machine.dmi(field).filter(|value| known.contains(&value.as_str()))?;
                     Some(format!("DMI {field} is {value}"))
@@ -56,7 +56,7 @@ impl Provider for OpenStack {
                 return drive::read(&mut seed, instance);
             }
             let has_evidence = name.starts_with("openstack")
-                || (name.is_empty() && self.detect(Clue::Dmi, context).is_some());
+                || (name.is_empty() && self.detect(Evidence::Dmi, context).is_some());
             // A drive that has been taken away does not send the same machine to the network.
             let had_drive = request.earlier.is_some_and(|earlier| {
                 !earlier.source.starts_with("http://") && service::is_same_machine(context, earlier)

@@ -8,14 +8,14 @@ use reqwest::Client;
 use slog::warn;
 
 use super::{documents, drive};
-use crate::context::Context;
+use crate::base::problem::Report;
+use crate::base::yaml::{self, Node};
+use crate::config::Context;
 use crate::instance::Instance;
-use crate::problem::Report;
 use crate::provider::seed::{Downloaded, Seed};
 use crate::provider::{Fetched, Request};
-use crate::transport::retry::{GaveUp, Patience};
+use crate::transport::retry::{GaveUp, RetryPolicy};
 use crate::transport::{http, later_boot};
-use crate::yaml::{self, Node};
 
 const IPV4: &str = "http://169.254.169.254";
 const IPV6: &str = "http://[fe80::a9fe:a9fe]";
@@ -41,10 +41,10 @@ struct Endpoint {
 }
 
 impl Endpoint {
-    async fn get(&self, path: &str, patience: &Patience) -> Result<Vec<u8>, GaveUp> {
+    async fn get(&self, path: &str, policy: &RetryPolicy) -> Result<Vec<u8>, GaveUp> {
         let url = format!("{}/{path}", self.base);
         let get = async |silence| http::send(self.client.get(&url), silence, WORTH_RETRYING).await;
-        patience.retry(format!("{}/{path}", self.name), get).await
+        policy.retry(format!("{}/{path}", self.name), get).await
     }
 }
 
@@ -63,14 +63,14 @@ pub async fn read(request: Request<'_>, mut instance: Instance) -> Result<Fetche
     let Request { context, earlier, wants, .. } = request;
     let is_later_boot = earlier.is_some_and(|earlier| is_same_machine(context, earlier));
     let deadline = if is_later_boot { later_boot::deadline(context).await } else { context.deadline };
-    let patience = &Patience::until(deadline, &context.log);
+    let policy = &RetryPolicy::until(deadline, &context.log);
 
     let mut endpoints = vec![Endpoint { client: http::client()?, base: IPV4, name: IPV4.into() }];
     for nic in context.machine.nics().into_iter().take(MOST_NICS) {
         let name = IPV6.replace(']', &format!("%{}]", nic.name));
         endpoints.push(Endpoint { client: http::client_on(&nic.name)?, base: IPV6, name });
     }
-    let (endpoint, meta_data) = match first_answer(&endpoints, patience).await {
+    let (endpoint, meta_data) = match first_answer(&endpoints, policy).await {
         Ok(answer) => answer,
         Err(failures) if is_later_boot => {
             warn!(context.log, "{failures}; keeping the earlier instance");
@@ -80,7 +80,7 @@ pub async fn read(request: Request<'_>, mut instance: Instance) -> Result<Fetche
     };
 
     // The EC2 routes are often switched off, and only describe.
-    let brief = &Patience::until(deadline.within(std::time::Duration::from_secs(3)), &context.log);
+    let brief = &RetryPolicy::until(deadline.within(std::time::Duration::from_secs(3)), &context.log);
     let attributes =
         documents::EC2_ATTRIBUTES.iter().filter(|_| wants.attributes).map(async |(key, name)| {
             let value = endpoint.get(&format!("latest/meta-data/{key}"), brief).await.ok()?;
@@ -90,7 +90,7 @@ pub async fn read(request: Request<'_>, mut instance: Instance) -> Result<Fetche
     let paths: Vec<String> =
         OPTIONAL.map(str::to_owned).into_iter().chain(content_paths(&meta_data)).collect();
     let (optional, attributes) =
-        tokio::join!(join_all(paths.iter().map(|path| endpoint.get(path, patience))), join_all(attributes));
+        tokio::join!(join_all(paths.iter().map(|path| endpoint.get(path, policy))), join_all(attributes));
     instance.origins.extend(context.machine.dmi("product_uuid").map(|uuid| (READ_ON.to_owned(), uuid)));
     instance.attributes.extend(attributes.into_iter().flatten());
 
@@ -112,10 +112,10 @@ fn content_paths(meta_data: &[u8]) -> Vec<String> {
 
 async fn first_answer<'a>(
     endpoints: &'a [Endpoint],
-    patience: &Patience,
+    policy: &RetryPolicy,
 ) -> Result<(&'a Endpoint, Vec<u8>), String> {
     let mut probes: FuturesUnordered<_> =
-        endpoints.iter().map(async |endpoint| (endpoint, endpoint.get(META_DATA, patience).await)).collect();
+        endpoints.iter().map(async |endpoint| (endpoint, endpoint.get(META_DATA, policy).await)).collect();
     let mut failures = Vec::new();
     while let Some((endpoint, outcome)) = probes.next().await {
         match outcome {
@@ -123,7 +123,7 @@ async fn first_answer<'a>(
             Err(gave_up) => {
                 // The service itself has refused, and would on its other addresses too.
                 if gave_up.last.status.is_some() {
-                    patience.shorten_to(std::time::Duration::from_secs(1));
+                    policy.shorten_to(std::time::Duration::from_secs(1));
                 }
                 failures.push(gave_up.to_string());
             }

@@ -8,10 +8,10 @@ use nix::ifaddrs::getifaddrs;
 use slog::info;
 use tokio::time::sleep;
 
-use crate::context::Context;
+use crate::base::{log, yaml};
+use crate::config::Context;
 use crate::instance::Instance;
 use crate::transport::http::source_address;
-use crate::{log, yaml};
 
 /// The guestinfo and metadata key of each family.
 pub const KEYS: [&str; 2] = ["local-ipv4", "local-ipv6"];

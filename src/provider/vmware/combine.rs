@@ -3,8 +3,8 @@
 //! Most of them exist for one boot only. The instance therefore remembers which source gave each
 //! field, and while that source is gone it stands in for it, at the same rank.
 
+use crate::base::problem::has_errors;
 use crate::instance::{Field, Instance};
-use crate::problem::has_errors;
 
 /// Among the origins, the DMI UUID of the VM that they were read on.
 const MACHINE: &str = "machine";

@@ -2,10 +2,10 @@
 
 use super::guestinfo::Guestinfo;
 use super::nics::{self, NicSettings};
+use crate::base::problem::Report;
+use crate::base::text::quote;
+use crate::base::yaml::parse_boolean;
 use crate::instance::{Document, Instance};
-use crate::problem::Report;
-use crate::text::quote;
-use crate::yaml::parse_boolean;
 
 /// Each index costs a call to the host, and a VM has at most ten NICs.
 const MOST_OF_A_KIND: usize = 256;

@@ -1,10 +1,10 @@
 //! The metadata document, from `guestinfo.metadata` or Guest Customization.
 
 use super::guestinfo;
+use crate::base::problem::Report;
+use crate::base::yaml::{Node, Value};
 use crate::instance::{Field, Instance};
 use crate::network;
-use crate::problem::Report;
-use crate::yaml::{Node, Value};
 
 const KNOWN_KEYS: [&str; 9] = [
     "instance-id",

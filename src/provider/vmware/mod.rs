@@ -16,11 +16,11 @@ use anyhow::{Context as _, Result, bail};
 use futures_util::future::LocalBoxFuture;
 use slog::debug;
 
-use super::{Applied, Clue, Fetched, Provider, Readiness, Request, seed};
-use crate::context::Context;
+use super::{Applied, Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request, seed};
+use crate::base::Stage;
+use crate::base::problem::{Report, Severity, has_errors};
+use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
-use crate::problem::{Report, Severity, has_errors};
-use crate::status::Stage;
 use crate::transport::rpci::{self, Rpci};
 use combine::Part;
 use guestinfo::Guestinfo;
@@ -44,14 +44,14 @@ impl Provider for Vmware {
         &["ovf"]
     }
 
-    fn detect(&self, clue: Clue, context: &Context) -> Option<String> {
-        match clue {
-            Clue::Volume => ovf::LABELS.iter().find_map(|label| seed::label_evidence(context, label)),
-            Clue::Hypervisor if guestinfo::is_in_environment() => Some("VMX_GUESTINFO is set".into()),
-            Clue::Hypervisor if rpci::is_vmware_hardware(&context.machine) => {
+    fn detect(&self, kind: Evidence, context: &Context) -> Option<String> {
+        match kind {
+            Evidence::Volume => ovf::LABELS.iter().find_map(|label| seed::label_evidence(context, label)),
+            Evidence::Hypervisor if guestinfo::is_in_environment() => Some("VMX_GUESTINFO is set".into()),
+            Evidence::Hypervisor if rpci::is_vmware_hardware(&context.machine) => {
                 Some("the virtual hardware is VMware's".into())
             }
-            Clue::Hypervisor => ["product_name", "sys_vendor"].into_iter().find_map(|field| {
+            Evidence::Hypervisor => ["product_name", "sys_vendor"].into_iter().find_map(|field| {
                 let value = context
                     .machine
                     .dmi(field)
@@ -75,11 +75,13 @@ impl Provider for Vmware {
         }
     }
 
-    fn acknowledge<'a>(
-        &'a mut self,
-        context: &'a Context,
-        applied: Applied<'a>,
-    ) -> LocalBoxFuture<'a, Result<String>> {
+    fn reporter(&mut self) -> Option<&mut dyn Reporter> {
+        Some(self)
+    }
+}
+
+impl Reporter for Vmware {
+    fn acknowledge<'a>(&'a mut self, context: &'a Context, applied: Applied<'a>) -> Reported<'a> {
         Box::pin(async move {
             let finished = match self.package.take() {
                 Some(package) => {
@@ -101,11 +103,7 @@ impl Provider for Vmware {
         stage != Stage::Early && instance.is_some()
     }
 
-    fn check_in<'a>(
-        &'a mut self,
-        context: &'a Context,
-        report: Readiness<'a>,
-    ) -> LocalBoxFuture<'a, Result<String>> {
+    fn check_in<'a>(&'a mut self, context: &'a Context, report: Readiness<'a>) -> Reported<'a> {
         Box::pin(async move {
             let nothing = Instance::default();
             let instance = report.instance.unwrap_or(&nothing);
@@ -140,8 +138,7 @@ impl Vmware {
         self.was_cut_off = has_errors(&base.problems);
         let uuid = context.machine.dmi("product_uuid").map(|uuid| uuid.to_ascii_lowercase());
 
-        let is_expected =
-            !customization::is_present(&context.machine) && customization::may_arrive(&context.root);
+        let is_expected = !customization::is_present(&context.machine) && customization::may_arrive(context);
         let has_network = parts.iter().any(|part| part.data.network.is_some());
         // `fetch` and a dry run only look.
         let is_boot = !network_is_up || wants.check_in;

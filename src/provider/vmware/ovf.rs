@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::guestinfo::Guestinfo;
 use super::nics::{self, NicSettings};
-use crate::context::Context;
-use crate::instance::{Document, Field, Instance, Secret};
-use crate::problem::Report;
+use crate::base::problem::Report;
+use crate::base::text::{decode_base64, quote};
+use crate::base::{Secret, xml};
+use crate::config::Context;
+use crate::instance::{Document, Field, Instance};
 use crate::provider::seed::{Location, Seed};
-use crate::text::{decode_base64, quote};
-use crate::xml;
 
 pub const LABELS: [&str; 3] = ["OVF-TRANSPORT", "OVFENV", "OVF ENV"];
 
@@ -65,7 +65,7 @@ fn parse(bytes: &[u8]) -> anyhow::Result<Properties> {
 /// The properties that cloud images declare.
 pub fn standard(properties: &Properties, part: &mut Instance, report: &mut Report) {
     let get = |key: &str| properties.get(key).map(String::as_str);
-    part.read_id(get("instance-id").map(crate::yaml::Node::from_text).as_ref(), report);
+    part.read_id(get("instance-id").map(crate::base::yaml::Node::from_text).as_ref(), report);
     part.offer_hostname(get("local-hostname").or(get("hostname")).unwrap_or_default(), None, report);
     part.offer_keys(get("public-keys").unwrap_or_default(), None, report);
     match get("password") {

@@ -3,9 +3,9 @@
 use anyhow::{Context as _, Result, ensure};
 
 use super::guestinfo::{self, Guestinfo};
+use crate::base::problem::Severity;
+use crate::base::text::quote;
 use crate::instance::Instance;
-use crate::problem::Severity;
-use crate::text::quote;
 use crate::transport::rpci::Rpci;
 
 /// Says which keys were blanked, if any.

@@ -12,7 +12,7 @@ use nix::dir::Dir;
 use nix::fcntl::{AtFlags, OFlag, open, openat, readlinkat};
 use nix::sys::stat::{FileStat, Mode, SFlag, fstat, fstatat, stat};
 
-use crate::limits;
+use crate::base::limits;
 use walk::{Last, Located, Parents};
 pub use write::{Ids, Writer};
 

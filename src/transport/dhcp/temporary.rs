@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::changes::Changes;
 use super::client::Client;
 use super::lease::{Lease, Reach};
-use crate::deadline::Deadline;
+use crate::base::deadline::Deadline;
 use crate::network::Nic;
 
 /// How long after the deadline the kernel removes the address, should we crash.
@@ -71,12 +71,12 @@ async fn best_lease(clients: &[Client], mut deadline: Deadline) -> Option<(usize
         clients.iter().enumerate().map(|(at, client)| async move { (at, client.lease().await) }).collect();
     let mut leases = Vec::new();
     while let Ok(Some((at, lease))) = timeout(deadline.remaining(), pending.next()).await {
-        let patience = match lease.reach() {
+        let time_limit = match lease.reach() {
             Reach::OwnRoute => return Some((at, lease)),
             Reach::DefaultRoute => Duration::from_millis(300),
             Reach::None => Duration::from_secs(2),
         };
-        deadline = deadline.min(Deadline::after(patience));
+        deadline = deadline.min(Deadline::after(time_limit));
         leases.push((at, lease));
     }
     leases.into_iter().min_by_key(|(at, lease)| (lease.reach(), *at))

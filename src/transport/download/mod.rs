@@ -13,12 +13,11 @@ use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use tokio::sync::watch;
 
 use super::http;
-use super::retry::{Failure, GaveUp, Patience};
-use crate::context::Context;
-use crate::deadline::Deadline;
-use crate::instance::Secret;
-use crate::limits::Allowance;
-use crate::text;
+use super::retry::{Failure, GaveUp, RetryPolicy};
+use crate::base::deadline::Deadline;
+use crate::base::limits::Allowance;
+use crate::base::{Secret, text};
+use crate::config::Context;
 use tls::Tls;
 use token::{Refusal, TokenFile};
 
@@ -30,7 +29,7 @@ const WORTH_RETRYING: [u16; 7] = [408, 425, 429, 500, 502, 503, 504];
 pub struct Form {
     pub url: Secret,
     pub fields: Vec<(&'static str, String)>,
-    pub patience: Duration,
+    pub time_limit: Duration,
     pub token_origin: Option<String>,
 }
 
@@ -44,7 +43,7 @@ impl Form {
     pub async fn post(&self, context: &Context) -> Result<(), GaveUp> {
         let downloader = Downloader::new(context, self.token_origin.as_deref());
         // The user's commands come before this, and may have taken all the time that sources are given.
-        let patience = self.patience.min(context.deadline.remaining().max(Duration::from_secs(3)));
+        let time_limit = self.time_limit.min(context.deadline.remaining().max(Duration::from_secs(3)));
         let body: Vec<String> =
             self.fields.iter().map(|(name, value)| format!("{name}={}", text::in_url(value))).collect();
         let mut refusal = None;
@@ -52,7 +51,7 @@ impl Form {
             let url = parse(&String::from_utf8_lossy(self.url.expose())).map_err(Failure::lasting)?;
             downloader.request(url, Some(body.join("&")), silence, &mut refusal).await.map(drop)
         };
-        Patience::until(Deadline::after(patience), &context.log).retry(self.to_string(), attempt).await
+        RetryPolicy::until(Deadline::after(time_limit), &context.log).retry(self.to_string(), attempt).await
     }
 }
 
@@ -72,12 +71,12 @@ impl<'a> Downloader<'a> {
         Self { context, token, client: OnceCell::new(), tls: Tls::default(), allowance: Allowance::default() }
     }
 
-    /// The content, tried for as long as patience lasts. Errors name the URL as [`shown`] does.
+    /// The content, tried for as long as the policy allows. Errors name the URL as [`shown`] does.
     /// With a `gate`, a second try waits until that is open.
     pub async fn get(
         &self,
         url: &str,
-        patience: &Patience,
+        policy: &RetryPolicy,
         gate: Option<&watch::Sender<bool>>,
     ) -> Result<Vec<u8>, GaveUp> {
         let (mut is_retry, mut refusal) = (false, None);
@@ -90,7 +89,7 @@ impl<'a> Downloader<'a> {
                 remote => self.request(remote, None, silence, &mut refusal).await,
             }
         };
-        patience.retry(shown(url), attempt).await
+        policy.retry(shown(url), attempt).await
     }
 
     fn read(&self, url: &Url) -> Result<Vec<u8>, Failure> {

@@ -12,7 +12,7 @@ use reqwest::{Body, Request, Response};
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
-use crate::context::Context as RunContext;
+use crate::config::Context as RunContext;
 use crate::transport::http::{AGENT, unreachable};
 use crate::transport::retry::Failure;
 

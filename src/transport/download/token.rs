@@ -7,10 +7,10 @@ use std::{env, fmt, io};
 
 use reqwest::header::HeaderValue;
 
-use crate::context::Context;
-use crate::deadline::Deadline;
+use crate::base::deadline::Deadline;
+use crate::base::{limits, text};
+use crate::config::Context;
 use crate::transport::retry::{Again, Failure};
-use crate::{limits, text};
 
 const CREDENTIAL: &str = "firstlight.token";
 /// How long after a 401 a new token may take to appear.

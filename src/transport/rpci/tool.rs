@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::{Reply, Transport};
-use crate::deadline::Deadline;
+use crate::base::deadline::Deadline;
 use crate::system::tool::{Tool, find_on_path};
 
 /// A call takes milliseconds. The least is for a report that follows a wait to the deadline.
-const PATIENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(20)];
+const TIME_LIMIT: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(20)];
 
 pub struct Program {
     name: &'static str,
@@ -29,8 +29,9 @@ impl Transport for Program {
     }
 
     fn request(&mut self, text: &str, deadline: Deadline) -> Result<Reply> {
-        let patience = deadline.remaining().clamp(PATIENCE[0], PATIENCE[1]);
-        let mut output = Tool::new(self.name)?.args(self.flags).args([text]).patience(patience).output()?;
+        let time_limit = deadline.remaining().clamp(TIME_LIMIT[0], TIME_LIMIT[1]);
+        let mut output =
+            Tool::new(self.name)?.args(self.flags).args([text]).time_limit(time_limit).output()?;
         if output.status.success() {
             output.stdout.pop_if(|byte| *byte == b'\n');
             return Ok(Reply::Value(output.stdout));

@@ -7,14 +7,14 @@ use anyhow::{Context, Result, bail, ensure};
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::{Reply, Transport};
-use crate::deadline::Deadline;
-use crate::limits;
+use crate::base::deadline::Deadline;
+use crate::base::limits;
 
 const HYPERVISOR: u32 = 0;
 const RPCI_PORT: u32 = 976;
 const ANY: u32 = u32::MAX;
 const MOST_RESETS: usize = 8;
-const PATIENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
+const TIME_LIMIT: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
 
 const TYPE_INTEGER: u32 = 1;
 const TYPE_STRING: u32 = 2;
@@ -40,21 +40,21 @@ impl Transport for Vsock {
         }
         self.connection = None;
         let mut socket =
-            connect(deadline.remaining().clamp(PATIENCE[0], PATIENCE[1])).context("connecting")?;
+            connect(deadline.remaining().clamp(TIME_LIMIT[0], TIME_LIMIT[1])).context("connecting")?;
         let reply = exchange(&mut socket, text)?;
         self.connection = Some(socket);
         Ok(reply)
     }
 }
 
-fn connect(patience: Duration) -> io::Result<Socket> {
+fn connect(time_limit: Duration) -> io::Result<Socket> {
     let attempt = |port: u32| {
         let socket = Socket::new(Domain::VSOCK, Type::STREAM, None)?;
         socket.bind(&SockAddr::vsock(ANY, port))?;
         // The kernel gives a vsock connection two seconds.
         socket.connect(&SockAddr::vsock(HYPERVISOR, RPCI_PORT))?;
-        socket.set_read_timeout(Some(patience))?;
-        socket.set_write_timeout(Some(patience))?;
+        socket.set_read_timeout(Some(time_limit))?;
+        socket.set_write_timeout(Some(time_limit))?;
         Ok(socket)
     };
     from_a_privileged_port(attempt)

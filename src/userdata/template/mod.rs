@@ -11,8 +11,8 @@ use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, State
 use super::format::{self, Format};
 use super::piece::{Lines, Piece, count_lines};
 use super::{PLACEHOLDER_USED, Sources, UNRENDERED};
-use crate::limits;
-use crate::problem::{Position, Report};
+use crate::base::limits;
+use crate::base::problem::{Position, Report};
 use trial::Job;
 
 /// The piece with its header removed and the rest rendered.
@@ -128,7 +128,7 @@ fn explain(kind: ErrorKind, detail: &str, at: Option<Position>, sources: &Source
             report.error(at, format!("the template failed: {detail}"));
         }
         (_, Some((_, name))) => report
-            .error(at, format!("the template variable {} is undefined", crate::text::quote(name)))
+            .error(at, format!("the template variable {} is undefined", crate::base::text::quote(name)))
             .hint("check its name, or add `| default(...)`"),
         _ if ["too large", "too many", "recursion limit"].iter().any(|words| detail.contains(words)) => {
             report.error(at, "the template goes past the limit on size or nesting");

@@ -8,7 +8,7 @@ use minijinja::value::{Enumerator, Object, ObjectRepr};
 use minijinja::{Error, ErrorKind, State, Value};
 use serde_json::{Map, Value as Json};
 
-use crate::limits;
+use crate::base::limits;
 
 /// Passes for a host name, a user name and a YAML scalar.
 pub const PLACEHOLDER: &str = "known-at-boot";

@@ -4,9 +4,10 @@ use mockito::{Mock, Server};
 
 use super::super::includes::{Mode, resolve};
 use super::*;
-use crate::context::Context;
-use crate::deadline::Deadline;
-use crate::machine::Machine;
+use crate::base::deadline::Deadline;
+use crate::config::Context;
+use crate::system::files::Root;
+use crate::system::machine::Machine;
 
 struct Lab {
     dir: tempfile::TempDir,

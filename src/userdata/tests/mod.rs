@@ -8,8 +8,8 @@ use std::io::Write;
 use serde_json::{Value as Json, json};
 
 use super::*;
+use crate::base::problem::Severity;
 use crate::instance::Hostname;
-use crate::problem::Severity;
 
 fn document(name: &str, bytes: impl AsRef<[u8]>) -> Document {
     Document { name: name.to_owned(), bytes: Secret::new(bytes.as_ref()) }

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use crate::base::problem::Report;
 use crate::network::model::Interface;
 use crate::network::subnets::Subnets;
-use crate::problem::Report;
 
 /// `loose` has each as an index of its interface and one within that.
 pub fn place(interfaces: &mut [Interface], loose: &HashSet<(usize, usize)>, report: &mut Report) {

@@ -10,9 +10,9 @@ use super::section::{Section, text_at};
 use super::subnet::{self, Method};
 use super::value::{Mtu, Value, VlanId, Within};
 use super::{bond, bridge, declare_mentioned};
+use crate::base::problem::{Position, Report, Severity};
+use crate::base::text::quote;
 use crate::network::model::*;
-use crate::problem::{Position, Report, Severity};
-use crate::text::quote;
 use route_command::RouteCommand;
 use stanza::Stanza;
 

@@ -2,9 +2,9 @@
 
 use std::net::IpAddr;
 
+use crate::base::problem::Position;
 use crate::network::model::{Family, Route};
 use crate::network::parse::value::{Destination, Mask, Table, Value};
-use crate::problem::Position;
 
 pub enum RouteCommand {
     Add { route: Route, names_device: bool },

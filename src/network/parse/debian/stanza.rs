@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::limits;
+use crate::base::limits;
+use crate::base::problem::{Position, Report};
+use crate::base::text::quote;
+use crate::base::yaml::{Entry, Node, Value};
 use crate::network::parse::section::text_at;
-use crate::problem::{Position, Report};
-use crate::text::quote;
-use crate::yaml::{Entry, Node, Value};
 
 #[derive(Default)]
 pub struct File {

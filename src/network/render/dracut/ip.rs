@@ -7,10 +7,10 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::BACKEND;
+use crate::base::problem::Report;
 use crate::network::model::{Dhcp6Mode, Family, Interface, Ip, Network, Route};
 use crate::network::render::iproute;
 use crate::network::render::uppers::Uppers;
-use crate::problem::Report;
 
 pub fn arguments(interface: &Interface, uppers: Option<&Uppers>, report: &mut Report) -> Vec<String> {
     let Interface { id: name, ip, .. } = interface;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::BACKEND;
+use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Id, Interface, InterfaceName, Kind, Vlan};
-use crate::problem::Report;
 
 /// Fits an interface to what the arguments can say. False if it has to be left out.
 pub fn adapt(interface: &mut Interface, taken: &mut HashSet<InterfaceName>, report: &mut Report) -> bool {

@@ -8,8 +8,8 @@ use super::feature::{Feature, RouteFeature};
 use super::unsupported::Backend;
 use super::uppers::uppers;
 use super::{File, MARKER, Renderer, named};
+use crate::base::problem::Report;
 use crate::network::model::{Dhcp6Mode, Interface, Network};
-use crate::problem::Report;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 

@@ -1,10 +1,10 @@
 //! Addresses, DHCP, routes, rules and DNS.
 
 use super::BACKEND;
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::iproute;
 use crate::network::render::sysconfig::Variables;
-use crate::problem::Report;
 
 /// The scripts stop reading here.
 const MOST_IPV4_ADDRESSES: usize = 256;

@@ -11,8 +11,8 @@ use super::sysconfig::{self, Variables};
 use super::unsupported::Backend;
 use super::uppers::{Uppers, uppers};
 use super::{File, Renderer, named};
+use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, Bridge, Family, InfinibandMode, Interface, Kind, Network};
-use crate::problem::Report;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 

@@ -5,9 +5,9 @@ use std::net::IpAddr;
 
 use super::BACKEND;
 use super::stanza::{Stanza, Stanzas};
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::iproute;
-use crate::problem::Report;
 
 /// One stanza for each DHCP client and each plain address.
 pub fn stanzas(interface: &Interface) -> Stanzas {

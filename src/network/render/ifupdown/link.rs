@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::BACKEND;
 use super::stanza::Stanza;
+use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Bridge, Id, Interface, Kind, Vlan};
-use crate::problem::Report;
 
 pub fn write(stanza: &mut Stanza, interface: &Interface, report: &mut Report) {
     let name = interface.label();

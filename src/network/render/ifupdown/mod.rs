@@ -13,8 +13,8 @@ use super::feature::{DhcpFeature, Feature};
 use super::ini::Ini;
 use super::unsupported::Backend;
 use super::{File, Renderer, named};
+use crate::base::problem::Report;
 use crate::network::model::{Family, Id, Interface, Kind, Network};
-use crate::problem::Report;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 

@@ -1,9 +1,9 @@
 //! The IP settings of one device.
 
 use super::BACKEND;
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::document::{Item, Map};
-use crate::problem::Report;
 
 pub fn settings(network: &Network, interface: &Interface, report: &mut Report) -> Map {
     let ip = &interface.ip;

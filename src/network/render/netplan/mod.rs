@@ -9,8 +9,8 @@ use super::document::Map;
 use super::feature::{AddressFeature, DhcpFeature, Feature, RouteFeature};
 use super::unsupported::Backend;
 use super::{File, Renderer};
+use crate::base::problem::Report;
 use crate::network::model::{Family, Id, Interface, Kind, Network, Physical, Port};
-use crate::problem::Report;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: None };
 

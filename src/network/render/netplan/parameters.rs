@@ -1,9 +1,9 @@
 //! The members and `parameters` of bonds and bridges.
 
 use super::{BACKEND, Keys};
+use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Bridge, Interface, Port};
 use crate::network::render::document::Map;
-use crate::problem::Report;
 
 pub fn bond(interface: &Interface, bond: &Bond, keys: &Keys, report: &mut Report) -> Map {
     let mut parameters = Map::new().text("mode", bond.mode);

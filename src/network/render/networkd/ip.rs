@@ -1,9 +1,9 @@
 //! The IP settings in a `.network` file.
 
 use super::BACKEND;
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::ini::Ini;
-use crate::problem::Report;
 
 /// The keys that go in `[Network]`.
 pub fn write_network_keys(unit: &mut Ini, interface: &Interface, dns: &Dns) {

@@ -10,8 +10,8 @@ use super::ini::Ini;
 use super::unsupported::Backend;
 use super::uppers::uppers;
 use super::{File, Renderer};
+use crate::base::problem::Report;
 use crate::network::model::{Family, Interface, Network};
-use crate::problem::Report;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: None };
 

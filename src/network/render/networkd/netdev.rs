@@ -1,9 +1,9 @@
 //! `.netdev` files, which create bonds, VLANs and bridges.
 
 use super::BACKEND;
+use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, BondValue, BondValueType, Bridge, Interface, Kind};
 use crate::network::render::ini::Ini;
-use crate::problem::Report;
 
 pub fn unit(interface: &Interface, report: &mut Report) -> Option<Ini> {
     let mut unit = Ini::new();

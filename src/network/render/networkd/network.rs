@@ -1,10 +1,10 @@
 //! `.network` files: which device is meant, and what is built on it.
 
 use super::{NOT_VIRTUAL, ip};
+use crate::base::problem::Report;
 use crate::network::model::{Activation, BondOption, Id, Interface, Kind, Network};
 use crate::network::render::ini::Ini;
 use crate::network::render::uppers::Uppers;
-use crate::problem::Report;
 
 pub fn unit(network: &Network, interface: &Interface, uppers: Option<&Uppers>, report: &mut Report) -> Ini {
     let nic = interface.kind.physical();

@@ -1,9 +1,9 @@
 //! The sections of a profile that select or create its device.
 
 use super::{BACKEND, Stack, limits, list, uuid};
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::ini::Ini;
-use crate::problem::Report;
 
 pub fn write(profile: &mut Ini, interface: &Interface, stack: &Stack, report: &mut Report) {
     write_link(profile, interface, report);

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::limits::{self, Method};
 use super::{BACKEND, list};
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::ini::Ini;
 use crate::network::render::iproute;
 use crate::network::render::unsupported::MAIN_TABLE;
-use crate::problem::Report;
 
 /// The priority of the kernel's rule for the main table.
 const MAIN_RULE: u32 = 32766;

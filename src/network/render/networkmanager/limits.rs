@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::net::Ipv6Addr;
 
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::iproute;
 use crate::network::render::unsupported::Backend;
-use crate::problem::Report;
 
 /// How one address family of a device is configured.
 #[derive(Clone, Copy, PartialEq)]

@@ -12,9 +12,9 @@ use super::feature::{DhcpFeature, Feature, RouteFeature};
 use super::ini::Ini;
 use super::unsupported::Backend;
 use super::{File, Renderer, networkd};
+use crate::base::problem::Report;
+use crate::base::text::hex;
 use crate::network::model::{Activation, Family, Id, Interface, Kind, Network, Port, RouteKind};
-use crate::problem::Report;
-use crate::text::hex;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: None };
 

@@ -1,9 +1,9 @@
 //! The keys of an interface that select or create its device.
 
 use super::{BACKEND, Written, ip, limits};
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::document::Map;
-use crate::problem::Report;
 
 /// The key of the NIC itself, as opposed to a partition on it.
 const DEFAULT_PARTITION: &str = "0xffff";

@@ -5,9 +5,9 @@ use std::net::IpAddr;
 
 use super::BACKEND;
 use super::limits::{self, Method};
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::document::Map;
-use crate::problem::Report;
 
 pub const LEAST_IPV6_MTU: u32 = 1280;
 

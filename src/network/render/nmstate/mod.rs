@@ -11,8 +11,8 @@ use super::feature::{DhcpFeature, Feature, RouteFeature};
 use super::networkmanager::limits;
 use super::unsupported::Backend;
 use super::{File, Renderer, networkd, patterns};
+use crate::base::problem::Report;
 use crate::network::model::{Activation, Dns, Family, Id, Interface, Kind, Network, RouteKind};
-use crate::problem::Report;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use ipnet::IpNet;
 
 use super::{BACKEND, ip};
+use crate::base::problem::Report;
 use crate::network::model::{Family, Interface, Route, RouteKind, Scope};
 use crate::network::render::document::Map;
 use crate::network::render::iproute;
-use crate::problem::Report;
 
 pub fn routes(interface: &Interface, report: &mut Report) -> Vec<Map> {
     let direct =

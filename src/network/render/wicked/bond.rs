@@ -1,9 +1,9 @@
 //! Bonds. wicked refuses the whole bond over one option that it dislikes, so those are left out.
 
 use super::BACKEND;
+use crate::base::problem::Report;
 use crate::network::model::{Bond, BondMode, BondOption, BondValue, Interface};
 use crate::network::render::sysconfig::Variables;
-use crate::problem::Report;
 
 /// wicked demands exactly one, and ARP only with a target.
 #[derive(Clone, Copy, PartialEq)]

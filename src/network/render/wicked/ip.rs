@@ -3,11 +3,11 @@
 use ipnet::IpNet;
 
 use super::BACKEND;
+use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::File;
 use crate::network::render::iproute::{self, Words};
 use crate::network::render::sysconfig::{self, Variables};
-use crate::problem::Report;
 
 /// `BOOTPROTO=none` turns both families off.
 fn uses_ip(ip: &Ip) -> bool {

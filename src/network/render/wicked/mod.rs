@@ -8,8 +8,8 @@ use super::sysconfig::{self, Variables};
 use super::unsupported::Backend;
 use super::uppers::uppers;
 use super::{File, Renderer, named};
+use crate::base::problem::Report;
 use crate::network::model::{Activation, Bridge, Family, Interface, Kind, Network, Port};
-use crate::problem::Report;
 
 pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
 

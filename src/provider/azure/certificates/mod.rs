@@ -21,7 +21,7 @@ use openssl::rsa::Rsa;
 use openssl::x509::extension::SubjectKeyIdentifier;
 use openssl::x509::{X509, X509Name};
 
-use crate::{text, xml};
+use crate::base::{text, xml};
 
 const FORMAT: &str = "Pkcs7BlobWithPfxContents";
 /// Found in the subject or friendly name of the certificates that the platform adds for itself.

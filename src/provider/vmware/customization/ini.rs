@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use crate::problem::{Position, Report};
-use crate::text::{self, quote};
+use crate::base::problem::{Position, Report};
+use crate::base::text::{self, quote};
 
 struct Setting {
     value: String,
@@ -44,7 +44,7 @@ impl Ini {
     }
 
     pub fn is_yes(&self, section: &str, key: &str) -> Option<bool> {
-        crate::yaml::parse_boolean(self.get(section, key)?)
+        crate::base::yaml::parse_boolean(self.get(section, key)?)
     }
 
     /// The values of `KEY|1`, `KEY|2` and so on, with their numbers.

@@ -10,14 +10,13 @@ use slog::info;
 use tokio::time::sleep;
 
 use super::metadata;
-use crate::context::Context;
+use crate::base::problem::{Report, has_errors};
+use crate::base::text::quote;
+use crate::base::yaml;
+use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
-use crate::machine::Machine;
-use crate::problem::{Report, has_errors};
-use crate::system::files::Root;
-use crate::text::quote;
+use crate::system::machine::Machine;
 use crate::transport::rpci::Rpci;
-use crate::yaml;
 use ini::Ini;
 
 const FOLDERS: [&str; 2] = ["run/vmware-imc", "var/run/vmware-imc"];
@@ -52,16 +51,9 @@ pub fn is_present(machine: &Machine) -> bool {
 }
 
 /// Tools hands the files over only if it has the plugin, finds `cloud-init`, and is told to.
-pub fn may_arrive(root: &Root) -> bool {
-    let drop_ins =
-        root.list("/etc/cloud/cloud.cfg.d").into_iter().rev().filter(|name| name.ends_with(".cfg"));
-    let mut files = drop_ins
-        .map(|name| format!("/etc/cloud/cloud.cfg.d/{name}"))
-        .chain(["/etc/cloud/cloud.cfg".to_owned()]);
-    let is_disabled = |path: String| {
-        yaml::parse_text(&root.text(&path), &mut Report::new(path))?
-            .get("disable_vmware_customization")?
-            .boolean()
+pub fn may_arrive(Context { root, config, .. }: &Context) -> bool {
+    let is_disabled = |file: &Document| {
+        yaml::parse(file.bytes.expose(), &mut Report::new(""))?.get("disable_vmware_customization")?.boolean()
     };
     let has_plugin = || {
         let architectures = root
@@ -75,7 +67,9 @@ pub fn may_arrive(root: &Root) -> bool {
                 .any(|tools| root.exists(format!("{dir}/{tools}/plugins/vmsvc/libdeployPkgPlugin.so")))
         })
     };
-    root.exists("/usr/bin/cloud-init") && files.find_map(is_disabled) == Some(false) && has_plugin()
+    root.exists("/usr/bin/cloud-init")
+        && config.cloud_cfg.iter().rev().find_map(is_disabled) == Some(false)
+        && has_plugin()
 }
 
 pub async fn await_hand_over(context: &Context) {

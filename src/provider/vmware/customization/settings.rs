@@ -1,11 +1,12 @@
 //! What `cust.cfg` means.
 
 use super::ini::Ini;
-use crate::instance::{Instance, RootPassword, Secret};
-use crate::problem::Report;
+use crate::base::Secret;
+use crate::base::problem::Report;
+use crate::base::text::{decode_base64, quote};
+use crate::base::yaml::Node;
+use crate::instance::{Instance, RootPassword};
 use crate::provider::vmware::nics::{self, NicSettings};
-use crate::text::{decode_base64, quote};
-use crate::yaml::Node;
 
 /// Keys that describe, or that VMware's own script does not use either.
 const WITHOUT_EFFECT: [(&str, &str); 6] = [

@@ -1,0 +1,15 @@
+//! What every layer needs: text, documents, problems, limits and time.
+
+pub mod deadline;
+pub mod gzip;
+pub mod limits;
+pub mod log;
+pub mod problem;
+mod secret;
+mod stage;
+pub mod text;
+pub mod xml;
+pub mod yaml;
+
+pub use secret::Secret;
+pub use stage::Stage;

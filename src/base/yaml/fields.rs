@@ -1,0 +1,95 @@
+//! Reads a mapping key by key, and names the keys that nobody asked for.
+
+use super::{Entry, Node, find, same_key};
+use crate::base::problem::{Report, closest};
+use crate::base::text::quote;
+
+/// How the warning about a key that nobody asked for ends.
+pub const UNSUPPORTED: &str = "is not supported and was ignored";
+
+pub struct Fields<'a> {
+    entries: &'a [Entry],
+    taken: Vec<bool>,
+    asked: Vec<&'static str>,
+}
+
+impl<'a> Fields<'a> {
+    /// `None` unless the node is a mapping or null.
+    pub fn of(node: &'a Node) -> Option<Self> {
+        let entries = if node.is_null() { &[] } else { node.entries()? };
+        Some(Self { entries, taken: vec![false; entries.len()], asked: Vec::new() })
+    }
+
+    pub fn empty() -> Self {
+        Self { entries: &[], taken: Vec::new(), asked: Vec::new() }
+    }
+
+    /// Looks a key up as [`Node::get`] does, and counts it as handled.
+    pub fn take(&mut self, key: &'static str) -> Option<&'a Node> {
+        self.asked.push(key);
+        let found = find(self.entries, key)?;
+        // A second spelling with another value stays untaken, so it is reported.
+        for (entry, taken) in self.entries.iter().zip(&mut self.taken) {
+            *taken |= same_key(&entry.key, key) && entry.value == found.value;
+        }
+        Some(&found.value)
+    }
+
+    /// Counts keys that only describe as handled.
+    pub fn ignore(&mut self, keys: &[&'static str]) {
+        for key in keys {
+            self.take(key);
+        }
+    }
+
+    /// The members not taken so far, other than nulls.
+    pub fn rest(&self) -> impl Iterator<Item = &'a Entry> {
+        let untaken = self.entries.iter().zip(&self.taken).filter(|(_, taken)| !**taken);
+        untaken.map(|(entry, _)| entry).filter(|entry| !entry.value.is_null())
+    }
+
+    /// Warns about each member not taken, by its key beneath `path` and never its value.
+    pub fn finish(self, path: &str, report: &mut Report) {
+        self.warn_of_the_rest(path, report, |_| true);
+    }
+
+    /// As [`Self::finish`], for user-data, where a slip in indentation can turn a secret into a key.
+    pub fn finish_discreetly(self, path: &str, report: &mut Report) {
+        let is_word = |key: &str| {
+            key.len() <= 40 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+        };
+        self.warn_of_the_rest(path, report, is_word);
+    }
+
+    fn warn_of_the_rest(self, path: &str, report: &mut Report, may_show: impl Fn(&str) -> bool) {
+        for entry in self.rest() {
+            let dot = if path.is_empty() { "" } else { "." };
+            let name =
+                quote(&format!("{path}{dot}{}", if may_show(&entry.key) { &entry.key } else { "..." }));
+            let problem = report.warn(entry.position, format!("{name} {UNSUPPORTED}"));
+            if let Some(known) = closest(&entry.key, self.asked.iter().copied()) {
+                problem.hint(format!("did you mean `{known}`?"));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn untaken_keys_are_named_with_a_likely_fix() {
+        let mut report = Report::new("f");
+        let node = crate::base::yaml::parse(b"Set_Name: a\nadresses: secret\nmtu:\n", &mut report).unwrap();
+        let mut fields = Fields::of(&node).unwrap();
+        assert_eq!(fields.take("set-name").unwrap().text(), Some("a"));
+        assert_eq!(fields.take("addresses"), None);
+        fields.finish("eth0", &mut report);
+        let messages: Vec<_> = report.problems().iter().map(ToString::to_string).collect();
+        assert_eq!(
+            messages,
+            ["f:2:1: `eth0.adresses` is not supported and was ignored; did you mean `addresses`?"]
+        );
+    }
+}

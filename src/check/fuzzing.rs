@@ -1,0 +1,36 @@
+//! The way in for `tests/fuzz` to parsers that are otherwise private. Each says whether it made sense
+//! of its input.
+
+use std::path::Path;
+
+use crate::base::problem::has_errors;
+use crate::instance::Instance;
+use crate::network::Network;
+use crate::provider::azure::leases;
+use crate::provider::vmware::customization;
+use crate::system::machine::{Cmdline, Machine};
+use crate::transport::dhcp::lease::Lease;
+use crate::transport::dhcp::{Reply, frame};
+
+pub fn cmdline(text: &str) -> bool {
+    Cmdline::parse(text).data_source().is_some()
+}
+
+pub fn dhcp_frame(bytes: &[u8]) -> bool {
+    let lease = frame::payload(bytes).and_then(Reply::parse).and_then(|ack| Lease::from_ack(&ack));
+    lease.map(|lease| lease.reach()).is_some()
+}
+
+pub fn leases(machine: &Path) -> bool {
+    !leases::candidates(&Machine::new(machine)).is_empty()
+}
+
+pub fn customization(machine: &Path) -> Option<Network> {
+    let mut instance = Instance::default();
+    customization::read(&Machine::new(machine), &mut instance);
+    instance.network?.network
+}
+
+pub fn seed_file(path: &Path) -> bool {
+    !has_errors(&crate::check::check(path, None).problems)
+}

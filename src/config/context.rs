@@ -1,0 +1,68 @@
+//! What one run works on: the root, the machine, the settings and the deadline.
+
+use std::cell::OnceCell;
+
+use anyhow::{Context as _, Result};
+use slog::Logger;
+use tokio::runtime::{Builder, Runtime};
+
+use crate::base::deadline::Deadline;
+use crate::config::Config;
+use crate::instance::AccountName;
+use crate::network::render::Renderer;
+use crate::system::files::Root;
+use crate::system::machine::Machine;
+
+/// Choices made on the command line. They win over configuration.
+#[derive(Default)]
+pub struct Choices {
+    pub provider: Option<String>,
+    pub seed: Option<String>,
+    pub token_file: Option<std::path::PathBuf>,
+    pub user: Option<AccountName>,
+    pub renderer: Option<&'static Renderer>,
+}
+
+impl Choices {
+    /// Whether these could make provisioning come out otherwise than it did in an earlier stage.
+    pub fn change_the_outcome(&self) -> bool {
+        self.seed.is_some() || self.user.is_some() || self.renderer.is_some()
+    }
+}
+
+pub struct Context {
+    pub root: Root,
+    pub machine: Machine,
+    pub config: Config,
+    pub choices: Choices,
+    pub deadline: Deadline,
+    pub log: Logger,
+    pub runtime: LazyRuntime,
+}
+
+/// Started on first use, so that a run with nothing to wait for does not pay for it.
+#[derive(Default)]
+pub struct LazyRuntime(OnceCell<Runtime>);
+
+impl LazyRuntime {
+    pub fn block_on<T>(&self, future: impl Future<Output = Result<T>>) -> Result<T> {
+        let runtime = match self.0.get() {
+            Some(runtime) => runtime,
+            None => {
+                let runtime =
+                    Builder::new_current_thread().enable_all().build().context("starting the runtime")?;
+                self.0.get_or_init(|| runtime)
+            }
+        };
+        runtime.block_on(future)
+    }
+}
+
+impl Drop for LazyRuntime {
+    fn drop(&mut self) {
+        // A name lookup that outlived the deadline must not hold up the exit.
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Tells the platform whether the owner can log in.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Run;
+use super::journal::Entry;
+use crate::base::Stage;
+use crate::cloudconfig::UserData;
+use crate::config::Context;
+use crate::instance::{Field, Instance};
+use crate::plan;
+use crate::provider::{self, Applied, Readiness};
+use crate::state::{Store, Stored};
+use crate::system::accounts;
+use crate::system::os_release::Distribution;
+use crate::userdata::{self, Sources};
+
+/// sshd waits for the report, which matters less once the platform has had one.
+const LATER_BOOT_WAIT: Duration = Duration::from_secs(20);
+
+/// Only reports, and says what was reported. `None` if there is no platform and no earlier instance.
+pub fn check_in(context: &Context) -> Result<Option<String>> {
+    let Stored { state, instance, .. } = Store(&context.root).load()?;
+    let mut provider = provider::detect(context)?.map(|found| found.provider);
+    let takes_reports = provider
+        .as_mut()
+        .and_then(|provider| provider.reporter())
+        .is_some_and(|provider| provider.checks_in_at(Stage::Online, instance.as_ref()));
+    if let Some(instance) = instance.as_ref().filter(|_| !takes_reports)
+        && let Some(called) = phone_home(context, instance)?
+    {
+        return Ok(Some(called));
+    }
+    let report = Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline };
+    match &mut provider {
+        Some(provider) => provider::check_in(&mut **provider, context, report).map(Some),
+        None => {
+            Ok(state.instance.map(|_| "no platform was detected, so there is nobody to report to".into()))
+        }
+    }
+}
+
+/// Calls the stored user-data's `phone_home`, if it has one, and says where.
+fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> {
+    let (baked, distribution) = (&context.config.cloud_cfg, &Distribution::of(&context.root));
+    let user_data = UserData::from(userdata::expand(&Sources {
+        baked,
+        instance,
+        distribution,
+        unknown_variables: false,
+    }));
+    let Some(form) = user_data.config.call_home(instance, &context.root) else { return Ok(None) };
+    context.runtime.block_on(async { Ok(form.post(context).await?) })?;
+    Ok(Some(form.to_string()))
+}
+
+impl Run<'_> {
+    pub(super) fn checks_in_at(&mut self, stage: Stage) -> bool {
+        self.provider
+            .as_mut()
+            .and_then(|provider| provider.reporter())
+            .is_some_and(|provider| provider.checks_in_at(stage, self.instance.as_ref()))
+    }
+
+    pub(super) fn acknowledge(&mut self, is_stored: bool) {
+        let Some(provider) =
+            self.provider.as_mut().and_then(|provider| provider.reporter()).filter(|_| !self.journal.dry_run)
+        else {
+            return;
+        };
+        let mut entry = Entry::begin("acknowledge");
+        let mut steps = self.journal.status.steps.iter();
+        let network_failed =
+            steps.any(|step| step.name == plan::network::STEP.name && !step.errors.is_empty());
+        let applied = Applied { stored: self.instance.as_ref().filter(|_| is_stored), network_failed };
+        entry.conclude(self.context.runtime.block_on(provider.acknowledge(self.context, applied)));
+        self.journal.finish(entry);
+    }
+
+    pub(super) fn check_in(&mut self) {
+        if self.journal.dry_run {
+            return;
+        }
+        self.save_status();
+        let mut entry = Entry::begin("check-in");
+        let failure = self.lockout();
+        let Some(provider) = &mut self.provider else { return };
+        // A slow `bootcmd` must not use up the time for the report.
+        let deadline = self.context.deadline.postponed(self.time_at_work);
+        let is_later_boot = self.instance.is_some() && !self.journal.status.first_boot;
+        let deadline = if is_later_boot { deadline.within(LATER_BOOT_WAIT) } else { deadline };
+        let report = Readiness { instance: self.instance.as_ref(), failure: failure.as_deref(), deadline };
+        entry.conclude(provider::check_in(&mut **provider, self.context, report));
+        if failure.is_some() && provider.reporter().is_some_and(|reporter| reporter.reports_failure()) {
+            entry.effects.errors.push("no login could be set up".into());
+        }
+        self.journal.finish(entry);
+    }
+
+    /// Why nobody can log in, if that is so. Anything short of that is no failure to report:
+    /// the owner can log in and look, while a failed deployment may be deleted.
+    fn lockout(&self) -> Option<String> {
+        let status = &self.journal.status;
+        if let (Some(instance), Some(current)) = (&self.instance, &self.executor.state.instance) {
+            let has_login = current.keys.values().flatten().any(plan::keys::gives_a_login)
+                || current.done.iter().any(|work| plan::password::gives_a_login(work))
+                || self.user_data.as_ref().is_some_and(|data| {
+                    data.config.users.accounts.iter().any(|(name, account)| {
+                        account.has_usable_password() && accounts::user(&self.context.root, name).is_some()
+                    })
+                });
+            let has_trouble =
+                status.steps.iter().any(|step| !step.errors.is_empty() || !step.warnings.is_empty());
+            // With nothing offered and nothing amiss, the image is taken to bring its own logins.
+            let login_was_due = !instance.ssh_keys.is_empty()
+                || instance.password.is_some()
+                || instance.ssh_password_auth == Some(false)
+                || (status.first_boot && has_trouble && instance.unknown.contains(&Field::SshKeys));
+            if has_login || !login_was_due {
+                return None;
+            }
+        }
+        let errors = status.steps.iter().flat_map(|step| &step.errors);
+        let causes: Vec<&str> =
+            errors.chain(status.steps.iter().flat_map(|step| &step.warnings)).map(String::as_str).collect();
+        let causes = if causes.is_empty() {
+            "the platform gave no SSH key and no password".to_owned()
+        } else {
+            causes.join("; ")
+        };
+        Some(format!("no login could be set up: {causes}"))
+    }
+}

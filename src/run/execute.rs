@@ -1,0 +1,256 @@
+//! Carries out a plan's actions.
+
+use anyhow::{Context as _, Result, anyhow};
+use slog::{debug, info};
+
+use super::diff;
+use crate::config::Context;
+use crate::instance::Instance;
+use crate::plan::{Action, Owner};
+use crate::run::status::Status;
+use crate::state::{State, Store};
+use crate::system::command::{Ended, UserCommand};
+use crate::system::files::{Ids, Writer};
+use crate::system::tool::Tool;
+use crate::system::{host_keys, password, selinux, termination, useradd, visudo};
+use crate::transport::netlink::Netlink;
+
+/// What became of a step's tasks.
+#[derive(Default)]
+pub struct Effects {
+    pub changed: bool,
+    pub warnings: Vec<String>,
+    pub errors: Vec<String>,
+    pub commands: Vec<Ended>,
+}
+
+impl Effects {
+    pub fn note(&mut self, result: Result<()>) {
+        if let Some(error) =
+            result.err().map(|error| format!("{error:#}")).filter(|error| !self.errors.contains(error))
+        {
+            self.errors.push(error);
+        }
+    }
+}
+
+/// Carries out tasks that record nothing, each on its own, and returns what went wrong.
+pub fn without_state(context: &Context, tasks: impl Iterator<Item = Result<Vec<Action>>>) -> Vec<String> {
+    let mut executor = Executor::new(context, State::default(), false);
+    let mut effects = Effects::default();
+    for task in tasks {
+        let done = task
+            .and_then(|actions| actions.iter().try_for_each(|action| executor.perform(action, &mut effects)));
+        effects.note(done);
+    }
+    effects.note(executor.relabel());
+    effects.errors
+}
+
+/// The only thing in a run that changes the system. In a dry run it describes instead.
+pub struct Executor<'a> {
+    context: &'a Context,
+    writer: Writer<'a>,
+    pub state: State,
+    /// The state holds records that are not on the disk yet.
+    is_unsaved: bool,
+    /// The diff so far, in a dry run.
+    pub preview: Option<String>,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(context: &'a Context, state: State, dry_run: bool) -> Self {
+        Self {
+            context,
+            writer: Writer::new(&context.root),
+            state,
+            is_unsaved: false,
+            preview: dry_run.then(String::new),
+        }
+    }
+
+    pub fn task(&mut self, actions: &[Action], effects: &mut Effects) {
+        // A command that reboots the machine must be recorded as done before the shutdown ends this process.
+        if self.preview.is_none() && actions.iter().any(|action| matches!(action, Action::Command(_))) {
+            termination::put_off_during(|| self.perform_all(actions, effects));
+        } else {
+            self.perform_all(actions, effects);
+        }
+    }
+
+    /// Saves the records that `task` held back.
+    pub fn settle(&mut self, effects: &mut Effects) {
+        if self.is_unsaved {
+            effects.note(self.save_state());
+        }
+    }
+
+    fn perform_all(&mut self, actions: &[Action], effects: &mut Effects) {
+        // Writing a file again does no harm, so a run of such tasks shares one save of the growing state.
+        let only_writes = actions.iter().all(|action| matches!(action, Action::Write(_) | Action::Record(_)));
+        if !only_writes {
+            self.settle(effects);
+        }
+        for (index, action) in actions.iter().enumerate() {
+            if let Action::Record(change) = action {
+                self.state.record(change);
+                self.is_unsaved = true;
+                if actions.get(index + 1).map_or(!only_writes, |next| !matches!(next, Action::Record(_))) {
+                    // The work goes on: a full `/var` is no reason to lock the owner out.
+                    effects.note(self.relabel());
+                    effects.note(self.save_state());
+                }
+            } else if let Some(preview) = &mut self.preview {
+                let description = diff::describe(action, &self.context.root);
+                effects.changed |= !description.is_empty();
+                preview.push_str(&description);
+            } else if let Err(error) = self.perform(action, effects) {
+                effects.note(Err(error));
+                break;
+            }
+        }
+        effects.note(self.relabel());
+    }
+
+    pub fn save_instance(&mut self, instance: &Instance) -> Result<()> {
+        self.store(|store, writer, _| store.save_instance(writer, instance))
+    }
+
+    pub fn save_state(&mut self) -> Result<()> {
+        self.is_unsaved = false;
+        self.store(|store, writer, state| store.save_state(writer, state))
+    }
+
+    pub fn save_spare(&mut self) -> Result<()> {
+        self.store(|store, writer, state| store.save_spare(writer, state))
+    }
+
+    pub fn save_status(&mut self, status: &mut Status) -> Result<()> {
+        self.store(|Store(root), _, _| status.save(&mut Writer::unsynced(root)))
+    }
+
+    /// Firstlight's own files inherit a label from their folder, and no other program reads them.
+    fn store(&mut self, save: impl FnOnce(Store<'_>, &mut Writer<'_>, &State) -> Result<()>) -> Result<()> {
+        if self.preview.is_some() {
+            return Ok(());
+        }
+        save(Store(&self.context.root), &mut Writer::new(&self.context.root), &self.state)
+    }
+
+    fn relabel(&mut self) -> Result<()> {
+        selinux::relabel(&self.context.root, &self.writer.take_touched())
+    }
+
+    fn command(&mut self, command: &UserCommand, effects: &mut Effects) {
+        let root = &self.context.root;
+        let had_instance = || Store(root).load().is_ok_and(|stored| stored.state.instance.is_some());
+        let was_stored = had_instance();
+        match command.run(root) {
+            Ok(ended) => {
+                if ended.exit_code != 0 {
+                    effects.errors.push(format!(
+                        "{} exited with {}; see {}",
+                        ended.name, ended.exit_code, ended.output
+                    ));
+                }
+                effects.commands.push(ended);
+            }
+            Err(error) => effects.note(Err(error.context(command.name.clone()))),
+        }
+        // What it wrote must be on the disk before it is recorded as done.
+        nix::unistd::sync();
+        // It ran `firstlight clean`, which must not be undone.
+        if was_stored && !had_instance() {
+            self.state = State { owned: std::mem::take(&mut self.state.owned), ..State::default() };
+        }
+    }
+
+    fn perform(&mut self, action: &Action, effects: &mut Effects) -> Result<()> {
+        let Context { root, log, .. } = self.context;
+        let ids = |owner: &Option<Owner>| -> Result<Option<Ids>> {
+            owner.as_ref().map(|owner| owner.ids(root)).transpose()
+        };
+        let mut changed = true;
+        match action {
+            Action::Write(file) => {
+                let written =
+                    self.writer.write(&file.place, file.contents.expose(), file.mode, ids(&file.owner)?);
+                changed = written.with_context(|| format!("writing {}", file.place.path))?;
+            }
+            Action::Directory(dir) => {
+                let made = self.writer.directory(&dir.place, dir.mode, ids(&dir.owner)?);
+                changed = made.with_context(|| format!("making {}", dir.place.path))?;
+            }
+            Action::Remove(place) => {
+                changed = self.writer.remove(place).with_context(|| format!("removing {}", place.path))?;
+            }
+            Action::CreateUser(user) => {
+                useradd::create(root, &mut self.writer, user)
+                    .with_context(|| format!("creating the user {}", user.name))?;
+            }
+            Action::CreateGroup(group) => {
+                useradd::create_group(root, &mut self.writer, group)
+                    .with_context(|| format!("creating the group {group}"))?;
+            }
+            Action::JoinGroup { user, group } => {
+                useradd::join(root, &mut self.writer, user, group)
+                    .with_context(|| format!("adding {user} to {group}"))?;
+            }
+            Action::SetPasswordHash(user, hash) => {
+                let set =
+                    password::set(root, &mut self.writer, user, &String::from_utf8_lossy(hash.expose()));
+                set.with_context(|| format!("setting the password of {user}"))?;
+            }
+            Action::InstallHostKey(key) => {
+                effects.warnings.extend(host_keys::install(root, &mut self.writer, key)?)
+            }
+            Action::Command(command) => self.command(command, effects),
+            Action::SetPassword(user, clear) => {
+                let set = password::hash(clear.expose())
+                    .and_then(|hash| password::set(root, &mut self.writer, user, &hash));
+                set.with_context(|| format!("setting the password of {user}"))?;
+            }
+            Action::ExpirePassword(user) => {
+                password::expire(root, &mut self.writer, user)
+                    .with_context(|| format!("expiring the password of {user}"))?;
+            }
+            Action::Link { place, target } => {
+                changed =
+                    self.writer.link(place, target).with_context(|| format!("linking {}", place.path))?;
+            }
+            Action::CheckSudoRules(path) => {
+                effects.warnings.extend(visudo::check(root, path).err().map(|error| format!("{error:#}")))
+            }
+            Action::GenerateHostKeys(types) => {
+                let failures = host_keys::generate(root, &mut self.writer, types)?;
+                effects.warnings.extend(failures.iter().map(|failure| format!("{failure:#}")));
+            }
+            Action::SetHostname(name) => nix::unistd::sethostname(name).context("setting the host name")?,
+            Action::RenameLinks(renames) => {
+                self.context.runtime.block_on(async { Netlink::connect()?.rename(renames).await })?;
+            }
+            Action::Run(words) => run(words, "")?,
+            Action::Attempt(words) => {
+                effects.warnings.extend(run(words, "").err().map(|error| format!("{error:#}")))
+            }
+            Action::Feed(words, input) => {
+                effects.warnings.extend(run(words, input).err().map(|error| format!("{error:#}")))
+            }
+            Action::Announce(text) => text.lines().for_each(|line| info!(log, "{line}")),
+            Action::Post(form) => {
+                self.context.runtime.block_on(async { Ok(form.post(self.context).await?) })?
+            }
+            Action::Record(_) => changed = false,
+        }
+        if changed {
+            debug!(log, "{}", diff::headline(action));
+        }
+        effects.changed |= changed;
+        Ok(())
+    }
+}
+
+fn run(words: &[String], input: &str) -> Result<()> {
+    let (program, args) = words.split_first().ok_or_else(|| anyhow!("an empty command"))?;
+    Tool::new(program)?.args(args).input(input).run().map(drop)
+}

@@ -1,0 +1,197 @@
+//! What this boot has done so far, as `firstlight status` shows it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+
+use crate::base::Stage;
+use crate::system::command::Ended;
+use crate::system::files::{Root, Writer};
+
+const PATH: &str = "/run/firstlight/status.json";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Overall {
+    #[default]
+    NotStarted,
+    Running,
+    Done,
+    Degraded,
+    Error,
+}
+
+impl fmt::Display for Overall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::NotStarted => "not-started",
+            Self::Running => "running",
+            Self::Done => "done",
+            Self::Degraded => "degraded",
+            Self::Error => "error",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Done,
+    Unchanged,
+    Degraded,
+    Error,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Done => "done",
+            Self::Unchanged => "unchanged",
+            Self::Degraded => "degraded",
+            Self::Error => "error",
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub name: String,
+    pub stage: Stage,
+    pub status: Outcome,
+    /// Seconds since the machine started.
+    pub started: f64,
+    pub duration_ms: f64,
+    pub summary: String,
+    pub warnings: Vec<String>,
+    pub errors: Vec<String>,
+    pub commands: Vec<Ended>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub schema: u32,
+    pub status: Overall,
+    pub platform: Option<String>,
+    pub instance_id: Option<String>,
+    pub first_boot: bool,
+    pub source: Option<String>,
+    /// The stages that still have work in this boot.
+    pub pending: Vec<Stage>,
+    /// The process that is at work now.
+    pub pid: Option<i32>,
+    pub steps: Vec<Step>,
+    /// The every-boot commands that have run, so that a later stage does not repeat them.
+    pub commands_run: BTreeSet<String>,
+}
+
+impl Default for Status {
+    fn default() -> Self {
+        Self {
+            schema: 1,
+            status: Overall::NotStarted,
+            platform: None,
+            instance_id: None,
+            first_boot: false,
+            source: None,
+            pending: Vec::new(),
+            pid: None,
+            steps: Vec::new(),
+            commands_run: BTreeSet::new(),
+        }
+    }
+}
+
+impl Status {
+    pub fn load(root: &Root) -> Result<Self> {
+        let read = || -> Result<Self> {
+            let Some(bytes) = root.read(PATH)? else { return Ok(Self::default()) };
+            Ok(serde_json::from_slice(&bytes)?)
+        };
+        let mut status = read().with_context(|| format!("reading {PATH}"))?;
+        if let Some(pid) = status.pid.filter(|pid| kill(Pid::from_raw(*pid), None) == Err(Errno::ESRCH)) {
+            // It may have ended in good order since the file was read.
+            status = read().with_context(|| format!("reading {PATH}"))?;
+            if status.pid == Some(pid) {
+                status.interrupted();
+            }
+        }
+        Ok(status)
+    }
+
+    pub fn save(&mut self, writer: &mut Writer<'_>) -> Result<()> {
+        self.status = self.overall();
+        // The units of the later stages start only if their flag is there.
+        for stage in [Stage::Online, Stage::Final] {
+            let path = flag(stage);
+            if self.pending.contains(&stage) {
+                writer.write(&path, b"", 0o644, None)
+            } else {
+                writer.remove(&path)
+            }
+            .with_context(|| format!("writing {path}"))?;
+        }
+        writer
+            .write(PATH, &serde_json::to_vec_pretty(self)?, 0o644, None)
+            .with_context(|| format!("writing {PATH}"))?;
+        Ok(())
+    }
+
+    pub fn clear(writer: &mut Writer<'_>) -> Result<()> {
+        let paths = [PATH.to_owned(), flag(Stage::Online), flag(Stage::Final)];
+        paths
+            .iter()
+            .try_for_each(|path| writer.remove(path).map(drop).with_context(|| format!("removing {path}")))
+    }
+
+    /// Adds a step, in place of an earlier try at it.
+    pub fn add(&mut self, step: Step) {
+        // Finding its own work done must not hide what an earlier stage did, or warned of.
+        let did_work = |earlier: &Step| {
+            earlier.name == step.name && matches!(earlier.status, Outcome::Done | Outcome::Degraded)
+        };
+        if step.status == Outcome::Unchanged && self.steps.iter().any(did_work) {
+            return;
+        }
+        self.steps.retain(|earlier| earlier.name != step.name);
+        self.steps.push(step);
+    }
+
+    fn overall(&self) -> Overall {
+        let any = |outcome: Outcome| self.steps.iter().any(|step| step.status == outcome);
+        if self.pid.is_some() || !self.pending.is_empty() {
+            Overall::Running
+        } else if any(Outcome::Error) {
+            Overall::Error
+        } else if any(Outcome::Degraded) {
+            Overall::Degraded
+        } else {
+            Overall::Done
+        }
+    }
+
+    fn interrupted(&mut self) {
+        self.pid = None;
+        self.status = Overall::Error;
+        self.add(Step {
+            name: "run".into(),
+            stage: self.pending.first().copied().unwrap_or(Stage::Early),
+            status: Outcome::Error,
+            started: self.steps.last().map_or(0.0, |step| step.started),
+            duration_ms: 0.0,
+            summary: String::new(),
+            warnings: Vec::new(),
+            commands: Vec::new(),
+            errors: vec!["the run was cut off; the next `firstlight apply` or boot finishes it".into()],
+        });
+    }
+}
+
+fn flag(stage: Stage) -> String {
+    format!("/run/firstlight/{}-pending", stage.name())
+}
