@@ -4,7 +4,6 @@
 pub mod base;
 mod check;
 pub mod cli;
-mod cloudconfig;
 mod compat;
 mod config;
 mod instance;
@@ -15,6 +14,7 @@ mod provider;
 mod run;
 pub mod ssh;
 mod state;
+mod steps;
 pub mod system;
 pub mod transport;
 mod userdata;

@@ -10,11 +10,11 @@ use std::path::Path;
 
 use crate::base::limits;
 use crate::base::problem::{Problem, Report, Severity};
-use crate::cloudconfig::UserData;
 use crate::instance::{Document, Field, Instance};
 use crate::network;
 use crate::network::render::Renderer;
 use crate::provider::offline;
+use crate::steps::UserData;
 use crate::system::os_release::Distribution;
 use crate::transport::download;
 use crate::userdata::{self, PLACEHOLDER_USED, Sources, UNRECOGNISED, UNRENDERED};

@@ -12,7 +12,7 @@ use crate::base::problem::Report;
 use crate::base::{limits, log};
 use crate::config::Context;
 use crate::network::{self, Config, render};
-use crate::plan;
+use crate::steps;
 use crate::system::files::{Root, Writer};
 
 pub fn convert(context: &Context, input: &Path, output: Option<&Path>) -> Result<Exit> {
@@ -45,7 +45,7 @@ fn render(context: &Context, bytes: &[u8], report: &mut Report) -> Vec<render::F
         Some(Config::Disabled) => return nothing(report, "it switches network configuration off"),
         None => return nothing(report, "it describes no interface"),
     };
-    prepared.map(|network| plan::network::renderer(context).render(&network, report)).unwrap_or_default()
+    prepared.map(|network| steps::network::renderer(context).render(&network, report)).unwrap_or_default()
 }
 
 fn nothing(report: &mut Report, why: &str) -> Vec<render::File> {

@@ -2,8 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{Action, FileWrite, Inputs, Plan};
-use crate::state::Change;
+use super::{Action, FileWrite};
 use crate::system::files::Root;
 
 impl Action {
@@ -24,30 +23,4 @@ impl Action {
 /// The lines as a file, each with its end.
 pub fn join_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     lines.into_iter().map(|line| format!("{}\n", line.as_ref())).collect()
-}
-
-impl Plan {
-    /// Once for each instance: writes `files`, then runs `tools`, which wait for the root's own boot.
-    pub fn write_then_activate(
-        &mut self,
-        inputs: &Inputs<'_>,
-        work: &str,
-        files: impl FnOnce(&mut Self) -> Result<Vec<Action>>,
-        tools: impl FnOnce(&mut Self) -> Vec<Action>,
-    ) -> Result<()> {
-        let mut actions = Vec::new();
-        if inputs.is_due(work) {
-            actions = files(self)?;
-            actions.push(Action::Record(Change::Done(work.into())));
-        } else if !inputs.is_done(work) {
-            return Ok(());
-        }
-        let activation = format!("{work}:active");
-        if inputs.context.root.is_live() && !inputs.is_done(&activation) {
-            actions.extend(tools(self));
-            actions.push(Action::Record(Change::Done(activation)));
-        }
-        self.task(actions);
-        Ok(())
-    }
 }

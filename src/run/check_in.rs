@@ -7,12 +7,11 @@ use anyhow::Result;
 use super::Run;
 use super::journal::Entry;
 use crate::base::Stage;
-use crate::cloudconfig::UserData;
 use crate::config::Context;
 use crate::instance::{Field, Instance};
-use crate::plan;
 use crate::provider::{self, Applied, Readiness};
 use crate::state::{Store, Stored};
+use crate::steps::{self, UserData};
 use crate::system::accounts;
 use crate::system::os_release::Distribution;
 use crate::userdata::{self, Sources};
@@ -73,7 +72,7 @@ impl Run<'_> {
         let mut entry = Entry::begin("acknowledge");
         let mut steps = self.journal.status.steps.iter();
         let network_failed =
-            steps.any(|step| step.name == plan::network::STEP.name && !step.errors.is_empty());
+            steps.any(|step| step.name == steps::network::STEP.name && !step.errors.is_empty());
         let applied = Applied { stored: self.instance.as_ref().filter(|_| is_stored), network_failed };
         entry.conclude(self.context.runtime.block_on(provider.acknowledge(self.context, applied)));
         self.journal.finish(entry);
@@ -104,8 +103,8 @@ impl Run<'_> {
     fn lockout(&self) -> Option<String> {
         let status = &self.journal.status;
         if let (Some(instance), Some(current)) = (&self.instance, &self.executor.state.instance) {
-            let has_login = current.keys.values().flatten().any(plan::keys::gives_a_login)
-                || current.done.iter().any(|work| plan::password::gives_a_login(work))
+            let has_login = current.keys.values().flatten().any(steps::ssh::authorized_keys::gives_a_login)
+                || current.done.iter().any(|work| steps::passwords::gives_a_login(work))
                 || self.user_data.as_ref().is_some_and(|data| {
                     data.config.users.accounts.iter().any(|(name, account)| {
                         account.has_usable_password() && accounts::user(&self.context.root, name).is_some()

@@ -6,9 +6,9 @@ use anyhow::{Context as _, Result};
 use slog::{info, warn};
 
 use crate::config::Context;
-use crate::plan::sshd;
 use crate::run::status::Status;
 use crate::state::Store;
+use crate::steps::ssh::sshd;
 use crate::system::command::LOGS;
 use crate::system::files::{Root, Writer};
 use crate::system::lock::Lock;

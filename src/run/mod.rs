@@ -18,13 +18,13 @@ pub use clean::{Also, clean};
 pub use execute::without_state;
 
 use crate::base::Stage;
-use crate::cloudconfig::UserData;
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::plan::Plan;
 use crate::provider::{self, Provider};
 use crate::run::status::Status;
 use crate::state::{Store, Stored};
+use crate::steps::UserData;
 use crate::system::files::Writer;
 use crate::system::lock::Lock;
 use crate::system::os_release::Distribution;

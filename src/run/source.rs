@@ -7,9 +7,10 @@ use super::Run;
 use super::journal::Entry;
 use crate::base::Stage;
 use crate::instance::NetworkData;
-use crate::plan::{self, Phase, Plan};
+use crate::plan::{Phase, Plan};
 use crate::provider::{self, Fetched, Request, Wants};
 use crate::state::{Change, cloud_init};
+use crate::steps;
 use crate::userdata::includes::Mode;
 
 impl Run<'_> {
@@ -121,7 +122,8 @@ impl Run<'_> {
             let is_new = state.adopt(instance) && !was_provisioned;
             if was_provisioned {
                 // Running a user's commands twice could do more harm than not at all.
-                for work in [plan::host_keys::STEP.name, Phase::Accounts.seal(), Phase::Commands.seal()] {
+                for work in [steps::ssh::host_keys::STEP.name, Phase::Accounts.seal(), Phase::Commands.seal()]
+                {
                     state.record(&Change::Done(work.into()));
                 }
             }
@@ -149,9 +151,9 @@ impl Run<'_> {
 
     /// A network for a machine that has no instance yet: from `data`, or else the DHCP fallback.
     fn first_network(&mut self, data: Option<&NetworkData>) {
-        let entry = Entry::begin(plan::network::STEP.name);
+        let entry = Entry::begin(steps::network::STEP.name);
         let mut plan = Plan::default();
-        plan::network::first(self.context, &self.executor.state.owned, data, &mut plan);
+        steps::network::first(self.context, &self.executor.state.owned, data, &mut plan);
         self.carry_out(entry, plan);
     }
 }

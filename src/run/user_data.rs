@@ -3,19 +3,20 @@
 use super::Run;
 use super::journal::Entry;
 use crate::base::problem::Report;
-use crate::cloudconfig::UserData;
 use crate::instance::Instance;
-use crate::plan::{self, Action, Inputs, Phase, Plan, Step};
+use crate::plan::{Action, Phase, Plan};
 use crate::run::status::Outcome;
 use crate::state::Change;
+use crate::steps::{self, Inputs, Step, UserData};
 use crate::userdata::{Expanded, includes};
 
 impl Run<'_> {
     /// Expands all layers. It may add the includes that it fetched to the instance.
     pub(super) fn load_user_data(&mut self, mode: includes::Mode) {
         let current = self.executor.state.instance.iter();
-        let has_login =
-            current.flat_map(|current| current.keys.values().flatten()).any(plan::keys::gives_a_login);
+        let has_login = current
+            .flat_map(|current| current.keys.values().flatten())
+            .any(steps::ssh::authorized_keys::gives_a_login);
         let is_brief = mode == includes::Mode::Online && has_login && !self.journal.status.first_boot;
         let mode = if is_brief { includes::Mode::Brief } else { mode };
         let Some(instance) = &mut self.instance else { return };
@@ -63,12 +64,12 @@ impl Run<'_> {
     }
 
     pub(super) fn has_final_work(&self) -> bool {
-        let mut steps = plan::steps().into_iter().filter(|step| step.phase.is_final());
+        let mut steps = steps::all().into_iter().filter(|step| step.phase.is_final());
         steps.any(|step| self.plan(step).is_some_and(|plan| !plan.is_empty()))
     }
 
     fn run_steps(&mut self, is_now: impl Fn(Phase) -> bool) {
-        for step in plan::steps().into_iter().filter(|step| is_now(step.phase)) {
+        for step in steps::all().into_iter().filter(|step| is_now(step.phase)) {
             let entry = Entry::begin(step.name);
             let Some(plan) = self.plan(step) else { return };
             // A command can take long, or look at the status itself.
@@ -103,7 +104,7 @@ impl Run<'_> {
         let has_user_data = self.instance.as_ref().is_some_and(Instance::has_whole_user_data);
         let is_broken = self.user_data.as_ref().is_none_or(UserData::is_broken);
         // A command that ran to its end is finished, whatever its exit code.
-        let retried: Vec<&str> = plan::steps()
+        let retried: Vec<&str> = steps::all()
             .into_iter()
             .filter(|step| step.phase > Phase::Network)
             .map(|step| step.name)

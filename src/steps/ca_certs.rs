@@ -1,0 +1,106 @@
+//! `ca_certs`: the certificate authorities that the system trusts.
+
+use anyhow::Result;
+
+use super::{Inputs, Keys, Module, Step};
+use crate::plan::{Action, Phase, Plan, join_lines};
+use crate::system::files::Root;
+use crate::system::os_release::Family;
+
+const PREFIX: &str = "firstlight-";
+const SELECTION: &str = "/etc/ca-certificates.conf";
+
+#[derive(Default)]
+pub struct CaCerts {
+    trusted: Vec<String>,
+    remove_defaults: bool,
+}
+
+impl Module for CaCerts {
+    const STEPS: &'static [Step] = &[Step { name: "ca-certs", phase: Phase::Settings, plan }];
+
+    fn read(keys: &mut Keys<'_>) -> Self {
+        let is_pem = |text: &&str| {
+            text.contains("-----BEGIN ") && text.contains("CERTIFICATE-----") && !text.contains("PRIVATE KEY")
+        };
+        let section = keys.section("ca_certs", |keys| {
+            let trusted = keys.each("trusted", |keys, name, node| {
+                let pem = node.text().filter(is_pem).map(|pem| format!("{}\n", pem.trim()));
+                pem.or_else(|| keys.expected(name, node, "a certificate in PEM form, with no private key"))
+            });
+            Some(Self { trusted, remove_defaults: keys.boolean("remove_defaults").unwrap_or(false) })
+        });
+        section.unwrap_or_default()
+    }
+}
+
+fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    let certs = &inputs.config().ca_certs;
+    if certs.trusted.is_empty() && !certs.remove_defaults {
+        return Ok(());
+    }
+    let family = inputs.distribution.family;
+    plan.summary = format!(
+        "{} trusted{}",
+        certs.trusted.len(),
+        if certs.remove_defaults { ", and no others" } else { "" }
+    );
+    plan.write_then_activate(
+        inputs,
+        "ca-certs",
+        |_| certs.files(&inputs.context.root, family),
+        |_| certs.tools(family),
+    )
+}
+
+impl CaCerts {
+    fn files(&self, root: &Root, family: Family) -> Result<Vec<Action>> {
+        let (anchors, defaults) = match family {
+            Family::RedHat => ("/etc/pki/ca-trust/source/anchors", Some("/usr/share/pki/ca-trust-source")),
+            Family::Suse => ("/etc/pki/trust/anchors", Some("/usr/share/pki/trust")),
+            Family::Debian | Family::Other => ("/usr/local/share/ca-certificates", None),
+        };
+        let paths: Vec<String> =
+            (1..=self.trusted.len()).map(|number| format!("{anchors}/{PREFIX}{number}.crt")).collect();
+        let earlier = root.list(anchors).into_iter().filter(|name| name.starts_with(PREFIX));
+        let stale = earlier.map(|name| format!("{anchors}/{name}")).filter(|path| !paths.contains(path));
+        let mut actions: Vec<Action> = stale.map(|path| Action::Remove(path.into())).collect();
+        actions.extend(
+            paths
+                .iter()
+                .zip(&self.trusted)
+                .map(|(path, pem)| Action::write_unshown(path, pem.as_str(), 0o644)),
+        );
+        match defaults {
+            _ if !self.remove_defaults => {}
+            Some(folder) => {
+                let paths = root.list(folder).into_iter().map(|name| format!("{folder}/{name}"));
+                let bundles =
+                    paths.filter(|path| [".p11-kit", ".crt", ".pem"].iter().any(|end| path.ends_with(end)));
+                actions.extend(bundles.map(|path| Action::Remove(path.into())));
+            }
+            None => actions.push(Action::edit(root, SELECTION, deselect_all)?),
+        }
+        Ok(actions)
+    }
+
+    fn tools(&self, family: Family) -> Vec<Action> {
+        match family {
+            Family::RedHat => vec![Action::run(&["update-ca-trust"])],
+            Family::Debian if self.remove_defaults => vec![
+                Action::run(&["update-ca-certificates", "--fresh"]),
+                // Or an upgrade of the package would bring new authorities in.
+                Action::Feed(
+                    vec!["debconf-set-selections".into()],
+                    "ca-certificates ca-certificates/trust_new_crts select no\n",
+                ),
+            ],
+            _ => vec![Action::run(&["update-ca-certificates"])],
+        }
+    }
+}
+
+fn deselect_all(selection: &str) -> String {
+    let is_selected = |line: &str| !line.trim().is_empty() && !line.starts_with(['#', '!']);
+    join_lines(selection.lines().map(|line| format!("{}{line}", if is_selected(line) { "!" } else { "" })))
+}

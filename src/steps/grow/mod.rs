@@ -1,0 +1,179 @@
+//! `growpart` and `resize_rootfs`: on by default, on every boot, and with no process if nothing can grow.
+
+#[cfg(test)]
+mod tests;
+
+use anyhow::Result;
+
+use super::{Inputs, Keys, Module, Step, line};
+use crate::plan::{Action, Phase, Plan};
+use crate::system::block::{Block, Kind};
+use crate::system::machine::Machine;
+use crate::system::mount_table::{mounted_at, without_end_slash};
+use crate::system::tool;
+
+/// Alignment, a backup GPT and a last block group that is too short leave less than this unused.
+const SLACK: u64 = 4 << 20;
+
+pub struct Grow {
+    /// `None` where user-data does not say, and what cannot grow is then no cause for a warning.
+    partitions: Option<Partitions>,
+    resize_root: Option<bool>,
+}
+
+struct Partitions {
+    /// Mount points and paths under `/dev`. There are none if it is off.
+    devices: Vec<String>,
+    ignores_disabling_file: bool,
+}
+
+impl Module for Grow {
+    const STEPS: &'static [Step] = &[
+        Step { name: "growpart", phase: Phase::Disks, plan: partitions },
+        Step { name: "resize-rootfs", phase: Phase::Disks, plan: root_file_system },
+    ];
+
+    /// Growth cannot be undone, so a value that is not understood turns it off.
+    fn read(keys: &mut Keys<'_>) -> Self {
+        let partitions = keys.take("growpart").map(|node| {
+            let off = Partitions { devices: Vec::new(), ignores_disabling_file: false };
+            keys.within("growpart", node, Partitions::read).unwrap_or(off)
+        });
+        let resize_root = keys.take("resize_rootfs").map(|node| {
+            let is_on = node.boolean().or((node.text() == Some("noblock")).then_some(true));
+            is_on
+                .or_else(|| keys.expected("resize_rootfs", node, "true, false or `noblock`"))
+                .unwrap_or(false)
+        });
+        Self { partitions, resize_root }
+    }
+}
+
+impl Partitions {
+    fn read(keys: &mut Keys<'_>) -> Option<Self> {
+        let ignores_disabling_file = keys.boolean("ignore_growroot_disabled").unwrap_or(false);
+        let mut devices = keys.each("devices", |keys, name, node| {
+            line(node)
+                .filter(|path| path.starts_with('/'))
+                .or_else(|| keys.expected(name, node, "a mount point or a device's path"))
+        });
+        if keys.take("devices").is_none() {
+            devices.push("/".into());
+        }
+        let is_on = keys.take("mode").map_or(Some(true), |node| match node.text() {
+            Some("auto" | "growpart") => Some(true),
+            _ => node.boolean().or_else(|| keys.expected("mode", node, "`auto`, `growpart` or `off`")),
+        })?;
+        is_on.then_some(Self { devices, ignores_disabling_file })
+    }
+}
+
+struct Growth {
+    device: String,
+    /// Has the size aimed at in it, so that what a tool cannot use is not tried on every boot.
+    work: String,
+    actions: Vec<Action>,
+}
+
+/// The growth that is called for, if any, or why none is possible.
+type Finding = Result<Option<Growth>, &'static str>;
+
+fn may_grow(inputs: &Inputs<'_>) -> bool {
+    // The part of the user-data that is missing may forbid it.
+    inputs.context.root.is_live() && inputs.context.machine.is_real() && !inputs.user_data.is_incomplete
+}
+
+fn is_installed(name: &str) -> bool {
+    tool::find(name).is_some()
+}
+
+fn partitions(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    let asked = inputs.config().grow.partitions.as_ref();
+    let heeds_file = asked.is_none_or(|asked| !asked.ignores_disabling_file);
+    if !may_grow(inputs) || (heeds_file && inputs.context.root.exists("/etc/growroot-disabled")) {
+        return Ok(());
+    }
+    let default = ["/".to_owned()];
+    for (index, device) in asked.map_or(&default[..], |asked| &asked.devices).iter().enumerate() {
+        let finding = partition_growth(&inputs.context.machine, device, is_installed);
+        add(inputs, plan, finding, asked.map(|_| format!("growpart.devices[{index}]")));
+    }
+    Ok(())
+}
+
+fn root_file_system(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    let asked = inputs.config().grow.resize_root;
+    if may_grow(inputs) && asked != Some(false) {
+        add(
+            inputs,
+            plan,
+            root_growth(&inputs.context.machine, is_installed),
+            asked.map(|_| "resize_rootfs".into()),
+        );
+    }
+    Ok(())
+}
+
+fn add(inputs: &Inputs<'_>, plan: &mut Plan, finding: Finding, asked_by: Option<String>) {
+    match (finding, asked_by) {
+        (Ok(Some(growth)), _) if !inputs.is_done(&growth.work) => {
+            plan.mention(growth.device);
+            plan.once(growth.work, growth.actions);
+        }
+        (Err(cause), Some(key)) => _ = plan.warn(&key, format!("it cannot grow: {cause}")),
+        _ => {}
+    }
+}
+
+fn partition_growth(machine: &Machine, path: &str, is_installed: impl Fn(&str) -> bool) -> Finding {
+    let block = match mounted_at(machine, without_end_slash(path)) {
+        Some(mounted) if mounted.is_read_only => return Err("it is read-only"),
+        Some(mounted) => Block::under(machine, &mounted),
+        None => Block::at(machine, path),
+    };
+    let block = block.ok_or("it is not on a block device")?;
+    let partition = block.partition().ok_or("it is not on a primary or GPT partition")?;
+    if partition.free_bytes < SLACK {
+        return Ok(None);
+    }
+    let (disk, number) = (format!("/dev/{}", partition.disk), partition.number.to_string());
+    let actions = if !machine.path(&disk[1..]).exists() {
+        // As in a container.
+        return Err("its disk is not in /dev");
+    } else if is_installed("growpart") {
+        vec![Action::attempt(&["growpart", &disk, &number])]
+    } else if is_installed("sfdisk") && is_installed("partx") {
+        let sfdisk = ["sfdisk", "--no-reread", "--no-tell-kernel", "-N", &number, &disk];
+        vec![
+            Action::Feed(sfdisk.map(str::to_owned).into(), ",+\n"),
+            Action::attempt(&["partx", "--update", "--nr", &number, &disk]),
+        ]
+    } else {
+        return Err("neither growpart nor sfdisk with partx is installed");
+    };
+    let work = format!("growpart:{}:{}", block.name, block.bytes + partition.free_bytes);
+    Ok(Some(Growth { device: block.name, work, actions }))
+}
+
+fn root_growth(machine: &Machine, is_installed: impl Fn(&str) -> bool) -> Finding {
+    let mounted = mounted_at(machine, "/")
+        .filter(|mounted| !mounted.is_read_only)
+        .ok_or("it is not mounted for writing")?;
+    let block = Block::under(machine, &mounted).ok_or("it is not on a block device")?;
+    let file_system = block
+        .file_system(machine, &mounted.kind)
+        .ok_or("no ext3, ext4, XFS or btrfs was found on its device")?;
+    if block.bytes.saturating_sub(file_system.bytes) < SLACK {
+        return Ok(None);
+    }
+    let words: &[&str] = match file_system.kind {
+        Kind::Ext => &["resize2fs", &format!("/dev/{}", block.name)],
+        Kind::Xfs => &["xfs_growfs", "/"],
+        Kind::Btrfs { device_id } => &["btrfs", "filesystem", "resize", &format!("{device_id}:max"), "/"],
+    };
+    if !is_installed(words[0]) {
+        return Err("the tool that resizes this file system is not installed");
+    }
+    let work = format!("resize-rootfs:{}:{}", block.name, block.bytes);
+    Ok(Some(Growth { actions: vec![Action::attempt(words)], device: block.name, work }))
+}

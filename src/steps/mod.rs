@@ -1,0 +1,197 @@
+//! A module for each piece of work: its cloud-config keys, their defaults, and the steps that plan it.
+
+pub mod accounts;
+mod ca_certs;
+mod commands;
+mod coreos;
+mod etc_hosts;
+mod final_message;
+mod frequency;
+mod grow;
+mod hostname;
+mod injected_files;
+mod mounts;
+pub mod network;
+mod ntp;
+mod packages;
+pub mod passwords;
+mod phone_home;
+mod reader;
+pub mod ssh;
+mod timezone;
+mod write_files;
+
+use anyhow::Result;
+
+use frequency::Frequency;
+use reader::{Keys, line};
+
+use crate::base::problem::{Problem, Report, Severity, has_errors};
+use crate::base::yaml::Node;
+use crate::config::Context;
+use crate::instance::Instance;
+use crate::plan::{Phase, Plan};
+use crate::state::{Current, State};
+use crate::system::os_release::Distribution;
+use crate::userdata::{Expanded, Script};
+
+pub struct Step {
+    pub name: &'static str,
+    pub phase: Phase,
+    pub plan: fn(&Inputs<'_>, &mut Plan) -> Result<()>,
+}
+
+/// Every step, in order. Each succeeds or fails on its own.
+pub fn all() -> Vec<&'static Step> {
+    let mut steps: Vec<&Step> = [&injected_files::STEP].into_iter().chain(CloudConfig::steps()).collect();
+    steps.sort_by_key(|step| step.phase);
+    steps
+}
+
+pub struct Inputs<'a> {
+    pub context: &'a Context,
+    pub distribution: &'a Distribution,
+    pub instance: &'a Instance,
+    pub user_data: &'a UserData,
+    pub state: &'a State,
+    pub current: &'a Current,
+    pub phase: Phase,
+    /// Earlier steps changed nothing, so what they would have made is not there.
+    pub is_dry_run: bool,
+}
+
+impl Inputs<'_> {
+    pub fn config(&self) -> &CloudConfig {
+        &self.user_data.config
+    }
+
+    pub fn is_done(&self, work: &str) -> bool {
+        self.current.done.contains(work)
+    }
+
+    /// Whether once-per-instance work that user-data asks for has yet to be done.
+    pub fn is_due(&self, work: &str) -> bool {
+        self.is_due_in(self.phase, work)
+    }
+
+    pub fn is_due_in(&self, phase: Phase, work: &str) -> bool {
+        self.is_open_in(phase) && !self.is_done(work)
+    }
+
+    /// Whether what is in force may have come from a part of the user-data that is missing now.
+    pub fn is_in_doubt(&self) -> bool {
+        let was_applied = !self.is_open_in(Phase::Network)
+            || (self.user_data.is_incomplete && self.current.hostname.is_some());
+        self.user_data.is_broken() && was_applied
+    }
+
+    /// Whether user-data can still ask for once-per-instance work in this phase.
+    pub fn is_open_in(&self, phase: Phase) -> bool {
+        !self.is_done(phase.seal())
+    }
+}
+
+trait Module {
+    const STEPS: &'static [Step];
+
+    /// Takes its keys from the top level of a document. A mistake costs as little as it can.
+    fn read(keys: &mut Keys<'_>) -> Self;
+}
+
+macro_rules! modules {
+    ($($field:ident: $module:ty,)*) => {
+        pub struct CloudConfig {
+            $(pub $field: $module,)*
+        }
+
+        impl CloudConfig {
+            fn take(keys: &mut Keys<'_>) -> Self {
+                Self { $($field: <$module>::read(keys),)* }
+            }
+
+            pub fn steps() -> impl Iterator<Item = &'static Step> {
+                [$(<$module>::STEPS,)*].into_iter().flatten()
+            }
+        }
+    };
+}
+
+// Steps of the same phase run in this order.
+modules! {
+    names: hostname::Names,
+    network: network::NetworkSwitch,
+    commands: commands::Commands,
+    users: accounts::Users,
+    passwords: passwords::Passwords,
+    ssh: ssh::Ssh,
+    files: write_files::WriteFiles,
+    timezone: timezone::Timezone,
+    grow: grow::Grow,
+    ca_certs: ca_certs::CaCerts,
+    packages: packages::Packages,
+    ntp: ntp::Ntp,
+    mounts: mounts::Mounts,
+    etc_hosts: etc_hosts::EtcHosts,
+    coreos: coreos::CoreOs,
+    final_message: final_message::FinalMessage,
+    phone_home: phone_home::PhoneHome,
+}
+
+/// Keys with which an image steers cloud-init itself. In anyone else's document they get a warning.
+const WITHOUT_EFFECT: &[&str] = &[
+    "cloud_init_modules",
+    "cloud_config_modules",
+    "cloud_final_modules",
+    "datasource_list",
+    "disable_ec2_metadata",
+    "disable_vmware_customization",
+    "log_cfgs",
+    "_log",
+    "output",
+    "syslog_fix_perms",
+];
+
+impl CloudConfig {
+    fn read(document: &Node, is_baked: bool, report: &mut Report) -> Self {
+        let mut keys = Keys::top(document, report);
+        let config = Self::take(&mut keys);
+        keys.ignore(if is_baked { WITHOUT_EFFECT } else { &[] });
+        keys.finish();
+        config
+    }
+}
+
+/// All layers of user-data, ready to be planned.
+pub struct UserData {
+    pub config: CloudConfig,
+    pub scripts: Vec<Script>,
+    pub problems: Vec<Problem>,
+    /// An `#include` has yet to be fetched.
+    pub is_incomplete: bool,
+}
+
+impl From<Expanded> for UserData {
+    fn from(expanded: Expanded) -> Self {
+        let Expanded { parts, merged, scripts, missing, mut problems } = expanded;
+        // Each document is checked alone, since a value in the merged one no longer knows its file.
+        for part in parts {
+            let mut report = Report::new(&part.file);
+            CloudConfig::read(&part.node, part.baked, &mut report);
+            // The distribution wrote this one for cloud-init, and it is not the user's to mend.
+            let is_stock = part.baked && part.file.ends_with("/cloud.cfg");
+            let found = report.into_problems().into_iter();
+            problems.extend(found.map(|problem| {
+                if is_stock { Problem { severity: Severity::Note, ..problem } } else { problem }
+            }));
+        }
+        let config = CloudConfig::read(&merged, false, &mut Report::new(""));
+        Self { config, scripts, problems, is_incomplete: !missing.is_empty() }
+    }
+}
+
+impl UserData {
+    /// Something that the user asked for may be missing from it.
+    pub fn is_broken(&self) -> bool {
+        self.is_incomplete || has_errors(&self.problems)
+    }
+}

@@ -1,0 +1,121 @@
+//! `packages`, `package_update`, `package_upgrade` and `package_reboot_if_required`.
+
+use anyhow::{Result, anyhow};
+
+use super::{Frequency, Inputs, Keys, Module, Step, line};
+use crate::base::Secret;
+use crate::base::yaml::Node;
+use crate::plan::{Action, Phase, Plan};
+use crate::state::Change;
+use crate::system::command::UserCommand;
+use crate::system::package_manager::{Manager, Package};
+
+const REBOOT_FLAGS: [&str; 2] = ["/run/reboot-required", "/run/reboot-needed"];
+
+pub struct Packages {
+    wanted: Vec<Package>,
+    update: bool,
+    upgrade: bool,
+    reboot_if_required: bool,
+}
+
+impl Module for Packages {
+    const STEPS: &'static [Step] = &[
+        Step { name: "packages", phase: Phase::Packages, plan },
+        Step { name: "package-reboot", phase: Phase::Packages, plan: reboot },
+    ];
+
+    fn read(keys: &mut Keys<'_>) -> Self {
+        let mut either = |key, old| [keys.boolean(key), keys.boolean(old)].contains(&Some(true));
+        Self {
+            update: either("package_update", "apt_update"),
+            upgrade: either("package_upgrade", "apt_upgrade"),
+            reboot_if_required: either("package_reboot_if_required", "apt_reboot_if_required"),
+            wanted: keys.each("packages", |keys, name, node| {
+                package(node).or_else(|| keys.expected(name, node, "a package's name or `[name, version]`"))
+            }),
+        }
+    }
+}
+
+impl Packages {
+    pub fn installs_any(&self) -> bool {
+        !self.wanted.is_empty()
+    }
+}
+
+fn package(node: &Node) -> Option<Package> {
+    match node.list().unwrap_or(std::slice::from_ref(node)) {
+        [name] => Package::new(line(name)?, None),
+        [name, version] if version.is_null() => Package::new(line(name)?, None),
+        [name, version] => {
+            Package::new(line(name)?, Some(line(version)?).filter(|version| !version.is_empty()))
+        }
+        _ => None,
+    }
+}
+
+fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    let Packages { wanted, update, upgrade, .. } = &inputs.config().packages;
+    if !update && !upgrade && wanted.is_empty() {
+        return Ok(());
+    }
+    let Some(manager) = updated_manager(inputs, plan, "packages") else { return Ok(()) };
+    if *upgrade {
+        run(inputs, plan, "package-upgrade", manager.upgrade());
+    }
+    if !wanted.is_empty() {
+        run(inputs, plan, "package-install", manager.install(wanted));
+    }
+    Ok(())
+}
+
+/// Installs a package that another key needs.
+pub fn install_for(inputs: &Inputs<'_>, plan: &mut Plan, key: &str, package: &str) {
+    if let Some(manager) = updated_manager(inputs, plan, key) {
+        run(
+            inputs,
+            plan,
+            &format!("{key}-install"),
+            manager.install(Package::new(package.into(), None).as_slice()),
+        );
+    }
+}
+
+/// Plans the update of the package lists, or says once that `key` cannot be served.
+fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &str) -> Option<Manager> {
+    let manager = Manager::of(&inputs.context.root, inputs.distribution.family);
+    let refusal = format!("{key}:no-manager");
+    match manager {
+        Some(manager) => run(inputs, plan, "package-update", manager.update()),
+        None if inputs.is_due(&refusal) => {
+            plan.once(refusal, []);
+            plan.tasks.push(Err(anyhow!("`{key}` needs apt-get, dnf, yum or zypper, and none is installed")));
+        }
+        None => {}
+    }
+    manager
+}
+
+fn run(inputs: &Inputs<'_>, plan: &mut Plan, name: &str, script: String) {
+    plan.command(inputs, Frequency::Instance, UserCommand::script(name, Secret::new(script)));
+}
+
+fn reboot(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    let (packages, root) = (&inputs.config().packages, &inputs.context.root);
+    let is_allowed = packages.reboot_if_required && (packages.upgrade || !packages.wanted.is_empty());
+    if is_allowed
+        && root.is_live()
+        && inputs.is_due("package-reboot")
+        && REBOOT_FLAGS.iter().any(|flag| root.exists(flag))
+    {
+        plan.summary = "rebooting".into();
+        // The shutdown ends the sleep and this run, so that the commands start only on the next boot.
+        plan.task([
+            Action::Record(Change::Done("package-reboot".into())),
+            Action::run(&["systemctl", "--no-block", "reboot"]),
+            Action::run(&["sleep", "110"]),
+        ]);
+    }
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! Changes to sshd's settings.
+
+use anyhow::{Context, Result};
+
+use crate::plan::{Action, FileWrite};
+use crate::system::files::Root;
+use crate::system::sshd_config::SshdConfig;
+
+const MAIN: &str = "/etc/ssh/sshd_config";
+const DROP_INS: &str = "/etc/ssh/sshd_config.d";
+const DROP_IN_PREFIX: &str = "00-firstlight-";
+const MARK: &str = "# Written by Firstlight.";
+
+/// Makes sshd use `values` for `keyword`. It takes the first that it reads, so ours goes first.
+pub fn set(root: &Root, keyword: &str, values: &[&str]) -> Result<Vec<Action>> {
+    let ours: String = values.iter().map(|value| format!("{MARK}\n{keyword} {value}\n")).collect();
+    let config = SshdConfig::of(root);
+    let mut actions = Vec::new();
+    if !root.exists(MAIN) || config.reads_drop_ins_before(&keyword.to_ascii_lowercase()) {
+        let path = format!("{DROP_INS}/{DROP_IN_PREFIX}{}.conf", keyword.to_ascii_lowercase());
+        actions.push(Action::write(path, ours, 0o644));
+    } else {
+        let old = root.read(MAIN).with_context(|| format!("reading {MAIN}"))?.unwrap_or_default();
+        let mut lines: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
+        let is_ours =
+            |pair: &[&[u8]]| pair[0].starts_with(MARK.as_bytes()) && pair[1].starts_with(keyword.as_bytes());
+        while let Some(at) = lines.windows(2).position(is_ours) {
+            lines.drain(at..at + 2);
+        }
+        let mode = root.metadata(MAIN)?.map_or(0o644, |found| found.mode);
+        actions.push(Action::Write(FileWrite::new(MAIN, [ours.into_bytes(), lines.concat()].concat(), mode)));
+    }
+    actions.extend(reload(root));
+    Ok(actions)
+}
+
+/// The files that [`set`] has made.
+pub fn drop_ins(root: &Root) -> Vec<String> {
+    let ours = root.list(DROP_INS).into_iter().filter(|name| name.starts_with(DROP_IN_PREFIX));
+    ours.map(|name| format!("{DROP_INS}/{name}")).collect()
+}
+
+/// Needed only when Firstlight runs by hand: at boot, sshd has not started yet.
+pub fn reload(root: &Root) -> Option<Action> {
+    (root.is_live() && root.exists("/run/sshd.pid"))
+        .then(|| Action::run(&["systemctl", "--no-block", "try-reload-or-restart", "sshd.service"]))
+}
