@@ -88,6 +88,11 @@ pub fn in_url(value: &str) -> String {
     utf8_percent_encode(value, UNSAFE).to_string()
 }
 
+/// The lines as a file, each with its end.
+pub fn join_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    lines.into_iter().map(|line| format!("{}\n", line.as_ref())).collect()
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -131,7 +131,7 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
 fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<Exit> {
     // Changing the network can drop the SSH session that started this run, which must still finish.
     termination::outlast_hangups().context("handling SIGHUP")?;
-    let finished = run::apply(context, stage, dry_run)?;
+    let finished = run::apply(context, stage.map_or(run::Trigger::AllStages, run::Trigger::Stage), dry_run)?;
     match finished.preview.as_deref() {
         Some("") if !finished.failed && !finished.no_platform => info!(context.log, "nothing would change"),
         Some(preview) => output::print(&preview.lines().map(paint_diff_line).collect::<String>())?,

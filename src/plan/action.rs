@@ -1,15 +1,17 @@
 //! The changes that a plan can hold.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 use crate::base::Secret;
 use crate::instance::AccountName;
 use crate::state::Change;
-use crate::system::accounts;
 use crate::system::command::UserCommand;
 use crate::system::files::{Ids, Place, Root};
 use crate::system::host_keys::{GivenKey, KeyType};
 use crate::system::useradd::NewUser;
+use crate::system::{accounts, tool};
 use crate::transport::download::Form;
 
 #[derive(Debug)]
@@ -35,14 +37,10 @@ pub enum Action {
     CheckSudoRules(String),
     GenerateHostKeys(Vec<KeyType>),
     InstallHostKey(GivenKey),
-    /// These six act on the running system, and are planned only when that is the root.
+    /// These four act on the running system, and are planned only when that is the root.
     SetHostname(String),
     RenameLinks(Vec<(String, String)>),
-    Run(Vec<String>),
-    /// As `Run`, but a failure is only a warning, and the task goes on.
-    Attempt(Vec<String>),
-    /// As `Attempt`, with this on its standard input.
-    Feed(Vec<String>, &'static str),
+    Exec(Exec),
     /// Its failure is an error, but the task goes on, so that it is recorded as having run.
     Command(UserCommand),
     /// Text that the user wants in the log.
@@ -57,12 +55,46 @@ impl Action {
         Self::Write(FileWrite::new(place, contents, mode))
     }
 
-    pub fn attempt(words: &[&str]) -> Self {
-        Self::Attempt(words.iter().map(|word| (*word).to_owned()).collect())
+    /// A root-owned file with something from user-data in it, which a dry run does not show.
+    pub fn write_unshown(path: &str, contents: impl Into<Vec<u8>>, mode: u32) -> Self {
+        Self::Write(FileWrite { public: false, ..FileWrite::new(path, contents, mode) })
+    }
+
+    /// Changes a text file and keeps its mode. One that cannot be read is not replaced.
+    pub fn edit(root: &Root, path: &str, change: impl FnOnce(&str) -> String) -> Result<Self> {
+        let old = root.read(path).with_context(|| format!("reading {path}"))?.unwrap_or_default();
+        let old = String::from_utf8(old).ok().with_context(|| format!("{path} is not UTF-8 text"))?;
+        let mode = root.metadata(path)?.map_or(0o644, |found| found.mode);
+        Ok(Self::write_unshown(path, change(&old), mode))
     }
 
     pub fn run(words: &[&str]) -> Self {
-        Self::Run(words.iter().map(|word| (*word).to_owned()).collect())
+        Self::Exec(Exec::new(words))
+    }
+
+    pub fn attempt(words: &[&str]) -> Self {
+        Self::attempt_with_input(words, "")
+    }
+
+    pub fn attempt_with_input(words: &[&str], input: impl Into<Vec<u8>>) -> Self {
+        Self::Exec(Exec { input: Secret::new(input), is_optional: true, ..Exec::new(words) })
+    }
+}
+
+/// One of the system's own programs.
+#[derive(Debug)]
+pub struct Exec {
+    pub words: Vec<String>,
+    pub input: Secret,
+    /// A failure is only a warning, and the task goes on.
+    pub is_optional: bool,
+    pub time_limit: Duration,
+}
+
+impl Exec {
+    pub fn new(words: &[&str]) -> Self {
+        let words = words.iter().map(|word| (*word).to_owned()).collect();
+        Self { words, input: Secret::default(), is_optional: false, time_limit: tool::TIME_LIMIT }
     }
 }
 

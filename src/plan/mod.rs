@@ -3,15 +3,16 @@
 //! Each step is planned just before it is carried out, so that it sees what earlier steps did.
 
 mod action;
-mod system_files;
+mod work;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
-pub use action::{Action, Directory, FileWrite, Owner};
-pub use system_files::join_lines;
+pub use action::{Action, Directory, Exec, FileWrite, Owner};
+pub use work::{Engine, Frequency, Work};
 
 use crate::base::problem::{Problem, Report};
-use crate::state::Change;
+use crate::state::Progress;
+use crate::system::command::UserCommand;
 
 /// The order of the steps, which is cloud-init's where that matters to user-data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,29 +41,95 @@ impl Phase {
         self >= Self::Packages
     }
 
-    /// Recorded once the user-data of these phases is applied in full. Changed user-data then reruns nothing.
-    pub fn seal(self) -> &'static str {
-        if self.is_final() { "user-data:final" } else { "user-data" }
+    /// Done once the user-data of this stage is applied in full. Changed user-data then adds no work.
+    pub fn user_data(self) -> Work {
+        let work = Work::new("user-data", Frequency::Instance);
+        if self.is_final() { work.of("final") } else { work }
     }
 }
 
-/// What one step will do. The first action that fails ends its task, and the other tasks go on.
-#[derive(Debug, Default)]
-pub struct Plan {
+/// The first action that fails ends its task. The other tasks go on.
+pub struct Task {
+    pub work: Option<Work>,
+    pub actions: Result<Vec<Action>>,
+}
+
+/// What one step will do.
+pub struct Plan<'a> {
+    pub engine: Engine<'a>,
     /// A few words for `status`, with no secret. A step with no summary and no effect is not shown.
     pub summary: String,
-    pub tasks: Vec<Result<Vec<Action>>>,
+    pub tasks: Vec<Task>,
     pub problems: Vec<Problem>,
 }
 
-impl Plan {
-    pub fn task(&mut self, actions: impl IntoIterator<Item = Action>) {
-        self.tasks.push(Ok(actions.into_iter().collect()));
+impl<'a> Plan<'a> {
+    pub fn new(engine: Engine<'a>) -> Self {
+        Self { engine, summary: String::new(), tasks: Vec::new(), problems: Vec::new() }
     }
 
-    /// A task that is done once for each instance, under the name `work`.
-    pub fn once(&mut self, work: impl Into<String>, actions: impl IntoIterator<Item = Action>) {
-        self.task(actions.into_iter().chain([Action::Record(Change::Done(work.into()))]));
+    /// A task of which no progress is kept.
+    pub fn task(&mut self, actions: impl IntoIterator<Item = Action>) {
+        self.try_task(Ok(actions.into_iter().collect()));
+    }
+
+    pub fn try_task(&mut self, actions: Result<Vec<Action>>) {
+        self.tasks.push(Task { work: None, actions });
+    }
+
+    /// Plans the work if it is due, and has it recorded as done once its actions are.
+    pub fn when_due(&mut self, work: Work, actions: impl FnOnce(&mut Self) -> Result<Vec<Action>>) {
+        if !self.engine.is_due(&work) {
+            return;
+        }
+        let mut first_is_dropped = false;
+        if let Some(key) = &work.after {
+            match self.tasks.iter().rev().flat_map(|task| &task.work).find(|first| first.key == *key) {
+                Some(first) => first_is_dropped = self.engine.is_superseded(first),
+                None if *self.engine.state.progress(key) == Progress::Done => {}
+                None => return,
+            }
+        }
+        let mut actions = match &work.target {
+            _ if first_is_dropped => Ok(Vec::new()),
+            Some(target) if self.engine.is_superseded(&work) => {
+                self.warn(
+                    &target.to_string(),
+                    "left as it is: it was changed after Firstlight failed to set it",
+                );
+                Ok(Vec::new())
+            }
+            _ => actions(self),
+        };
+        if let Ok(actions) = &mut actions {
+            // Every-boot work is not repeated by a later stage, even if this one is killed.
+            let at = if work.frequency == Frequency::Boot { 0 } else { actions.len() };
+            actions.insert(at, work.record(Progress::Done));
+        }
+        self.tasks.push(Task { work: Some(work), actions });
+    }
+
+    /// As [`Self::when_due`], for actions that are at hand.
+    pub fn once(&mut self, work: Work, actions: impl IntoIterator<Item = Action>) {
+        self.when_due(work, |_| Ok(actions.into_iter().collect()));
+    }
+
+    /// Once a command has run to its end it is not repeated, even if it failed.
+    pub fn command(&mut self, work: Work, command: UserCommand) {
+        // A command that reboots the machine looks like one cut off by a crash, and must not loop for ever.
+        const MOST_TRIES: u8 = 3;
+        let tries = if let Progress::Started { tries } = self.engine.progress(&work) { *tries } else { 0 };
+        if tries < MOST_TRIES {
+            let start = work.record(Progress::Started { tries: tries + 1 });
+            let start = (work.frequency != Frequency::Boot).then_some(start);
+            self.once(work, start.into_iter().chain([Action::Command(command)]));
+        } else if self.engine.is_due(&work) {
+            self.once(work, []);
+            self.try_task(Err(anyhow!(
+                "{} was cut off {MOST_TRIES} times, and is not run again",
+                command.name
+            )));
+        }
     }
 
     /// A warning about `subject`, a file or a key, that has no position.
@@ -80,6 +147,7 @@ impl Plan {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.tasks.iter().all(|task| task.as_ref().is_ok_and(Vec::is_empty)) && self.problems.is_empty()
+        self.tasks.iter().all(|task| task.actions.as_ref().is_ok_and(Vec::is_empty))
+            && self.problems.is_empty()
     }
 }

@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Run;
-use super::journal::Entry;
+use super::status_log::StepReport;
 use crate::base::Stage;
 use crate::config::Context;
 use crate::instance::{Field, Instance};
 use crate::provider::{self, Applied, Readiness};
 use crate::state::{Store, Stored};
-use crate::steps::{self, UserData};
+use crate::steps::{self, UserData, passwords};
 use crate::system::accounts;
 use crate::system::os_release::Distribution;
 use crate::userdata::{self, Sources};
@@ -32,9 +32,9 @@ pub fn check_in(context: &Context) -> Result<Option<String>> {
     {
         return Ok(Some(called));
     }
-    let report = Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline };
+    let readiness = Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline };
     match &mut provider {
-        Some(provider) => provider::check_in(&mut **provider, context, report).map(Some),
+        Some(provider) => provider::check_in(&mut **provider, context, readiness).map(Some),
         None => {
             Ok(state.instance.map(|_| "no platform was detected, so there is nobody to report to".into()))
         }
@@ -56,55 +56,51 @@ fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> 
 }
 
 impl Run<'_> {
-    pub(super) fn checks_in_at(&mut self, stage: Stage) -> bool {
-        self.provider
+    pub(super) fn acknowledge(&mut self, is_stored: bool) {
+        let Some(provider) = self
+            .provider
             .as_mut()
             .and_then(|provider| provider.reporter())
-            .is_some_and(|provider| provider.checks_in_at(stage, self.instance.as_ref()))
-    }
-
-    pub(super) fn acknowledge(&mut self, is_stored: bool) {
-        let Some(provider) =
-            self.provider.as_mut().and_then(|provider| provider.reporter()).filter(|_| !self.journal.dry_run)
+            .filter(|_| !self.status_log.dry_run)
         else {
             return;
         };
-        let mut entry = Entry::begin("acknowledge");
-        let mut steps = self.journal.status.steps.iter();
+        let mut report = StepReport::begin("acknowledge");
+        let mut steps = self.status_log.status.steps.iter();
         let network_failed =
             steps.any(|step| step.name == steps::network::STEP.name && !step.errors.is_empty());
         let applied = Applied { stored: self.instance.as_ref().filter(|_| is_stored), network_failed };
-        entry.conclude(self.context.runtime.block_on(provider.acknowledge(self.context, applied)));
-        self.journal.finish(entry);
+        report.conclude(self.context.runtime.block_on(provider.acknowledge(self.context, applied)));
+        self.status_log.finish(report);
     }
 
     pub(super) fn check_in(&mut self) {
-        if self.journal.dry_run {
+        if self.status_log.dry_run {
             return;
         }
         self.save_status();
-        let mut entry = Entry::begin("check-in");
+        let mut report = StepReport::begin("check-in");
         let failure = self.lockout();
         let Some(provider) = &mut self.provider else { return };
         // A slow `bootcmd` must not use up the time for the report.
         let deadline = self.context.deadline.postponed(self.time_at_work);
-        let is_later_boot = self.instance.is_some() && !self.journal.status.first_boot;
+        let is_later_boot = self.instance.is_some() && !self.status_log.status.first_boot;
         let deadline = if is_later_boot { deadline.within(LATER_BOOT_WAIT) } else { deadline };
-        let report = Readiness { instance: self.instance.as_ref(), failure: failure.as_deref(), deadline };
-        entry.conclude(provider::check_in(&mut **provider, self.context, report));
+        let readiness = Readiness { instance: self.instance.as_ref(), failure: failure.as_deref(), deadline };
+        report.conclude(provider::check_in(&mut **provider, self.context, readiness));
         if failure.is_some() && provider.reporter().is_some_and(|reporter| reporter.reports_failure()) {
-            entry.effects.errors.push("no login could be set up".into());
+            report.effects.errors.push("no login could be set up".into());
         }
-        self.journal.finish(entry);
+        self.status_log.finish(report);
     }
 
     /// Why nobody can log in, if that is so. Anything short of that is no failure to report:
     /// the owner can log in and look, while a failed deployment may be deleted.
     fn lockout(&self) -> Option<String> {
-        let status = &self.journal.status;
+        let status = &self.status_log.status;
         if let (Some(instance), Some(current)) = (&self.instance, &self.executor.state.instance) {
             let has_login = current.keys.values().flatten().any(steps::ssh::authorized_keys::gives_a_login)
-                || current.done.iter().any(|work| steps::passwords::gives_a_login(work))
+                || passwords::was_set_for_anyone(self.engine(&passwords::STEP))
                 || self.user_data.as_ref().is_some_and(|data| {
                     data.config.users.accounts.iter().any(|(name, account)| {
                         account.has_usable_password() && accounts::user(&self.context.root, name).is_some()

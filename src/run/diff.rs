@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::TextDiff;
 
 use crate::base::text::one_line;
-use crate::plan::{Action, FileWrite, Owner};
+use crate::plan::{Action, Directory, FileWrite, Owner};
 use crate::system::files::Root;
 
 /// One line that holds no secret.
@@ -43,9 +43,7 @@ pub fn headline(action: &Action) -> String {
                 renames.iter().map(|(from, to)| format!("{from} to {to}")).collect::<Vec<_>>().join(", ")
             )
         }
-        Action::Run(words) | Action::Attempt(words) | Action::Feed(words, _) => {
-            format!("run {}", words.join(" "))
-        }
+        Action::Exec(exec) => format!("run {}", exec.words.join(" ")),
         Action::Announce(_) => "log a message".to_owned(),
         Action::Post(form) => format!("post to {form}"),
         Action::Record(_) => "record progress".to_owned(),
@@ -78,6 +76,28 @@ pub fn describe(action: &Action, root: &Root) -> String {
     format!("# {}\n{body}", one_line(&headline(action)))
 }
 
+/// Lets the later steps of a dry run see the accounts and files that an action would have made.
+pub fn assume(action: &Action, root: &Root) {
+    // The real numbers are not known yet.
+    const ID: u32 = u32::MAX - 1;
+    match action {
+        Action::Write(FileWrite { place, .. }) | Action::Directory(Directory { place, .. }) => {
+            root.assume(&place.path, "")
+        }
+        Action::CreateGroup(group) => root.assume("/etc/group", &format!("\n{group}:x:{ID}:")),
+        Action::CreateUser(user) => {
+            root.assume("/etc/passwd", &format!("\n{}:x:{ID}:{ID}::{}:", user.name, user.home));
+            if user.has_own_group && user.primary_group.is_none() {
+                assume(&Action::CreateGroup(user.name.clone()), root);
+            }
+            if user.creates_home {
+                root.assume(&user.home, "");
+            }
+        }
+        _ => {}
+    }
+}
+
 fn file_diff(file: &FileWrite, root: &Root) -> String {
     if !file.public {
         return format!("#   {} bytes, not shown\n", file.contents.expose().len());
@@ -90,6 +110,6 @@ fn file_diff(file: &FileWrite, root: &Root) -> String {
     );
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old.as_ref(), new.as_ref());
     let diff = diff.unified_diff().header(&old_name, &format!("b{}", file.place.path)).to_string();
-    let tame = |line: &str| line.split('\t').map(one_line).collect::<Vec<_>>().join("\t") + "\n";
-    diff.lines().map(tame).collect()
+    let escape = |line: &str| line.split('\t').map(one_line).collect::<Vec<_>>().join("\t") + "\n";
+    diff.lines().map(escape).collect()
 }

@@ -1,14 +1,14 @@
 //! Carries out a plan's actions.
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 use slog::{debug, info};
 
 use super::diff;
 use crate::config::Context;
 use crate::instance::Instance;
-use crate::plan::{Action, Owner};
+use crate::plan::{Action, Exec, Owner, Task};
 use crate::run::status::Status;
-use crate::state::{State, Store};
+use crate::state::{Progress, State, Store};
 use crate::system::command::{Ended, UserCommand};
 use crate::system::files::{Ids, Writer};
 use crate::system::tool::Tool;
@@ -38,12 +38,9 @@ impl Effects {
 pub fn without_state(context: &Context, tasks: impl Iterator<Item = Result<Vec<Action>>>) -> Vec<String> {
     let mut executor = Executor::new(context, State::default(), false);
     let mut effects = Effects::default();
-    for task in tasks {
-        let done = task
-            .and_then(|actions| actions.iter().try_for_each(|action| executor.perform(action, &mut effects)));
-        effects.note(done);
+    for actions in tasks {
+        executor.task(Task { work: None, actions }, &mut effects);
     }
-    effects.note(executor.relabel());
     effects.errors
 }
 
@@ -69,47 +66,58 @@ impl<'a> Executor<'a> {
         }
     }
 
-    pub fn task(&mut self, actions: &[Action], effects: &mut Effects) {
-        // A command that reboots the machine must be recorded as done before the shutdown ends this process.
-        if self.preview.is_none() && actions.iter().any(|action| matches!(action, Action::Command(_))) {
-            termination::put_off_during(|| self.perform_all(actions, effects));
-        } else {
-            self.perform_all(actions, effects);
+    pub fn task(&mut self, Task { work, actions }: Task, effects: &mut Effects) {
+        let first = work.as_ref().and_then(|work| work.after.as_ref());
+        if first.is_some_and(|first| *self.state.progress(first) != Progress::Done) {
+            return;
         }
+        let outcome = actions.and_then(|actions| {
+            if self.preview.is_some() || !actions.iter().any(|action| matches!(action, Action::Command(_))) {
+                return self.perform_all(&actions, effects);
+            }
+            // A command that reboots the machine must be recorded as done before the shutdown ends this process.
+            termination::put_off_during(|| {
+                self.perform_all(&actions, effects).map(|()| self.save_records(effects))
+            })
+        });
+        if let (Err(_), Some(work)) = (&outcome, work)
+            && let Some(target) = &work.target
+        {
+            let failure = work.record(Progress::Failed(target.snapshot(&self.context.root)));
+            let _ = self.perform_all(&[failure], effects);
+        }
+        effects.note(outcome);
+        effects.note(self.relabel());
     }
 
-    /// Saves the records that `task` held back.
-    pub fn settle(&mut self, effects: &mut Effects) {
+    /// A failure is noted and the work goes on: a full `/var` is no reason to lock the owner out.
+    pub fn save_records(&mut self, effects: &mut Effects) {
         if self.is_unsaved {
+            effects.note(self.relabel());
             effects.note(self.save_state());
         }
     }
 
-    fn perform_all(&mut self, actions: &[Action], effects: &mut Effects) {
-        // Writing a file again does no harm, so a run of such tasks shares one save of the growing state.
-        let only_writes = actions.iter().all(|action| matches!(action, Action::Write(_) | Action::Record(_)));
-        if !only_writes {
-            self.settle(effects);
-        }
-        for (index, action) in actions.iter().enumerate() {
+    fn perform_all(&mut self, actions: &[Action], effects: &mut Effects) -> Result<()> {
+        let mut follows_a_record = false;
+        for action in actions {
             if let Action::Record(change) = action {
                 self.state.record(change);
-                self.is_unsaved = true;
-                if actions.get(index + 1).map_or(!only_writes, |next| !matches!(next, Action::Record(_))) {
-                    // The work goes on: a full `/var` is no reason to lock the owner out.
-                    effects.note(self.relabel());
-                    effects.note(self.save_state());
-                }
+                (self.is_unsaved, follows_a_record) = (true, true);
             } else if let Some(preview) = &mut self.preview {
                 let description = diff::describe(action, &self.context.root);
                 effects.changed |= !description.is_empty();
                 preview.push_str(&description);
-            } else if let Err(error) = self.perform(action, effects) {
-                effects.note(Err(error));
-                break;
+                diff::assume(action, &self.context.root);
+            } else {
+                // Writing a file again does no harm, so a run of such tasks shares one save of the growing state.
+                if follows_a_record || !matches!(action, Action::Write(_)) {
+                    self.save_records(effects);
+                }
+                self.perform(action, effects)?;
             }
         }
-        effects.note(self.relabel());
+        Ok(())
     }
 
     pub fn save_instance(&mut self, instance: &Instance) -> Result<()> {
@@ -229,13 +237,10 @@ impl<'a> Executor<'a> {
             Action::RenameLinks(renames) => {
                 self.context.runtime.block_on(async { Netlink::connect()?.rename(renames).await })?;
             }
-            Action::Run(words) => run(words, "")?,
-            Action::Attempt(words) => {
-                effects.warnings.extend(run(words, "").err().map(|error| format!("{error:#}")))
-            }
-            Action::Feed(words, input) => {
-                effects.warnings.extend(run(words, input).err().map(|error| format!("{error:#}")))
-            }
+            Action::Exec(exec) => match run(exec) {
+                Err(error) if exec.is_optional => effects.warnings.push(format!("{error:#}")),
+                outcome => outcome?,
+            },
             Action::Announce(text) => text.lines().for_each(|line| info!(log, "{line}")),
             Action::Post(form) => {
                 self.context.runtime.block_on(async { Ok(form.post(self.context).await?) })?
@@ -250,7 +255,7 @@ impl<'a> Executor<'a> {
     }
 }
 
-fn run(words: &[String], input: &str) -> Result<()> {
-    let (program, args) = words.split_first().ok_or_else(|| anyhow!("an empty command"))?;
-    Tool::new(program)?.args(args).input(input).run().map(drop)
+fn run(exec: &Exec) -> Result<()> {
+    let (program, args) = exec.words.split_first().context("an empty command")?;
+    Tool::new(program)?.args(args).input(exec.input.expose()).time_limit(exec.time_limit).run().map(drop)
 }

@@ -1,114 +1,105 @@
-//! Fetches, decides whether the instance is new, and runs the provisioning steps.
+//! Reads the source, and decides whether the instance is new.
 
 use anyhow::Result;
 use slog::debug;
 
 use super::Run;
-use super::journal::Entry;
-use crate::base::Stage;
+use super::schedule::{SourceState, UserDataState};
+use super::status_log::StepReport;
+use crate::base::problem::Report;
 use crate::instance::NetworkData;
-use crate::plan::{Phase, Plan};
+use crate::plan::Phase;
 use crate::provider::{self, Fetched, Request, Wants};
-use crate::state::{Change, cloud_init};
+use crate::state::{Change, Progress, cloud_init};
 use crate::steps;
-use crate::userdata::includes::Mode;
+use crate::steps::ssh::host_keys;
+use crate::userdata::Expanded;
+use crate::userdata::includes::{self, Mode};
+
+pub struct Reading {
+    pub state: SourceState,
+    /// Where the data came from, unless the source has to be read again.
+    pub name: Option<String>,
+    /// How to reach a source that needs the network.
+    pub network: Option<NetworkData>,
+    /// A copy of the instance is safely on the disk.
+    pub is_stored: bool,
+}
 
 impl Run<'_> {
-    /// Returns whether the source has to be read, or looked for, again once the network is up.
-    pub(super) fn provision(&mut self, detection: Result<()>, only: Option<Stage>) -> bool {
-        let mut entry = Entry::begin("fetch");
-        let fetched = detection.and_then(|()| self.fetch(only));
-        let is_broken = fetched.is_err();
-        let has_earlier = self.instance.is_some() || self.executor.state.instance.is_some();
-        let network_is_up = only != Some(Stage::Early);
-        let earlier_id = self.instance.as_ref().map(|earlier| earlier.id.clone());
+    /// Leaves the provider, the instance and its user-data in `self`.
+    pub(super) fn read_source(&mut self, mut state_was_lost: bool) -> Reading {
+        let detection =
+            provider::detect(self.context).map(|found| self.provider = found.map(|found| found.provider));
+        let mut reading =
+            Reading { state: SourceState::Applied, name: None, network: None, is_stored: false };
+        // A later stage works from what an earlier one of this boot stored, unless it is told otherwise.
+        if self.status_log.status.source.is_some() && !self.context.choices.change_the_outcome() {
+            self.load_user_data(Mode::Stored);
+            return reading;
+        }
+        let mut report = StepReport::begin("fetch");
         let mut includes = Mode::Stored;
-        let mut source = None;
-        match fetched {
+        reading.state = SourceState::NoData;
+        match detection.and_then(|()| self.fetch()) {
             Ok(Fetched::Instance(instance)) => {
-                entry.problems(&instance.problems);
-                entry.effects.changed = true;
-                entry.summary = format!("{} from {}", instance.platform, instance.source);
-                source = (!instance.provisional).then(|| instance.source.clone());
+                report.problems(&instance.problems);
+                report.effects.changed = true;
+                report.summary = format!("{} from {}", instance.platform, instance.source);
+                reading.name = Some(instance.source.clone());
                 // With the state lost, the stored reading still tells a new instance.
-                self.state_was_lost &=
-                    earlier_id.is_none_or(|earlier| instance.id.is_none() || earlier == instance.id);
-                includes = if network_is_up { Mode::Online } else { Mode::Offline };
+                state_was_lost &=
+                    self.instance.as_ref().is_none_or(|old| instance.id.is_none() || old.id == instance.id);
+                includes = if self.trigger.has_network() { Mode::Online } else { Mode::Offline };
                 self.instance = Some(*instance);
             }
-            Ok(Fetched::NeedsNetwork) => return self.await_network(entry, None),
-            Ok(Fetched::NeedsNetworkFrom(data)) => return self.await_network(entry, Some(&data)),
-            Ok(Fetched::Absent(why)) if has_earlier => {
-                entry.summary = format!("{why}; keeping the earlier instance");
-                source = Some("the stored copy".into());
+            Ok(Fetched::NeedsNetwork) => reading.state = SourceState::NeedsNetwork,
+            Ok(Fetched::NeedsNetworkFrom(data)) => {
+                (reading.state, reading.network) = (SourceState::NeedsNetwork, Some(data))
+            }
+            Ok(Fetched::Absent(why)) if self.instance.is_some() || self.executor.state.instance.is_some() => {
+                report.summary = format!("{why}; keeping the earlier instance");
+                reading.name = Some("the stored copy".into());
             }
             Ok(Fetched::Absent(why)) if self.context.choices.provider.is_some() => {
-                entry.effects.errors.push(why)
+                report.effects.errors.push(why)
             }
-            Ok(Fetched::Absent(why)) => {
-                entry.summary = why;
-                self.no_platform = true;
+            Ok(Fetched::Absent(why)) => (report.summary, reading.state) = (why, SourceState::NoPlatform),
+            Err(error) => {
+                report.effects.note(Err(error));
+                reading.state = SourceState::Failed;
             }
-            Err(error) => entry.effects.note(Err(error)),
         }
-        let mut is_stored = self.adopt(&mut entry);
-        self.journal.finish(entry);
-        let mut waits = false;
-        if self.instance.is_some() {
-            let mut entry = Entry::begin("user-data");
-            self.load_user_data(includes);
-            // A power cut came before the includes were fetched.
-            if includes == Mode::Stored
-                && network_is_up
-                && self.user_data.as_ref().is_some_and(|data| data.is_incomplete)
-            {
-                self.load_user_data(Mode::Online);
-            }
-            if let Some(instance) =
-                self.instance.as_ref().filter(|instance| is_stored && !instance.includes.is_empty())
-            {
-                entry.effects.note(self.executor.save_instance(instance));
-                is_stored = entry.effects.errors.is_empty();
-            }
-            waits = self.provisioning_steps(entry, network_is_up);
-        } else if self.provider.is_some() && (!is_broken || self.checks_in_at(Stage::Online)) {
-            // Even a failure is to be reported, and that takes a network.
-            self.first_network(None);
+        if reading.state == SourceState::NeedsNetwork {
+            report.summary = "waiting for the network".into();
+            self.status_log.finish(report);
+            return reading;
         }
-        self.acknowledge(is_stored);
-        // The stored copy has no password, so a verdict on a run that failed needs the source again.
-        let reports_failure = self
-            .provider
-            .as_mut()
-            .and_then(|provider| provider.reporter())
-            .is_some_and(|provider| provider.reports_failure());
-        let tries_again = !network_is_up && reports_failure && self.journal.failed;
-        // Set only now: if this run is killed, the next stage must not take its work for done.
-        self.journal.status.source = source.filter(|_| !waits && !tries_again);
-        // A USB disc, such as a BMC's virtual media, can appear after udev has settled.
-        let may_come_late = self.no_platform && !network_is_up && self.context.machine.is_real();
-        waits || may_come_late || self.instance.as_ref().is_some_and(|instance| instance.provisional)
+        reading.is_stored = self.adopt(state_was_lost, &mut report);
+        self.status_log.finish(report);
+        self.read_user_data(includes, &mut reading);
+        reading
     }
 
-    fn fetch(&mut self, only: Option<Stage>) -> Result<Fetched> {
+    fn fetch(&mut self) -> Result<Fetched> {
         let Some(provider) = &mut self.provider else {
             return Ok(Fetched::Absent("no platform was detected".into()));
         };
-        self.journal.status.platform = Some(provider.name().to_owned());
-        let network_is_up = only != Some(Stage::Early);
+        self.status_log.status.platform = Some(provider.name().to_owned());
+        let (context, network_is_up) = (self.context, self.trigger.has_network());
         // Attributes can cost a round trip, and provisioning uses none.
         let wants =
-            Wants { attributes: false, check_in: network_is_up && !self.journal.dry_run, ..Wants::ALL };
+            Wants { attributes: false, check_in: network_is_up && !self.status_log.dry_run, ..Wants::ALL };
         provider::fetch(
             &mut **provider,
-            Request { context: self.context, network_is_up, wants, earlier: self.instance.as_ref() },
+            Request { context, network_is_up, wants, earlier: self.instance.as_ref() },
         )
     }
 
     /// Stores the instance before anything is done about it, and says whether that worked.
-    fn adopt(&mut self, entry: &mut Entry) -> bool {
-        let earlier_errors = entry.effects.errors.len();
-        let (state, status) = (&mut self.executor.state, &mut self.journal.status);
+    fn adopt(&mut self, state_was_lost: bool, report: &mut StepReport) -> bool {
+        let earlier_errors = report.effects.errors.len();
+        let (state, status) = (&mut self.executor.state, &mut self.status_log.status);
         if let Some(instance) = &self.instance {
             let is_taken_over = state.instance.is_none()
                 && !state.ignores_cloud_init
@@ -116,15 +107,14 @@ impl Run<'_> {
                     .zip(instance.id.as_ref())
                     .is_some_and(|(theirs, ours)| theirs.eq_ignore_ascii_case(ours));
             if is_taken_over {
-                entry.summary.push_str("; cloud-init has provisioned this instance already");
+                report.summary.push_str("; cloud-init has provisioned this instance already");
             }
-            let was_provisioned = self.state_was_lost || is_taken_over;
-            let is_new = state.adopt(instance) && !was_provisioned;
+            let was_provisioned = state_was_lost || is_taken_over;
+            let is_new = state.adopt(instance, steps::release()) && !was_provisioned;
             if was_provisioned {
                 // Running a user's commands twice could do more harm than not at all.
-                for work in [steps::ssh::host_keys::STEP.name, Phase::Accounts.seal(), Phase::Commands.seal()]
-                {
-                    state.record(&Change::Done(work.into()));
+                for work in [host_keys::REPLACE, Phase::Accounts.user_data(), Phase::Commands.user_data()] {
+                    state.record(&Change::Progress(work.key, Progress::Done));
                 }
             }
             if let (Some(current), Some(user)) = (&mut state.instance, &self.context.choices.user) {
@@ -132,28 +122,65 @@ impl Run<'_> {
             }
             debug!(self.context.log, "{} instance", if is_new { "a new" } else { "the same" });
             status.first_boot |= is_new;
-            entry.effects.note(self.executor.save_instance(instance));
-            entry.effects.note(self.executor.save_state());
+            report.effects.note(self.executor.save_instance(instance));
+            report.effects.note(self.executor.save_state());
         }
         if let Some(current) = &self.executor.state.instance {
             status.platform = Some(current.platform.clone());
             status.instance_id.clone_from(&current.id);
         }
-        entry.effects.errors.len() == earlier_errors
+        report.effects.errors.len() == earlier_errors
     }
 
-    fn await_network(&mut self, mut entry: Entry, data: Option<&NetworkData>) -> bool {
-        entry.summary = "waiting for the network".into();
-        self.journal.finish(entry);
-        self.first_network(data);
-        true
+    fn read_user_data(&mut self, includes: Mode, reading: &mut Reading) {
+        let mut report = StepReport::begin("user-data");
+        self.load_user_data(includes);
+        // A power cut came before the includes were fetched.
+        let is_incomplete = self.user_data.as_ref().is_some_and(|data| data.is_incomplete);
+        if is_incomplete && includes == Mode::Stored && self.trigger.has_network() {
+            self.load_user_data(Mode::Online);
+        }
+        let (Some(instance), Some(data)) = (&self.instance, &self.user_data) else { return };
+        if reading.is_stored && !instance.includes.is_empty() {
+            report.effects.note(self.executor.save_instance(instance));
+            reading.is_stored = report.effects.errors.is_empty();
+        }
+        let user_data = match (data.is_incomplete, data.is_broken()) {
+            (true, _) => UserDataState::Incomplete,
+            (_, true) => UserDataState::Broken,
+            _ => UserDataState::Whole,
+        };
+        reading.state = SourceState::Read { is_provisional: instance.provisional, user_data };
+        if reading.state.steps_wait(self.trigger) {
+            report.summary = "waiting for the network".into();
+        } else {
+            report.problems(&data.problems);
+            let documents = instance.vendor_data.iter().chain(&instance.user_data);
+            report.summary = documents.map(|document| document.name.as_str()).collect::<Vec<_>>().join(", ");
+        }
+        self.status_log.finish(report);
     }
 
-    /// A network for a machine that has no instance yet: from `data`, or else the DHCP fallback.
-    fn first_network(&mut self, data: Option<&NetworkData>) {
-        let entry = Entry::begin(steps::network::STEP.name);
-        let mut plan = Plan::default();
-        steps::network::first(self.context, &self.executor.state.owned, data, &mut plan);
-        self.carry_out(entry, plan);
+    /// Expands all layers. It may add the includes that it fetched to the instance.
+    fn load_user_data(&mut self, mode: Mode) {
+        let current = self.executor.state.instance.iter();
+        let has_login = current
+            .flat_map(|current| current.keys.values().flatten())
+            .any(steps::ssh::authorized_keys::gives_a_login);
+        let is_brief = mode == Mode::Online && has_login && !self.status_log.status.first_boot;
+        let mode = if is_brief { Mode::Brief } else { mode };
+        let Some(instance) = &mut self.instance else { return };
+        let baked = &self.context.config.cloud_cfg;
+        let resolve = includes::resolve(self.context, instance, baked, &self.distribution, mode);
+        let expanded = self.context.runtime.block_on(async { Ok(resolve.await) });
+        self.user_data = Some(
+            expanded
+                .unwrap_or_else(|error| {
+                    let mut report = Report::new("user-data");
+                    report.error(None, format!("{error:#}"));
+                    Expanded { problems: report.into_problems(), ..Expanded::default() }
+                })
+                .into(),
+        );
     }
 }

@@ -1,6 +1,5 @@
 //! What this boot has done so far, as `firstlight status` shows it.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use anyhow::{Context, Result};
@@ -10,6 +9,7 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 use crate::base::Stage;
+use crate::state::Record;
 use crate::system::command::Ended;
 use crate::system::files::{Root, Writer};
 
@@ -73,9 +73,18 @@ pub struct Step {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Schema(u32);
+
+impl Default for Schema {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Status {
-    pub schema: u32,
+    pub schema: Schema,
     pub status: Overall,
     pub platform: Option<String>,
     pub instance_id: Option<String>,
@@ -87,24 +96,7 @@ pub struct Status {
     pub pid: Option<i32>,
     pub steps: Vec<Step>,
     /// The every-boot commands that have run, so that a later stage does not repeat them.
-    pub commands_run: BTreeSet<String>,
-}
-
-impl Default for Status {
-    fn default() -> Self {
-        Self {
-            schema: 1,
-            status: Overall::NotStarted,
-            platform: None,
-            instance_id: None,
-            first_boot: false,
-            source: None,
-            pending: Vec::new(),
-            pid: None,
-            steps: Vec::new(),
-            commands_run: BTreeSet::new(),
-        }
-    }
+    pub commands_run: Record,
 }
 
 impl Status {

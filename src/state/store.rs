@@ -70,6 +70,7 @@ impl Store<'_> {
                 }
             },
         }
+        super::codec::upgrade(&mut stored.state);
         match self.read(INSTANCE)? {
             // Removing the state by hand forgets the instance, as `clean` does.
             _ if stored.state.instance.is_none() && !stored.lost => {}

@@ -3,10 +3,13 @@
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
-use crate::plan::{Action, Phase, Plan, join_lines};
+use crate::base::text::join_lines;
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::files::Root;
 use crate::system::os_release::Family;
+use crate::system::snapshot::Target;
 
+const WORK: Work = Work::new("ca-certs", Frequency::UserData);
 const PREFIX: &str = "firstlight-";
 const SELECTION: &str = "/etc/ca-certificates.conf";
 
@@ -17,7 +20,7 @@ pub struct CaCerts {
 }
 
 impl Module for CaCerts {
-    const STEPS: &'static [Step] = &[Step { name: "ca-certs", phase: Phase::Settings, plan }];
+    const STEPS: &'static [Step] = &[Step { name: "ca-certs", phase: Phase::Settings, since: 1, plan }];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let is_pem = |text: &&str| {
@@ -45,12 +48,10 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         certs.trusted.len(),
         if certs.remove_defaults { ", and no others" } else { "" }
     );
-    plan.write_then_activate(
-        inputs,
-        "ca-certs",
-        |_| certs.files(&inputs.context.root, family),
-        |_| certs.tools(family),
-    )
+    let work = if certs.remove_defaults { WORK.replacing(Target::file(SELECTION)) } else { WORK };
+    plan.when_due(work, |_| certs.files(&inputs.context.root, family));
+    inputs.activate(plan, &WORK, |_| certs.tools(family));
+    Ok(())
 }
 
 impl CaCerts {
@@ -90,8 +91,8 @@ impl CaCerts {
             Family::Debian if self.remove_defaults => vec![
                 Action::run(&["update-ca-certificates", "--fresh"]),
                 // Or an upgrade of the package would bring new authorities in.
-                Action::Feed(
-                    vec!["debconf-set-selections".into()],
+                Action::attempt_with_input(
+                    &["debconf-set-selections"],
                     "ca-certificates ca-certificates/trust_new_crts select no\n",
                 ),
             ],

@@ -1,15 +1,28 @@
 //! `bootcmd` and `runcmd`, with the scripts that run beside them.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
-use super::{Frequency, Inputs, Keys, Module, Step};
+use super::{Inputs, Keys, Module, Step};
 use crate::base::Secret;
 use crate::base::yaml::Node;
-use crate::plan::{Phase, Plan};
+use crate::plan::{Engine, Frequency, Phase, Plan, Work};
+use crate::state::Progress;
 use crate::system::command::{UserCommand, quote_word};
 use crate::userdata::ScriptKind;
 
 const FOLDERS: &str = "/var/lib/cloud/scripts";
+/// For commands that hold up the network or sshd. Those of the final stage may take as long as they like.
+const BOOT_LIMIT: Duration = Duration::from_secs(300);
+
+/// The user's own commands and scripts.
+pub const fn of_user(frequency: Frequency) -> Work {
+    Work::new("command", frequency)
+}
+
+/// Commands that Firstlight puts together, such as those of a package manager.
+pub const TOOL: Work = Work::new("tool", Frequency::UserData);
 
 /// Each is one shell script, so `cd` and variables carry over and only the last status counts.
 pub struct Commands {
@@ -19,9 +32,9 @@ pub struct Commands {
 
 impl Module for Commands {
     const STEPS: &'static [Step] = &[
-        Step { name: "bootcmd", phase: Phase::BootCommands, plan: at_boot },
-        Step { name: "scripts", phase: Phase::Commands, plan: scripts },
-        Step { name: "runcmd", phase: Phase::Commands, plan: runcmd },
+        Step { name: "bootcmd", phase: Phase::BootCommands, since: 1, plan: at_boot },
+        Step { name: "scripts", phase: Phase::Commands, since: 1, plan: scripts },
+        Step { name: "runcmd", phase: Phase::Commands, since: 1, plan: runcmd },
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
@@ -50,10 +63,9 @@ impl Commands {
     pub fn are_due(inputs: &Inputs<'_>) -> bool {
         let scripts = inputs.user_data.scripts.iter().filter(|script| script.kind == ScriptKind::PerInstance);
         let runcmd = inputs.config().commands.run.as_ref().map(|_| "runcmd".to_owned());
-        scripts
-            .map(|script| script.name.clone())
-            .chain(runcmd)
-            .any(|name| Frequency::Instance.is_due(inputs, &name, Phase::Commands))
+        scripts.map(|script| script.name.clone()).chain(runcmd).any(|name| {
+            Engine { phase: Phase::Commands, ..inputs.engine }.is_due(&of_user(Frequency::UserData).of(name))
+        })
     }
 }
 
@@ -61,31 +73,32 @@ fn at_boot(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let hooks = inputs.user_data.scripts.iter().filter(|script| script.kind == ScriptKind::Boothook);
     let hooks = hooks.map(|hook| UserCommand::script(&hook.name, hook.bytes.clone()));
     let bootcmd = inputs.config().commands.boot.clone().map(|script| UserCommand::script("bootcmd", script));
-    hooks.chain(bootcmd).for_each(|command| plan.command(inputs, Frequency::Boot, command));
+    hooks.chain(bootcmd).for_each(|command| run(inputs, plan, of_user(Frequency::Boot), command));
     Ok(())
 }
 
 /// In cloud-init's order: once, every boot, then every instance; the image's before the user's.
 fn scripts(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
+    let mut of_image = Vec::new();
     for (folder, kind, frequency) in [
-        ("vendor", None, Frequency::Instance),
+        ("vendor", None, Frequency::UserData),
         ("per-once", Some(ScriptKind::PerOnce), Frequency::Once),
         ("per-boot", Some(ScriptKind::PerBoot), Frequency::Boot),
-        ("per-instance", Some(ScriptKind::PerInstance), Frequency::Instance),
+        ("per-instance", Some(ScriptKind::PerInstance), Frequency::UserData),
     ] {
-        for name in root.list(format!("{FOLDERS}/{folder}")).into_iter().filter(|name| !name.starts_with('.'))
-        {
+        for name in root.list(format!("{FOLDERS}/{folder}")) {
             let path = format!("{FOLDERS}/{folder}/{name}");
-            if root
-                .metadata(&path)
-                .is_ok_and(|found| found.is_some_and(|found| !found.is_dir && found.mode & 0o111 != 0))
-            {
-                plan.command(inputs, frequency, UserCommand::program(format!("{folder}-{name}"), [path]));
+            let found = root.metadata(&path).ok().flatten();
+            if !name.starts_with('.') && found.is_some_and(|found| !found.is_dir && found.mode & 0o111 != 0) {
+                let name = of_image.push_mut(format!("{folder}-{name}"));
+                run(inputs, plan, of_user(frequency), UserCommand::program(name.as_str(), [path]));
             }
         }
-        for script in inputs.user_data.scripts.iter().filter(|script| Some(&script.kind) == kind.as_ref()) {
-            plan.command(inputs, frequency, UserCommand::script(&script.name, script.bytes.clone()));
+        for script in inputs.user_data.scripts.iter().filter(|script| Some(script.kind) == kind) {
+            // No script's own name has a `+`.
+            let name = script.name.clone() + if of_image.contains(&script.name) { "+user" } else { "" };
+            run(inputs, plan, of_user(frequency), UserCommand::script(name, script.bytes.clone()));
         }
     }
     Ok(())
@@ -93,7 +106,33 @@ fn scripts(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 
 fn runcmd(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     if let Some(script) = &inputs.config().commands.run {
-        plan.command(inputs, Frequency::Instance, UserCommand::script("runcmd", script.clone()));
+        run(inputs, plan, of_user(Frequency::UserData), UserCommand::script("runcmd", script.clone()));
     }
     Ok(())
+}
+
+/// Plans a command of this kind, under its name, if it is due and can run now.
+pub fn run(inputs: &Inputs<'_>, plan: &mut Plan, kind: Work, mut command: UserCommand) {
+    let work = kind.of(&command.name);
+    if !inputs.engine.is_due(&work) {
+        return;
+    }
+    if !inputs.context.root.is_live() {
+        return plan.mention(format!("{} waits for this root's own boot", command.name));
+    }
+    // The missing part may replace it, or shift the names by which finished scripts are known.
+    if work.frequency != Frequency::Boot && inputs.user_data.is_incomplete {
+        return plan.mention(format!("{} waits for the missing include", command.name));
+    }
+    plan.mention(&command.name);
+    command.environment.extend(inputs.instance.id.clone().map(|id| ("INSTANCE_ID".to_owned(), id)));
+    command.limit = (!inputs.engine.phase.is_final()).then_some(BOOT_LIMIT);
+    let has_namesake = [TOOL, of_user(Frequency::Once), of_user(Frequency::Boot)].into_iter().any(|other| {
+        other.key.kind != work.key.kind
+            && *inputs.engine.progress(&other.of(&command.name)) != Progress::NotStarted
+    });
+    if has_namesake {
+        command.file_name += &format!("+{}", work.key.kind);
+    }
+    plan.command(work, command);
 }

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Frequency, Inputs, Keys, Module, Step, line};
+use super::{Inputs, Keys, Module, Step, commands, line};
 use crate::base::Secret;
-use crate::plan::{Action, Phase, Plan, join_lines};
+use crate::base::text::join_lines;
+use crate::plan::{Action, Frequency, Phase, Plan};
 use crate::system::command::{UserCommand, quote_word};
 use crate::system::files::Root;
 use crate::system::units;
@@ -33,9 +34,9 @@ struct Unit {
 
 impl Module for CoreOs {
     const STEPS: &'static [Step] = &[
-        Step { name: "coreos-environment", phase: Phase::Settings, plan: environment },
-        Step { name: "coreos-units", phase: Phase::Settings, plan: files },
-        Step { name: "coreos-commands", phase: Phase::Commands, plan: commands },
+        Step { name: "coreos-environment", phase: Phase::Settings, since: 1, plan: environment },
+        Step { name: "coreos-units", phase: Phase::Settings, since: 1, plan: files },
+        Step { name: "coreos-commands", phase: Phase::Commands, since: 1, plan: commands },
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
@@ -162,7 +163,8 @@ fn files(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 fn commands(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let units = inputs.config().coreos.0.as_deref().unwrap_or_default();
     if let Some(script) = script(units, |unit| units::is_enabled(&inputs.context.root, unit)) {
-        plan.command(inputs, Frequency::Boot, UserCommand::script("coreos-units", Secret::new(script)));
+        let command = UserCommand::script("coreos-units", Secret::new(script));
+        commands::run(inputs, plan, commands::of_user(Frequency::Boot), command);
     }
     Ok(())
 }

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
+use crate::base::text::join_lines;
 use crate::instance::Hostname;
-use crate::plan::{Action, Phase, Plan, join_lines};
+use crate::plan::{Action, Phase, Plan};
 use crate::system::os_release::Family;
 
 const HOSTS: &str = "/etc/hosts";
@@ -18,7 +19,7 @@ pub enum EtcHosts {
 }
 
 impl Module for EtcHosts {
-    const STEPS: &'static [Step] = &[Step { name: "etc-hosts", phase: Phase::Disks, plan }];
+    const STEPS: &'static [Step] = &[Step { name: "etc-hosts", phase: Phase::Disks, since: 1, plan }];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let mode =
@@ -33,7 +34,7 @@ impl Module for EtcHosts {
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let mode = inputs.config().etc_hosts;
-    if mode == EtcHosts::LeftAlone || inputs.is_in_doubt() {
+    if mode == EtcHosts::LeftAlone || inputs.lacks_applied_user_data() {
         return Ok(());
     }
     let root = &inputs.context.root;

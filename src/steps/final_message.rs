@@ -5,15 +5,14 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
-use crate::plan::{Action, Phase, Plan};
-use crate::state::Change;
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
 
-const WORK: &str = "final-message";
+const WORK: Work = Work::new("final-message", Frequency::Boot);
 
 pub struct FinalMessage(Option<String>);
 
 impl Module for FinalMessage {
-    const STEPS: &'static [Step] = &[Step { name: WORK, phase: Phase::Last, plan }];
+    const STEPS: &'static [Step] = &[Step { name: "final-message", phase: Phase::Last, since: 1, plan }];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         Self(keys.text("final_message").filter(|text| !text.trim().is_empty()))
@@ -21,7 +20,7 @@ impl Module for FinalMessage {
 }
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let message = inputs.config().final_message.0.as_ref().filter(|_| !inputs.state.this_boot.contains(WORK));
+    let message = inputs.config().final_message.0.as_ref().filter(|_| inputs.engine.is_due(&WORK));
     let Some(message) = message else { return Ok(()) };
     let values = [
         ("uptime", format!("{:.2}", crate::base::deadline::uptime())),
@@ -38,6 +37,6 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         }
     }
     plan.summary = "shown".into();
-    plan.task([Action::Announce(text), Action::Record(Change::DoneThisBoot(WORK.into()))]);
+    plan.once(WORK, [Action::Announce(text)]);
     Ok(())
 }

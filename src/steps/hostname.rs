@@ -5,8 +5,10 @@ use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
 use crate::instance::Hostname;
-use crate::plan::{Action, Phase, Plan};
-use crate::state::Change;
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
+use crate::system::snapshot::Target;
+
+pub const WORK: Work = Work::new("hostname", Frequency::OnChange);
 
 pub struct Names {
     hostname: Option<Hostname>,
@@ -16,7 +18,7 @@ pub struct Names {
 }
 
 impl Module for Names {
-    const STEPS: &'static [Step] = &[Step { name: "hostname", phase: Phase::Network, plan }];
+    const STEPS: &'static [Step] = &[Step { name: "hostname", phase: Phase::Network, since: 1, plan }];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let mut name = |key| {
@@ -52,7 +54,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         plan.summary = "none given".into();
         return Ok(());
     };
-    if names.preserve || inputs.is_in_doubt() {
+    if names.preserve || inputs.lacks_applied_user_data() {
         plan.summary = "left as it is".into();
         return Ok(());
     }
@@ -62,16 +64,10 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         short.short()
     };
     plan.summary = name.to_owned();
-    if inputs.current.hostname.as_deref() == Some(name) {
-        return Ok(());
-    }
-    // Its own task, so that a read-only `/etc` still leaves a named machine.
-    if inputs.context.root.is_live() {
-        plan.task([Action::SetHostname(name.to_owned())]);
-    }
-    plan.task([
-        Action::write("/etc/hostname", format!("{name}\n"), 0o644),
-        Action::Record(Change::Hostname(name.to_owned())),
-    ]);
+    plan.when_due(WORK.of(name).replacing(Target::file("/etc/hostname")), |plan| {
+        // Its own task, so that a read-only `/etc` still leaves a named machine.
+        plan.task(inputs.context.root.is_live().then(|| Action::SetHostname(name.to_owned())));
+        Ok(vec![Action::write("/etc/hostname", format!("{name}\n"), 0o644)])
+    });
     Ok(())
 }

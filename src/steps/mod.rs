@@ -6,7 +6,6 @@ mod commands;
 mod coreos;
 mod etc_hosts;
 mod final_message;
-mod frequency;
 mod grow;
 mod hostname;
 mod injected_files;
@@ -23,21 +22,22 @@ mod write_files;
 
 use anyhow::Result;
 
-use frequency::Frequency;
 use reader::{Keys, line};
 
 use crate::base::problem::{Problem, Report, Severity, has_errors};
 use crate::base::yaml::Node;
 use crate::config::Context;
 use crate::instance::Instance;
-use crate::plan::{Phase, Plan};
-use crate::state::{Current, State};
+use crate::plan::{Action, Engine, Frequency, Phase, Plan, Work};
+use crate::state::Current;
 use crate::system::os_release::Distribution;
 use crate::userdata::{Expanded, Script};
 
 pub struct Step {
     pub name: &'static str,
     pub phase: Phase,
+    /// The release that brought it, counted from 1. A new step takes a number above all the others.
+    pub since: u32,
     pub plan: fn(&Inputs<'_>, &mut Plan) -> Result<()>,
 }
 
@@ -48,16 +48,18 @@ pub fn all() -> Vec<&'static Step> {
     steps
 }
 
+/// The number of this release, for [`Step::since`].
+pub fn release() -> u32 {
+    CloudConfig::steps().map(|step| step.since).fold(injected_files::STEP.since, u32::max)
+}
+
 pub struct Inputs<'a> {
     pub context: &'a Context,
     pub distribution: &'a Distribution,
     pub instance: &'a Instance,
     pub user_data: &'a UserData,
-    pub state: &'a State,
     pub current: &'a Current,
-    pub phase: Phase,
-    /// Earlier steps changed nothing, so what they would have made is not there.
-    pub is_dry_run: bool,
+    pub engine: Engine<'a>,
 }
 
 impl Inputs<'_> {
@@ -65,29 +67,19 @@ impl Inputs<'_> {
         &self.user_data.config
     }
 
-    pub fn is_done(&self, work: &str) -> bool {
-        self.current.done.contains(work)
-    }
-
-    /// Whether once-per-instance work that user-data asks for has yet to be done.
-    pub fn is_due(&self, work: &str) -> bool {
-        self.is_due_in(self.phase, work)
-    }
-
-    pub fn is_due_in(&self, phase: Phase, work: &str) -> bool {
-        self.is_open_in(phase) && !self.is_done(work)
-    }
-
     /// Whether what is in force may have come from a part of the user-data that is missing now.
-    pub fn is_in_doubt(&self) -> bool {
-        let was_applied = !self.is_open_in(Phase::Network)
-            || (self.user_data.is_incomplete && self.current.hostname.is_some());
+    fn lacks_applied_user_data(&self) -> bool {
+        let was_applied = !self.engine.takes_user_data(Phase::Network)
+            || (self.user_data.is_incomplete && self.engine.has_done_any(&hostname::WORK));
         self.user_data.is_broken() && was_applied
     }
 
-    /// Whether user-data can still ask for once-per-instance work in this phase.
-    pub fn is_open_in(&self, phase: Phase) -> bool {
-        !self.is_done(phase.seal())
+    /// Runs the tools that put the files of `work` into effect. They wait for the root's own boot.
+    fn activate(&self, plan: &mut Plan, work: &Work, tools: impl FnOnce(&mut Plan) -> Vec<Action>) {
+        if self.context.root.is_live() {
+            let activation = Work { frequency: Frequency::Instance, target: None, ..work.clone() };
+            plan.when_due(activation.of("active").after(work), |plan| Ok(tools(plan)));
+        }
     }
 }
 

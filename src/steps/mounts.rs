@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step, line};
+use crate::base::text::join_lines;
 use crate::base::yaml::Node;
-use crate::plan::{Action, Directory, Phase, Plan, join_lines};
+use crate::plan::{Action, Directory, Frequency, Phase, Plan, Work};
 use crate::system::files::Root;
 use crate::system::mount_table::{escape, mounted_at, unescape, without_end_slash};
 
 const FSTAB: &str = "/etc/fstab";
-const WORK: &str = "mounts";
+const WORK: Work = Work::new("mounts", Frequency::UserData);
 /// The option that marks a line as ours.
 const MARK: &str = "comment=firstlight";
 const DEFAULTS: [Option<&str>; 6] = [None, None, Some("auto"), Some("defaults"), Some("0"), Some("2")];
@@ -32,8 +33,8 @@ struct Mount {
 
 impl Module for Mounts {
     const STEPS: &'static [Step] = &[
-        Step { name: "mounts", phase: Phase::Disks, plan },
-        Step { name: "network-mounts", phase: Phase::Packages, plan: over_the_network },
+        Step { name: "mounts", phase: Phase::Disks, since: 1, plan },
+        Step { name: "network-mounts", phase: Phase::Packages, since: 1, plan: over_the_network },
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
@@ -122,7 +123,7 @@ impl Mount {
     }
 
     /// The source of someone else's line for the same mount point or swap area.
-    fn rival(&self, fstab: &str) -> Option<String> {
+    fn other_source(&self, fstab: &str) -> Option<String> {
         fstab.lines().filter(|line| !is_ours(line) && !line.trim_start().starts_with('#')).find_map(|line| {
             let mut fields = line.split_whitespace().map(unescape);
             let (source, point) = (fields.next()?, fields.next()?);
@@ -160,14 +161,16 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         let local = mounts.iter().filter(|mount| !mount.needs_network());
         local.filter_map(|mount| activate(inputs, plan, mount)).chain([reload]).collect()
     };
-    plan.write_then_activate(inputs, WORK, |plan| files(&inputs.context.root, plan, mounts), tools)
+    plan.when_due(WORK, |plan| files(&inputs.context.root, plan, mounts));
+    inputs.activate(plan, &WORK, tools);
+    Ok(())
 }
 
 fn files(root: &Root, plan: &mut Plan, mounts: &[Mount]) -> Result<Vec<Action>> {
     let fstab = root.text(FSTAB);
     let (mut actions, mut lines) = (Vec::new(), Vec::new());
     for mount in mounts {
-        if let Some(source) = mount.rival(&fstab) {
+        if let Some(source) = mount.other_source(&fstab) {
             if source != mount.source {
                 plan.warn(
                     &mount.name,
@@ -209,14 +212,14 @@ fn activate(inputs: &Inputs<'_>, plan: &mut Plan, mount: &Mount) -> Option<Actio
 
 /// After the packages, which may bring the client. On later boots systemd mounts these.
 fn over_the_network(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    const MOUNTED: &str = "mounts:network";
     let remote: Vec<&Mount> =
         inputs.config().mounts.0.iter().flatten().filter(|mount| mount.needs_network()).collect();
-    if !remote.is_empty() && inputs.context.root.is_live() && inputs.is_done(WORK) && !inputs.is_done(MOUNTED)
-    {
-        let actions: Vec<Action> = remote.iter().filter_map(|mount| activate(inputs, plan, mount)).collect();
-        plan.summary = format!("{} mounted", actions.len());
-        plan.once(MOUNTED, actions);
+    if !remote.is_empty() && inputs.context.root.is_live() {
+        plan.when_due(Work::new("mounts", Frequency::Instance).of("network").after(&WORK), |plan| {
+            let actions: Vec<_> = remote.iter().filter_map(|mount| activate(inputs, plan, mount)).collect();
+            plan.summary = format!("{} mounted", actions.len());
+            Ok(actions)
+        });
     }
     Ok(())
 }

@@ -3,11 +3,13 @@
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step, line, packages};
-use crate::plan::{Action, Phase, Plan, join_lines};
+use crate::base::text::join_lines;
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::files::Root;
+use crate::system::snapshot::Target;
 use crate::system::units;
 
-const WORK: &str = "ntp";
+const WORK: Work = Work::new("ntp", Frequency::UserData);
 const MARK: &str = "# The next line was written by Firstlight.";
 /// Where distributions keep chrony's pools, other than in its main file.
 const CHRONY_POOLS: [&str; 2] = ["/etc/chrony/sources.d/ubuntu-ntp-pools.sources", "/etc/chrony.d/pool.conf"];
@@ -51,9 +53,9 @@ pub struct Ntp {
 
 impl Module for Ntp {
     const STEPS: &'static [Step] = &[
-        Step { name: "ntp", phase: Phase::Settings, plan: configure },
-        Step { name: "ntp-install", phase: Phase::Packages, plan: install },
-        Step { name: "ntp-start", phase: Phase::Packages, plan: configure },
+        Step { name: "ntp", phase: Phase::Settings, since: 1, plan: configure },
+        Step { name: "ntp-install", phase: Phase::Packages, since: 1, plan: install },
+        Step { name: "ntp-start", phase: Phase::Packages, since: 1, plan: configure },
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
@@ -90,7 +92,7 @@ fn hosts(keys: &mut Keys<'_>, key: &'static str) -> Vec<String> {
 fn configure(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let (ntp, root) = (&inputs.config().ntp, &inputs.context.root);
     // The final stage is only for a client that had to be installed.
-    if !ntp.enabled || (inputs.phase.is_final() && inputs.is_done(WORK)) {
+    if !ntp.enabled || (inputs.engine.phase.is_final() && inputs.engine.is_done(&WORK)) {
         return Ok(());
     }
     let Some((client, unit)) = ntp.installed(root) else { return Ok(()) };
@@ -99,12 +101,15 @@ fn configure(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         Action::attempt(&["systemctl", "--no-reload", "enable", unit]),
         Action::attempt(&["systemctl", "--no-block", "restart", unit]),
     ];
-    plan.write_then_activate(inputs, WORK, |_| ntp.files(root, client), |_| start.into())
+    let files = Target::Files(client.files.iter().map(|file| (*file).to_owned()).collect());
+    plan.when_due(WORK.replacing(files), |_| ntp.files(root, client));
+    inputs.activate(plan, &WORK, |_| start.into());
+    Ok(())
 }
 
 fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let ntp = &inputs.config().ntp;
-    if ntp.enabled && inputs.is_due(WORK) && ntp.installed(&inputs.context.root).is_none() {
+    if ntp.enabled && inputs.engine.is_due(&WORK) && ntp.installed(&inputs.context.root).is_none() {
         packages::install_for(inputs, plan, "ntp", ntp.client.unwrap_or(&CLIENTS[0]).name);
     }
     Ok(())

@@ -2,14 +2,14 @@
 
 use anyhow::{Result, anyhow};
 
-use super::{Frequency, Inputs, Keys, Module, Step, line};
+use super::{Inputs, Keys, Module, Step, commands, line};
 use crate::base::Secret;
 use crate::base::yaml::Node;
-use crate::plan::{Action, Phase, Plan};
-use crate::state::Change;
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::command::UserCommand;
 use crate::system::package_manager::{Manager, Package};
 
+const REBOOT: Work = Work::new("package-reboot", Frequency::UserData);
 const REBOOT_FLAGS: [&str; 2] = ["/run/reboot-required", "/run/reboot-needed"];
 
 pub struct Packages {
@@ -21,8 +21,8 @@ pub struct Packages {
 
 impl Module for Packages {
     const STEPS: &'static [Step] = &[
-        Step { name: "packages", phase: Phase::Packages, plan },
-        Step { name: "package-reboot", phase: Phase::Packages, plan: reboot },
+        Step { name: "packages", phase: Phase::Packages, since: 1, plan },
+        Step { name: "package-reboot", phase: Phase::Packages, since: 1, plan: reboot },
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
@@ -71,7 +71,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 }
 
 /// Installs a package that another key needs.
-pub fn install_for(inputs: &Inputs<'_>, plan: &mut Plan, key: &str, package: &str) {
+pub fn install_for(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str, package: &str) {
     if let Some(manager) = updated_manager(inputs, plan, key) {
         run(
             inputs,
@@ -83,14 +83,14 @@ pub fn install_for(inputs: &Inputs<'_>, plan: &mut Plan, key: &str, package: &st
 }
 
 /// Plans the update of the package lists, or says once that `key` cannot be served.
-fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &str) -> Option<Manager> {
+fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str) -> Option<Manager> {
     let manager = Manager::of(&inputs.context.root, inputs.distribution.family);
-    let refusal = format!("{key}:no-manager");
+    let refusal = Work::new(key, Frequency::UserData).of("no-manager");
     match manager {
         Some(manager) => run(inputs, plan, "package-update", manager.update()),
-        None if inputs.is_due(&refusal) => {
+        None if inputs.engine.is_due(&refusal) => {
             plan.once(refusal, []);
-            plan.tasks.push(Err(anyhow!("`{key}` needs apt-get, dnf, yum or zypper, and none is installed")));
+            plan.try_task(Err(anyhow!("`{key}` needs apt-get, dnf, yum or zypper, and none is installed")));
         }
         None => {}
     }
@@ -98,7 +98,7 @@ fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &str) -> Option<Ma
 }
 
 fn run(inputs: &Inputs<'_>, plan: &mut Plan, name: &str, script: String) {
-    plan.command(inputs, Frequency::Instance, UserCommand::script(name, Secret::new(script)));
+    commands::run(inputs, plan, commands::TOOL, UserCommand::script(name, Secret::new(script)));
 }
 
 fn reboot(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
@@ -106,16 +106,13 @@ fn reboot(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let is_allowed = packages.reboot_if_required && (packages.upgrade || !packages.wanted.is_empty());
     if is_allowed
         && root.is_live()
-        && inputs.is_due("package-reboot")
+        && inputs.engine.is_due(&REBOOT)
         && REBOOT_FLAGS.iter().any(|flag| root.exists(flag))
     {
         plan.summary = "rebooting".into();
+        plan.once(REBOOT, []);
         // The shutdown ends the sleep and this run, so that the commands start only on the next boot.
-        plan.task([
-            Action::Record(Change::Done("package-reboot".into())),
-            Action::run(&["systemctl", "--no-block", "reboot"]),
-            Action::run(&["sleep", "110"]),
-        ]);
+        plan.task([Action::run(&["systemctl", "--no-block", "reboot"]), Action::run(&["sleep", "110"])]);
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{CloudConfig, Inputs, Keys, Module, Step};
 use crate::base::Secret;
 use crate::instance::{Hostname, Instance};
-use crate::plan::{Action, Phase, Plan};
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::files::Root;
 use crate::system::host_keys::KeyType;
 use crate::transport::download::Form;
@@ -16,7 +16,7 @@ const FIELDS: [&str; 6] =
     ["pub_key_rsa", "pub_key_ecdsa", "pub_key_ed25519", "instance_id", "hostname", "fqdn"];
 /// cloud-init's pause between tries, which makes `tries` a length of time.
 const PER_TRY: Duration = Duration::from_secs(3);
-const WORK: &str = "phone-home";
+const WORK: Work = Work::new("phone-home", Frequency::Instance);
 
 pub struct PhoneHome(Option<Call>);
 
@@ -27,7 +27,7 @@ struct Call {
 }
 
 impl Module for PhoneHome {
-    const STEPS: &'static [Step] = &[Step { name: WORK, phase: Phase::CheckIn, plan }];
+    const STEPS: &'static [Step] = &[Step { name: "phone-home", phase: Phase::CheckIn, since: 1, plan }];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let Some(section) = keys.take("phone_home") else { return Self(None) };
@@ -90,7 +90,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     if let Some(form) = inputs
         .config()
         .call_home(inputs.instance, &inputs.context.root)
-        .filter(|_| !inputs.is_done(WORK) && !inputs.user_data.is_incomplete)
+        .filter(|_| inputs.engine.is_due(&WORK) && !inputs.user_data.is_incomplete)
     {
         plan.summary = form.to_string();
         plan.once(WORK, [Action::Post(form)]);

@@ -3,12 +3,17 @@
 use anyhow::{Result, ensure};
 
 use super::{Inputs, Keys, Module, Step};
-use crate::plan::{Action, Phase, Plan};
+use crate::base::text::quote;
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
+use crate::system::snapshot::Target;
+
+const FROM_USER_DATA: Work = Work::new("timezone", Frequency::UserData);
+const FROM_PLATFORM: Work = Work::new("timezone", Frequency::Instance);
 
 pub struct Timezone(Option<String>);
 
 impl Module for Timezone {
-    const STEPS: &'static [Step] = &[Step { name: "timezone", phase: Phase::Settings, plan }];
+    const STEPS: &'static [Step] = &[Step { name: "timezone", phase: Phase::Settings, since: 1, plan }];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         Self(keys.value("timezone", "a name such as `Europe/Oslo`", |node| {
@@ -23,24 +28,20 @@ fn is_name(zone: &str) -> bool {
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let (zone, work, origin) = match (&inputs.config().timezone.0, &inputs.instance.timezone) {
-        (Some(zone), _) if inputs.is_due("timezone") => {
-            (zone, "timezone".to_owned(), "`timezone`".to_owned())
-        }
-        (None, Some(zone)) => (zone, format!("timezone:{zone}"), crate::base::text::quote(zone)),
-        _ => return Ok(()),
+        (Some(zone), _) => (zone, FROM_USER_DATA, "`timezone`".to_owned()),
+        (None, Some(zone)) => (zone, FROM_PLATFORM.of(zone), quote(zone)),
+        (None, None) => return Ok(()),
     };
-    if inputs.is_done(&work) {
-        return Ok(());
-    }
-    let root = &inputs.context.root;
-    let file = format!("/usr/share/zoneinfo/{zone}");
-    let is_zone =
-        is_name(zone) && root.metadata(&file).is_ok_and(|found| found.is_some_and(|found| !found.is_dir));
-    ensure!(is_zone, "{origin} is not a time zone under /usr/share/zoneinfo");
-    plan.summary.clone_from(zone);
-    let link = Action::Link { place: "/etc/localtime".into(), target: format!("..{file}") };
-    let name =
-        root.exists("/etc/timezone").then(|| Action::write("/etc/timezone", format!("{zone}\n"), 0o644));
-    plan.once(work, [link].into_iter().chain(name));
+    plan.when_due(work.replacing(Target::TimeZone), |plan| {
+        let (root, file) = (&inputs.context.root, format!("/usr/share/zoneinfo/{zone}"));
+        let is_file = root.metadata(&file).ok().flatten().is_some_and(|found| !found.is_dir);
+        ensure!(is_name(zone) && is_file, "{origin} is not a time zone under /usr/share/zoneinfo");
+        plan.summary.clone_from(zone);
+        let mut actions = vec![Action::Link { place: "/etc/localtime".into(), target: format!("..{file}") }];
+        if root.exists("/etc/timezone") {
+            actions.push(Action::write("/etc/timezone", format!("{zone}\n"), 0o644));
+        }
+        Ok(actions)
+    });
     Ok(())
 }

@@ -3,16 +3,19 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 
 use super::commands::Commands;
 use super::{Inputs, Keys, Module, Step};
 use crate::base::text::decode_base64;
 use crate::base::yaml::{Node, Style, Value};
 use crate::base::{Secret, gzip, limits};
-use crate::plan::{Action, FileWrite, Owner, Phase, Plan};
-use crate::state::Change;
+use crate::plan::{Action, FileWrite, Frequency, Owner, Phase, Plan, Work};
+use crate::state::Progress;
 use crate::system::accounts;
+use crate::system::snapshot::Target;
+
+const WORK: Work = Work::new("write-file", Frequency::UserData);
 
 pub struct WriteFiles(Vec<File>);
 
@@ -27,9 +30,9 @@ struct File {
 
 impl Module for WriteFiles {
     const STEPS: &'static [Step] = &[
-        Step { name: "write-files", phase: Phase::Files, plan },
-        Step { name: "write-user-files", phase: Phase::UserFiles, plan },
-        Step { name: "write-deferred-files", phase: Phase::DeferredFiles, plan },
+        Step { name: "write-files", phase: Phase::Files, since: 1, plan },
+        Step { name: "write-user-files", phase: Phase::UserFiles, since: 1, plan },
+        Step { name: "write-deferred-files", phase: Phase::DeferredFiles, since: 1, plan },
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
@@ -152,42 +155,36 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let mut pending: HashMap<&str, Option<Vec<u8>>> = HashMap::new();
     let mut written = 0;
     for file in files {
-        let work = format!(
-            "write-file:{}:{}",
-            seen.entry(&file.path).and_modify(|count| *count += 1).or_insert(1),
-            file.path
-        );
-        let is_lost = is_volatile(&file.path) && !root.exists(&file.path) && Commands::are_due(inputs);
-        // An owner that a package brings comes only in the final stage.
-        let waiting = format!("waiting:{work}");
-        let seal = if file.defer || inputs.is_done(&waiting) { Phase::DeferredFiles } else { Phase::Files };
-        if !inputs.is_due_in(seal, &work) && !is_lost {
+        let count = seen.entry(&file.path).and_modify(|count| *count += 1).or_insert(1);
+        let work = Work {
+            target: (!file.append).then(|| Target::file(&file.path)),
+            phase: Some(if file.defer { Phase::DeferredFiles } else { Phase::Files }),
+            is_lost: is_volatile(&file.path) && !root.exists(&file.path) && Commands::are_due(inputs),
+            ..WORK.of(count).of(&file.path)
+        };
+        if !inputs.engine.is_due(&work) {
             continue;
         }
         let mut homes_above = homes.iter().filter(|home| Path::new(&file.path).starts_with(home)).peekable();
         let is_ready =
             file.owner.as_ref().is_none_or(|owner| owner.ids(root).is_ok()) && homes_above.peek().is_none();
-        let is_now = match inputs.phase {
-            Phase::Files => is_ready && !file.defer,
-            // In a dry run the accounts were not really made.
-            Phase::UserFiles => !file.defer && (is_ready || inputs.is_dry_run),
-            _ => true,
-        };
+        let is_now = inputs.engine.phase == Phase::DeferredFiles || (is_ready && !file.defer);
         if !is_now || pending.get(file.path.as_str()) == Some(&None) {
             pending.insert(&file.path, None);
-            if inputs.phase == Phase::UserFiles && seal == Phase::Files {
-                plan.once(waiting, []);
+            // An owner that a package brings comes only in the final stage.
+            if inputs.engine.phase == Phase::UserFiles && !file.defer {
+                plan.task([work.request()]);
             }
             continue;
         }
-        // The write would make the home as root's, and the next `useradd` would leave it so.
-        if let Some(home) = homes_above.find(|home| !inputs.is_dry_run && !root.exists(*home)) {
-            plan.tasks.push(Err(anyhow!("{} waits for the account whose home is {home}", file.path)));
-            continue;
-        }
-        let task = file.actions(inputs, &work, pending.entry(&file.path).or_default());
-        plan.tasks.push(task);
-        written += 1;
+        plan.when_due(work.clone(), |_| {
+            // The write would make the home as root's, and the next `useradd` would leave it so.
+            if let Some(home) = homes_above.find(|home| !root.exists(*home)) {
+                bail!("{} waits for the account whose home is {home}", file.path);
+            }
+            written += 1;
+            file.actions(inputs, &work, pending.entry(&file.path).or_default())
+        });
     }
     if written > 0 {
         plan.summary = format!("{written} file{}", if written == 1 { "" } else { "s" });
@@ -200,7 +197,7 @@ fn is_volatile(path: &str) -> bool {
 }
 
 impl File {
-    fn actions(&self, inputs: &Inputs<'_>, work: &str, so_far: &mut Option<Vec<u8>>) -> Result<Vec<Action>> {
+    fn actions(&self, inputs: &Inputs<'_>, work: &Work, so_far: &mut Option<Vec<u8>>) -> Result<Vec<Action>> {
         let root = &inputs.context.root;
         let place = accounts::guard_homes(root, &self.path);
         let mut actions = Vec::new();
@@ -213,16 +210,16 @@ impl File {
                 }
             };
             // After a power cut between the write and its record, the text must not be added twice.
-            let begun = format!("begun:{work}");
-            if inputs.is_done(&begun) && contents.ends_with(self.content.expose()) {
+            if *inputs.engine.progress(work) > Progress::Requested
+                && contents.ends_with(self.content.expose())
+            {
                 contents.truncate(contents.len() - self.content.expose().len());
             }
-            actions.push(Action::Record(Change::Done(begun)));
+            actions.push(work.start());
         }
         contents.extend_from_slice(self.content.expose());
         let write = FileWrite::new(place, so_far.insert(contents).as_slice(), self.mode);
         actions.push(Action::Write(FileWrite { public: false, owner: self.owner.clone(), ..write }));
-        actions.push(Action::Record(Change::Done(work.to_owned())));
         Ok(actions)
     }
 }

@@ -22,8 +22,9 @@ pub const LOGS: &str = "/var/log/firstlight";
 
 #[derive(Debug)]
 pub struct UserCommand {
-    /// Also the name of its files, and of its entry in the state.
     pub name: String,
+    /// The name of its script and its log, which is `name` unless another command has that.
+    pub file_name: String,
     program: Program,
     pub environment: Vec<(String, String)>,
     pub limit: Option<Duration>,
@@ -56,14 +57,14 @@ impl UserCommand {
 
     fn new(name: String, program: Program) -> Self {
         let name = name.replace(|c: char| c == '/' || c.is_control(), "_");
-        Self { name, program, environment: Vec::new(), limit: None }
+        Self { file_name: name.clone(), name, program, environment: Vec::new(), limit: None }
     }
 
     /// An error means that it could not be started.
     pub fn run(&self, root: &Root) -> Result<Ended> {
         ensure!(root.is_live(), "a user's command runs only on its own system");
         let mut writer = Writer::unsynced(root);
-        let output = format!("{LOGS}/{}.log", self.name);
+        let output = format!("{LOGS}/{}.log", self.file_name);
         let log = writer
             .open_in_place(&output)
             .and_then(|log| log.set_len(0).map(|()| log))
@@ -76,7 +77,7 @@ impl UserCommand {
                 command
             }
             Program::Script(text) => {
-                let path = format!("{SCRIPTS}/{}", self.name);
+                let path = format!("{SCRIPTS}/{}", self.file_name);
                 writer.write(&path, text.expose(), 0o700, None).with_context(|| format!("writing {path}"))?;
                 interpreter(text.expose(), &path)
             }

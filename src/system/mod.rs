@@ -14,6 +14,7 @@ pub mod package_manager;
 pub mod password;
 pub mod selinux;
 mod shadow_leftovers;
+pub mod snapshot;
 pub mod sshd_config;
 pub mod termination;
 pub mod tool;

@@ -23,13 +23,14 @@ static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
 });
 
 /// A SIGTERM that comes during `work` ends the process right after it.
-pub fn put_off_during(work: impl FnOnce()) {
+pub fn put_off_during<T>(work: impl FnOnce() -> T) -> T {
     FLAGS.may_end.store(false, SeqCst);
-    work();
+    let outcome = work();
     FLAGS.may_end.store(true, SeqCst);
     if FLAGS.was_asked.load(SeqCst) {
         let _ = low_level::emulate_default_handler(SIGTERM);
     }
+    outcome
 }
 
 pub fn outlast_hangups() -> std::io::Result<()> {

@@ -16,7 +16,7 @@ use nix::unistd::Pid;
 use crate::base::text;
 
 /// Generous, because RSA keys take this order of time on an emulated CPU.
-const TIME_LIMIT: Duration = Duration::from_secs(120);
+pub const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 pub struct Tool {
     name: String,

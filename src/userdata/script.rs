@@ -44,7 +44,7 @@ pub fn name(given: Option<&str>, number: usize) -> String {
 
 pub fn make_names_unique(scripts: &mut [Script]) {
     // The scripts made from these keys have their names.
-    let mut taken = HashSet::from(["bootcmd".to_owned(), "runcmd".to_owned()]);
+    let mut taken = HashSet::from(["bootcmd", "runcmd", "coreos-units"].map(str::to_owned));
     for script in scripts {
         let (wanted, mut copy) = (script.name.clone(), 1);
         while !taken.insert(script.name.clone()) {

@@ -146,3 +146,25 @@ fn runcmd_outlasts_a_power_cut_and_may_end_in_a_reboot() {
     let status = guest.status();
     assert_eq!(status["status"], "done", "{status:#}");
 }
+
+#[test]
+fn a_script_may_have_the_name_of_another_command() {
+    let lab = Lab::enter();
+    let names = ["package-install", "per-instance-note", "runcmd"];
+    let script =
+        |name| format!("- {{filename: {name}, content: \"#!/bin/sh\\necho my-{name} | tee -a /var/ran\"}}\n");
+    let user_data = "#cloud-config-archive\n- {type: text/cloud-config, content: 'packages: [greeting]'}\n"
+        .to_owned()
+        + &names.map(script).concat();
+    let mut guest = Guest::new(&lab);
+    add_programs(&mut guest);
+    add_repository(&lab, &mut guest);
+    guest.nic(MAC).disc(seed(&lab, "public-keys: ['@OWNER_KEY@']", &user_data, "")).boot("debian", ADDRESS);
+
+    let status = guest.status();
+    assert_eq!(status["status"], "done", "{status:#}");
+    assert_eq!(guest.ssh("grep my- /var/ran"), names.map(|name| format!("my-{name}")).join("\n"));
+    assert_eq!(guest.ssh("grep -cx per-instance /var/ran"), "1");
+    assert!(guest.sudo("cat /var/log/firstlight/package-install.log").contains("greeting"));
+    assert_eq!(guest.sudo("cat /var/log/firstlight/package-install+command.log"), "my-package-install");
+}

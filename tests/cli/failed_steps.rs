@@ -10,29 +10,29 @@ const ADAS_RULES: &str = "etc/sudoers.d/90-firstlight-ada";
 
 impl Scratch {
     /// Replaces or adds an account's line, as its owner would by hand.
-    fn edit_record(&self, database: &str, line: &str) -> &Self {
+    pub fn edit_record(&self, database: &str, line: &str) -> &Self {
         let (path, start) = (format!("etc/{database}"), line.split_inclusive(':').next().unwrap());
         let old = self.read(&path);
         let others: String = old.split_inclusive('\n').filter(|old| !old.starts_with(start)).collect();
         self.put(&path, format!("{others}{line}\n"))
     }
 
-    fn set_hash(&self, name: &str, hash: &str) -> &Self {
+    pub fn set_hash(&self, name: &str, hash: &str) -> &Self {
         self.edit_record("shadow", &format!("{name}:{hash}:19000:0:99999:7:::"))
     }
 
     /// Makes a file unwritable, even for root, by putting a folder in its place.
-    fn block(&self, path: &str) -> &Self {
+    pub fn block(&self, path: &str) -> &Self {
         fs::create_dir_all(self.root.join(path)).unwrap();
         self
     }
 
-    fn unblock(&self, path: &str) -> &Self {
+    pub fn unblock(&self, path: &str) -> &Self {
         fs::remove_dir(self.root.join(path)).unwrap();
         self
     }
 
-    fn without_stand_ins(&self) -> &Self {
+    pub fn without_stand_ins(&self) -> &Self {
         fs::remove_dir_all(self.path("bin")).unwrap();
         self
     }
@@ -329,7 +329,7 @@ fn the_line_that_makes_sudo_read_the_rules_is_retried() {
 }
 
 #[test]
-fn an_account_that_the_owner_removes_is_owed_nothing() {
+fn an_account_that_the_owner_removes_gets_no_late_rule_or_group() {
     let scratch = Scratch::new();
     let body = "users: [{name: ada, groups: [dev], create_groups: false, sudo: 'ALL=(ALL) ALL'}]";
     scratch.block(ADAS_RULES).cloud_config(body).exits(1);

@@ -24,6 +24,7 @@ mod lifecycle;
 mod limits;
 mod network;
 mod nocloud;
+mod retries;
 mod user_data;
 mod user_data_system;
 mod vmware;

@@ -14,6 +14,7 @@ mod format;
 mod kills;
 mod picture;
 mod state;
+mod upgrade;
 
 /// The points to try out of `1..=count`: all with `CRASH_SWEEP=full`, or else every `stride`th.
 fn points(count: usize, stride: usize) -> impl Iterator<Item = usize> {

@@ -10,11 +10,12 @@ use crate::base::problem::Report;
 use crate::base::text::quote;
 use crate::config::Context;
 use crate::instance::NetworkData;
+use crate::network;
 use crate::network::render::dracut;
 use crate::plan::Action;
 use crate::provider::{self, Provider, Request, Wants};
+use crate::steps::network::is_managed;
 use crate::system::files::Root;
-use crate::{network, steps};
 
 const FRAGMENT: &str = "/etc/cmdline.d/50-afterburn-network-kargs.conf";
 /// systemd-network-generator does not read dracut's fragments.
@@ -60,7 +61,7 @@ fn from_platform(context: &mut Context, cmdline: bool, on_demand: bool) -> Resul
     }
     let Some(mut found) = provider::detect(context)? else { return Ok(None) };
     match found.provider.network_arguments(context)? {
-        None if found.provider.has_local_network_data() && steps::network::is_managed(context) => {
+        None if found.provider.has_local_network_data() && is_managed(context) => {
             // Nothing arrives this early, so no source is waited for.
             context.deadline = Deadline::after(Duration::ZERO);
             let mut arguments = from_network_data(&mut *found.provider, context)?;

@@ -75,6 +75,10 @@ impl Account {
         self.lock_password == Some(false) && (self.password.is_some() || self.first_password.is_some())
     }
 
+    pub fn has_credentials(&self) -> bool {
+        !self.keys.is_empty() || self.has_usable_password()
+    }
+
     /// These settings, with `other`'s where these have none, and the keys of both.
     pub fn over(mut self, other: Self) -> Self {
         let is_unset = |option: &&(&str, String)| !self.options.iter().any(|(ours, _)| *ours == option.0);

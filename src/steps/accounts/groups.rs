@@ -2,33 +2,35 @@
 
 use anyhow::Result;
 
-use super::{creditors, due, marks};
+use super::{Decision, Entry, due, entries};
 use crate::instance::AccountName;
-use crate::plan::{Action, Phase, Plan};
-use crate::steps::accounts::Account;
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::steps::{Inputs, Step};
 use crate::system::accounts;
 
-pub const STEP: Step = Step { name: "groups", phase: Phase::Accounts, plan: create };
+pub const STEP: Step = Step { name: "groups", phase: Phase::Accounts, since: 1, plan: create };
 /// After the accounts, so that a member may be made by the same document.
-pub const MEMBERS_STEP: Step = Step { name: "group-members", phase: Phase::Accounts, plan: join };
+pub const MEMBERS_STEP: Step = Step { name: "group-members", phase: Phase::Accounts, since: 1, plan: join };
 
-const MEMBER: &str = "member:";
+const CREATE: Work = Work::new("group", Frequency::UserData);
+const JOIN: Work = Work::new("member", Frequency::UserData);
+/// For an account that had to be made without the group.
+pub(super) const JOIN_LATE: Work = Work::new("member", Frequency::OnRequest);
 
-pub(super) fn membership(group: &AccountName, user: &AccountName) -> String {
-    format!("{MEMBER}{group}:{user}")
-}
-
-/// The accounts that were made without some of their groups, each with only those.
-fn owed(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
-    let work = marks::owed(inputs);
-    let mut owed = creditors(inputs, MEMBER);
-    for (name, account) in &mut owed {
-        let groups = account.groups.get_or_insert_default();
-        groups.retain(|group| work.contains(membership(group, name).as_str()));
-        account.primary_group = None;
+/// Each group that an account has yet to join, the account, and whether the group may be made.
+/// An account that the owner has removed joins none.
+fn late_memberships(inputs: &Inputs<'_>) -> Vec<(AccountName, AccountName, bool)> {
+    let mut late = Vec::new();
+    for Entry { name, account, .. } in entries(inputs) {
+        for group in account.groups.into_iter().flatten() {
+            if inputs.engine.is_due(&JOIN_LATE.of(&group).of(&name))
+                && accounts::user(&inputs.context.root, &name).is_some()
+            {
+                late.push((group, name.clone(), account.create_groups != Some(false)));
+            }
+        }
     }
-    owed
+    late
 }
 
 fn create(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
@@ -42,38 +44,39 @@ fn create(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         })
     };
     for group in &inputs.config().users.groups {
-        let work = format!("group:{}", group.name);
-        if inputs.is_due(&work) {
-            let action = unless_there(plan, group.name.clone());
-            plan.once(work, action);
+        plan.when_due(CREATE.of(&group.name), |plan| {
+            Ok(Vec::from_iter(unless_there(plan, group.name.clone())))
+        });
+    }
+    let mut needed = Vec::new();
+    for (Entry { account, .. }, decision) in due(inputs) {
+        if decision == Decision::Create && account.create_groups != Some(false) {
+            needed.extend(account.groups.into_iter().flatten().chain(account.primary_group));
         }
     }
-    let missing = due(inputs).into_iter().filter(|(name, _)| accounts::user(root, name).is_none());
-    for (_, account) in
-        missing.chain(owed(inputs)).filter(|(_, account)| account.create_groups != Some(false))
-    {
-        for group in account.groups.into_iter().flatten().chain(account.primary_group) {
-            if let Some(action) = unless_there(plan, group) {
-                plan.task([action]);
-            }
-        }
+    needed.extend(
+        late_memberships(inputs).into_iter().filter_map(|(group, _, may_make)| may_make.then_some(group)),
+    );
+    for group in needed {
+        let action = unless_there(plan, group);
+        plan.task(action);
     }
     Ok(())
 }
 
 fn join(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let mut wanted: Vec<(AccountName, AccountName)> = Vec::new();
-    for group in &inputs.config().users.groups {
-        let members = group.members.iter().filter(|user| inputs.is_due(&membership(&group.name, user)));
-        wanted.extend(members.map(|user| (group.name.clone(), user.clone())));
-    }
-    for (user, account) in owed(inputs) {
-        wanted.extend(account.groups.into_iter().flatten().map(|group| (group, user.clone())));
-    }
-    for (group, user) in wanted {
-        if accounts::user(&inputs.context.root, &user).is_some() || inputs.is_dry_run {
+    let groups = inputs.config().users.groups.iter();
+    let listed = groups.flat_map(|group| group.members.iter().map(|user| (group.name.clone(), user.clone())));
+    for (group, user) in
+        listed.chain(late_memberships(inputs).into_iter().map(|(group, user, _)| (group, user)))
+    {
+        let work = JOIN.of(&group).of(&user);
+        if !inputs.engine.is_due(&work) {
+            continue;
+        }
+        if accounts::user(&inputs.context.root, &user).is_some() {
             plan.mention(format!("{user} in {group}"));
-            plan.once(membership(&group, &user), [Action::JoinGroup { user, group }]);
+            plan.once(work, [Action::JoinGroup { user, group }]);
         } else {
             plan.warn("`groups`", format!("{user} was not added to {group}: there is no such user"));
         }

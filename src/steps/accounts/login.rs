@@ -1,75 +1,117 @@
 //! Who the default user is, and which accounts the owner's login depends on.
 
-use super::marks::{self, work};
+use super::{Account, SET_UP, USERADD, decision};
 use crate::instance::AccountName;
 use crate::plan::Phase;
+use crate::state::Progress;
 use crate::steps::Inputs;
-use crate::steps::accounts::Account;
 use crate::system::accounts;
 
-/// Who gets the platform's keys. There is nobody if user-data lists other users, and no `default`.
-pub fn default_user(inputs: &Inputs<'_>) -> Option<AccountName> {
-    let Inputs { context, current, instance, .. } = inputs;
-    let users = &inputs.config().users;
-    // What was settled for this instance stays, whatever has become of its user-data.
-    let is_open = inputs.is_open_in(Phase::Accounts);
-    let named = [
-        &context.choices.user,
-        &current.user,
-        &instance.admin_user,
-        if is_open { &users.default_name } else { &None },
-    ];
-    if let Some(name) = named.into_iter().flatten().next() {
-        return Some(name.clone());
+/// Who could log in with what the platform and the user-data give.
+pub struct Logins {
+    /// The default user, if an option, the platform or user-data names one.
+    named: Option<AccountName>,
+    usual: Option<AccountName>,
+    /// User-data asks for a default user, or the usual one has been set up already.
+    is_default_wanted: bool,
+    /// There are keys or a password for whoever the default user is.
+    has_shared_credentials: bool,
+    default_has_own_credentials: bool,
+    /// Root, or an account that user-data names and `useradd` has not refused, lets somebody in.
+    has_other_login: bool,
+}
+
+impl Logins {
+    /// Who gets the platform's keys. There is nobody if user-data lists other users, and no `default`.
+    pub fn default_user(&self) -> Option<&AccountName> {
+        let is_needed = self.is_default_wanted || self.depend_on_the_default();
+        self.named.as_ref().or(self.usual.as_ref().filter(|_| is_needed))
     }
-    let usual = context.config.user.as_ref().or(users.usual_name.as_ref()).cloned();
-    let usual = usual.or_else(|| inputs.distribution.usual_user().parse().ok())?;
-    let was_made = inputs.is_done(&work(&usual));
-    let is_wanted = was_made || (is_open && users.wants_default) || is_only_the_default(inputs);
-    is_wanted.then_some(usual)
+
+    pub fn depend_on_the_default(&self) -> bool {
+        self.has_shared_credentials && !self.has_other_login
+    }
+
+    /// Whether this is the default account, or has credentials while no usable account has any.
+    pub fn depend_on(&self, name: &AccountName, has_credentials: bool) -> bool {
+        let default_lets_in = self.default_user().is_some()
+            && (self.has_shared_credentials || self.default_has_own_credentials);
+        self.default_user() == Some(name) || (has_credentials && !default_lets_in && !self.has_other_login)
+    }
+
+    pub fn of(inputs: &Inputs<'_>) -> Self {
+        let Inputs { context, current, instance, engine, .. } = inputs;
+        let (users, ssh) = (&inputs.config().users, &inputs.config().ssh);
+        // What was settled for this instance stays, whatever has become of its user-data.
+        let takes_user_data = engine.takes_user_data(Phase::Accounts);
+        let from_user_data = users.default_name.clone().filter(|_| takes_user_data);
+        let named = [&context.choices.user, &current.user, &instance.admin_user, &from_user_data];
+        let usual = context.config.user.clone().or(users.usual_name.clone());
+        let usual = usual.or_else(|| inputs.distribution.usual_user().parse().ok());
+        let was_set_up = usual.as_ref().is_some_and(|usual| engine.is_done(&SET_UP.of(usual)));
+        let has_keys =
+            (ssh.allow_platform_keys && !instance.ssh_keys.is_empty()) || !ssh.authorized_keys.is_empty();
+
+        let listed = users.accounts.iter().filter(|(name, account)| has_credentials(inputs, name, account));
+        let with_password = inputs.config().passwords.changes.iter().filter_map(|(user, _)| user.as_ref());
+        let unlisted = with_password.chain(current.user_keys.keys());
+        let existing = unlisted.filter(|name| accounts::user(&context.root, name).is_some());
+        let is_refused = |name: &AccountName| {
+            *engine.progress(&USERADD.of(name)) != Progress::NotStarted
+                && decision(inputs, name, false).is_unusable()
+        };
+        Self {
+            named: named.into_iter().flatten().next().cloned(),
+            usual,
+            is_default_wanted: was_set_up || (takes_user_data && users.wants_default),
+            has_shared_credentials: has_keys || instance.password.is_some() || gets_password(inputs, None),
+            default_has_own_credentials: users.default.has_credentials(),
+            has_other_login: (has_keys && !ssh.disable_root)
+                || listed.map(|(name, _)| name).chain(existing).any(|name| !is_refused(name)),
+        }
+    }
 }
 
-/// Whether there are credentials for a default user, and no other account that anyone could use.
-pub fn is_only_the_default(inputs: &Inputs<'_>) -> bool {
-    has_default_credentials(inputs) && !has_named_login(inputs)
+pub fn default_user(inputs: &Inputs<'_>) -> Option<AccountName> {
+    Logins::of(inputs).default_user().cloned()
 }
 
-/// Whether this is the default account, or has credentials while no usable account has any.
-pub fn depends_on(inputs: &Inputs<'_>, name: &AccountName, account: &Account) -> bool {
-    let default = default_user(inputs);
-    let default_lets_in = default.is_some()
-        && (has_default_credentials(inputs) || has_credentials(&inputs.config().users.default));
-    let gets_password = inputs.config().passwords.changes.iter().any(|(user, _)| user.as_ref() == Some(name));
-    default.as_ref() == Some(name)
-        || ((has_credentials(account) || gets_password) && !default_lets_in && !has_named_login(inputs))
+pub fn has_credentials(inputs: &Inputs<'_>, name: &AccountName, account: &Account) -> bool {
+    account.has_credentials() || gets_password(inputs, Some(name))
 }
 
-fn has_credentials(account: &Account) -> bool {
-    !account.keys.is_empty() || account.has_usable_password()
+fn gets_password(inputs: &Inputs<'_>, name: Option<&AccountName>) -> bool {
+    inputs.config().passwords.changes.iter().any(|(user, _)| user.as_ref() == name)
 }
 
-fn has_shared_keys(inputs: &Inputs<'_>) -> bool {
-    let ssh = &inputs.config().ssh;
-    (ssh.allow_platform_keys && !inputs.instance.ssh_keys.is_empty()) || !ssh.authorized_keys.is_empty()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn has_default_credentials(inputs: &Inputs<'_>) -> bool {
-    has_shared_keys(inputs)
-        || inputs.instance.password.is_some()
-        || inputs.config().passwords.changes.iter().any(|(user, _)| user.is_none())
-}
-
-/// Whether root, or an account that user-data names and `useradd` has not refused, lets somebody in.
-fn has_named_login(inputs: &Inputs<'_>) -> bool {
-    let config = inputs.config();
-    let is_sound = |name: &AccountName| {
-        inputs.is_dry_run || !marks::was_tried(inputs, name) || !marks::is_unusable(inputs, name)
-    };
-    let exists = |name: &AccountName| accounts::user(&inputs.context.root, name).is_some();
-    let is_listed = |name: &AccountName| config.users.accounts.iter().any(|(listed, _)| listed == name);
-    let mut with_password = config.passwords.changes.iter().filter_map(|(user, _)| user.as_ref());
-    (has_shared_keys(inputs) && !config.ssh.disable_root)
-        || config.users.accounts.iter().any(|(name, account)| has_credentials(account) && is_sound(name))
-        || with_password.any(|name| (is_listed(name) || exists(name)) && is_sound(name))
-        || inputs.current.user_keys.keys().any(|name| exists(name) && is_sound(name))
+    #[test]
+    fn who_is_the_default_and_whose_account_must_be_made() {
+        let name = |name: &str| name.parse::<AccountName>().ok();
+        // The facts, the default user, and whether the login depends on `ada`, who has a key.
+        for (facts, default, depends_on_ada) in [
+            ("", None, true),
+            ("named other", Some("ops"), false),
+            ("wanted", Some("debian"), true),
+            ("wanted own", Some("debian"), false),
+            ("own", None, true),
+            ("shared", Some("debian"), false),
+            ("shared other", None, false),
+        ] {
+            let logins = Logins {
+                named: name("ops").filter(|_| facts.contains("named")),
+                usual: name("debian"),
+                is_default_wanted: facts.contains("wanted"),
+                has_shared_credentials: facts.contains("shared"),
+                default_has_own_credentials: facts.contains("own"),
+                has_other_login: facts.contains("other"),
+            };
+            assert_eq!(logins.default_user().map(AccountName::as_str), default, "{facts}");
+            assert_eq!(logins.depend_on(&name("ada").unwrap(), true), depends_on_ada, "{facts}");
+            assert!(!logins.depend_on(&name("bob").unwrap(), false));
+        }
+    }
 }

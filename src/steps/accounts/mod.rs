@@ -4,9 +4,9 @@
 //! try repeats nothing else.
 
 mod account;
+mod decision;
 mod groups;
 mod login;
-pub mod marks;
 mod sudo;
 mod users;
 
@@ -18,28 +18,55 @@ pub use users::Users;
 
 use super::passwords;
 use crate::instance::AccountName;
-use crate::plan::{Action, Phase, Plan};
-use crate::state::Change;
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
+use crate::state::{Change, Progress};
 use crate::steps::{Inputs, Step};
 use crate::system::accounts;
 use crate::system::files::Root;
+use crate::system::password::present_hash;
+use crate::system::snapshot::Target;
 use crate::system::useradd::NewUser;
-use marks::{needs_making, work};
+use decision::{Decision, Observed, Shadow, decide};
+use login::Logins;
 
-pub const STEP: Step = Step { name: "account", phase: Phase::Accounts, plan };
-pub const RESCUE_STEP: Step = Step { name: "default-account", phase: Phase::Accounts, plan: rescue };
+pub const STEP: Step = Step { name: "account", phase: Phase::Accounts, since: 1, plan };
+pub const FALLBACK_STEP: Step =
+    Step { name: "default-account", phase: Phase::Accounts, since: 1, plan: fall_back };
 
-/// The accounts whose names are `wanted`, with their settings.
+const USERADD: Work = Work::new("useradd", Frequency::Instance);
+/// The account is there and has its password. Its sudo rules and late groups are requested apart.
+const SET_UP: Work = Work::new("account", Frequency::UserData);
+
+/// One account, with its settings.
+struct Entry {
+    name: AccountName,
+    account: Account,
+    is_default: bool,
+}
+
+impl Entry {
+    /// The default account is set up whatever has become of the user-data.
+    fn work(&self) -> Work {
+        let frequency = if self.is_default { Frequency::Instance } else { SET_UP.frequency };
+        Work { frequency, phase: Some(Phase::Accounts), ..SET_UP.of(&self.name) }
+    }
+}
+
 /// The default one is last, as in cloud-init, so that it takes no `uid` that another asks for.
-fn settings(inputs: &Inputs<'_>, wanted: impl Fn(&AccountName) -> bool) -> Vec<(AccountName, Account)> {
+fn entries(inputs: &Inputs<'_>) -> Vec<Entry> {
     let default = default_user(inputs);
-    let listed = inputs.config().users.accounts.iter();
-    let others = listed.filter(|(name, _)| Some(name) != default.as_ref() && wanted(name));
-    let locked_by_default = |(name, account): &(AccountName, Account)| {
-        (name.clone(), Account { lock_password: account.lock_password.or(Some(true)), ..account.clone() })
-    };
-    let mut all: Vec<_> = others.map(locked_by_default).collect();
-    all.extend(default.filter(wanted).map(|name| (name.clone(), default_settings(inputs, &name))));
+    let mut all = Vec::new();
+    for (name, account) in
+        inputs.config().users.accounts.iter().filter(|(name, _)| Some(name) != default.as_ref())
+    {
+        let account = Account { lock_password: account.lock_password.or(Some(true)), ..account.clone() };
+        all.push(Entry { name: name.clone(), account, is_default: false });
+    }
+    all.extend(default.map(|name| Entry {
+        account: default_settings(inputs, &name),
+        name,
+        is_default: true,
+    }));
     all
 }
 
@@ -62,59 +89,68 @@ fn default_settings(inputs: &Inputs<'_>, name: &AccountName) -> Account {
     account
 }
 
-/// The accounts that have yet to be set up.
-fn due(inputs: &Inputs<'_>) -> Vec<(AccountName, Account)> {
-    let default = default_user(inputs);
-    let is_wanted = |name: &AccountName| Some(name) == default.as_ref() || inputs.is_open_in(Phase::Accounts);
-    settings(inputs, |name| is_wanted(name) && !inputs.is_done(&work(name)))
+/// The accounts that have yet to be set up, and what is to become of each.
+fn due(inputs: &Inputs<'_>) -> impl Iterator<Item = (Entry, Decision)> {
+    entries(inputs).into_iter().filter(|entry| inputs.engine.is_due(&entry.work())).map(|entry| {
+        let decision = decision(inputs, &entry.name, entry.is_default);
+        (entry, decision)
+    })
 }
 
-/// The accounts that may be owed work of this kind. One that the owner has removed is owed nothing.
-fn creditors(inputs: &Inputs<'_>, kind: &str) -> Vec<(AccountName, Account)> {
-    let is_any_owed = marks::owed(inputs).iter().any(|work| work.starts_with(kind));
-    let exists =
-        |name: &AccountName| inputs.is_dry_run || accounts::user(&inputs.context.root, name).is_some();
-    settings(inputs, |name| is_any_owed && exists(name))
+fn decision(inputs: &Inputs<'_>, name: &AccountName, is_default: bool) -> Decision {
+    let (root, engine) = (&inputs.context.root, inputs.engine);
+    let was_changed = *engine.progress(&SET_UP.of(name)) == Progress::Superseded;
+    let password = match present_hash(root, name).as_deref() {
+        None | Some("*") => Shadow::Unset,
+        // The owner may have locked the password that they set.
+        Some(hash) if hash.starts_with('$') || was_changed => Shadow::Usable,
+        Some(_) => Shadow::Other,
+    };
+    let seen = accounts::user(root, name).map(|user| Observed { has_home: root.exists(user.home), password });
+    decide(seen, engine.progress(&USERADD.of(name)), passwords::was_set(engine, name, is_default))
+}
+
+/// Whether our `useradd` wrote the account, but failed before it made the home.
+pub fn lacks_its_home(inputs: &Inputs<'_>, name: &AccountName) -> bool {
+    decision(inputs, name, false) == Decision::Recreate { has_home: false }
 }
 
 /// The homes of the accounts that are yet to be made. A file put there now would leave one to root.
 pub fn future_homes(inputs: &Inputs<'_>) -> Vec<String> {
-    let root = &inputs.context.root;
-    let missing = due(inputs).into_iter().filter(|(name, _)| needs_making(inputs, name));
-    missing.map(|(name, account)| account.home.unwrap_or_else(|| accounts::home(root, &name))).collect()
+    let missing = due(inputs).filter(|(_, decision)| decision.needs_useradd());
+    let home = |entry: Entry| {
+        entry.account.home.unwrap_or_else(|| accounts::home(&inputs.context.root, &entry.name))
+    };
+    missing.map(|(entry, _)| home(entry)).collect()
 }
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let root = &inputs.context.root;
-    let users = &inputs.config().users;
-    let default = default_user(inputs);
-    if let Some(name) = default.clone() {
+    let (root, users, logins) = (&inputs.context.root, &inputs.config().users, Logins::of(inputs));
+    if let Some(name) = logins.default_user() {
         plan.summary = name.to_string();
-        if users.default_name.as_ref() == Some(&name) && inputs.current.user.is_none() {
-            plan.task([Action::Record(Change::DefaultUser(name))]);
-        } else if !inputs.is_done(&work(&name))
-            && !users.wants_default
-            && login::is_only_the_default(inputs)
-            && inputs.instance.admin_user.is_none()
-        {
+        let is_unasked = !users.wants_default && inputs.instance.admin_user.is_none();
+        if users.default_name.as_ref() == Some(name) && inputs.current.user.is_none() {
+            plan.task([Action::Record(Change::DefaultUser(name.clone()))]);
+        } else if is_unasked && logins.depend_on_the_default() && !inputs.engine.is_done(&SET_UP.of(name)) {
             plan.warn(
                 "`users`",
                 format!("it lists no `default`, but {name} was made: nobody else could log in"),
             );
         }
     }
-    for (name, account) in due(inputs) {
-        if Some(&name) != default.as_ref() {
+    for (entry, decision) in due(inputs) {
+        let Entry { name, account, is_default } = &entry;
+        if !is_default {
             plan.mention(name.as_str());
         }
-        let new = needs_making(inputs, &name).then(|| {
-            check_shell(inputs, plan, &name, &account);
+        if decision.needs_useradd() {
+            check_shell(inputs, plan, name, account);
             // `useradd` would refuse the whole account for one group that is missing.
             let mut groups = account.groups.clone().unwrap_or_default();
-            groups.retain(|group| inputs.is_dry_run || accounts::group_id(root, group.as_str()).is_some());
-            new_user(root, &name, &account, groups)
-        });
-        set_up(inputs, plan, &name, &account, new);
+            groups.retain(|group| accounts::group_id(root, group.as_str()).is_some());
+            create(plan, account, new_user(root, name, account, groups), decision);
+        }
+        set_up(root, plan, &entry, decision);
     }
     Ok(())
 }
@@ -125,53 +161,57 @@ fn check_shell(inputs: &Inputs<'_>, plan: &mut Plan, name: &AccountName, account
     let Some(shell) = account.shell.as_deref().filter(|shell| !root.exists(*shell)) else { return };
     let program = shell.rsplit('/').next().unwrap_or_default();
     // A root with no shell at all is still being built.
-    let may_come = inputs.config().packages.installs_any() || inputs.is_dry_run || !root.exists("/bin/sh");
+    let may_come = inputs.config().packages.installs_any() || !root.exists("/bin/sh");
     if !may_come && !["nologin", "false"].contains(&program) {
         plan.warn("`users`", format!("{name} cannot log in until its `shell` is installed"))
             .hint("add it to `packages`, or name a shell that the image has");
     }
 }
 
-/// Makes the account if it is `new`, notes what the later steps owe it, and gives it its password.
-fn set_up(inputs: &Inputs<'_>, plan: &mut Plan, name: &AccountName, account: &Account, new: Option<NewUser>) {
-    // After a power cut the account can be there without its first password.
-    let is_ours = new.is_some() || marks::was_tried(inputs, name);
-    let keeps_password = new.is_none() && marks::has_a_later_password(inputs, name);
-    let mut actions = Vec::new();
-    if let Some(user) = new {
-        let left_out = account.groups.iter().flatten().filter(|group| !user.groups.contains(group));
-        let owed: Vec<Action> = left_out.map(|group| marks::owe(&groups::membership(group, name))).collect();
-        actions.extend(marks::making(inputs, user).into_iter().chain(owed));
-    }
-    actions.extend(sudo::owe(name, account));
-    if keeps_password {
-        if marks::has_failed_before(inputs, name) {
+/// Makes the account, and leaves the groups that it goes without to a later step.
+fn create(plan: &mut Plan, account: &Account, user: NewUser, decision: Decision) {
+    let is_lost = decision == Decision::Create;
+    let work = Work { is_lost, ..USERADD.of(&user.name).replacing(Target::Account(user.name.clone())) };
+    let left_out = account.groups.iter().flatten().filter(|group| !user.groups.contains(group));
+    let requests: Vec<_> =
+        left_out.map(|group| groups::JOIN_LATE.of(group).of(&user.name).request()).collect();
+    let actions = [work.start(), Action::CreateUser(user)];
+    plan.once(work, actions.into_iter().chain(requests));
+}
+
+/// Gives the account its password, and leaves its sudo rules to a later step.
+fn set_up(root: &Root, plan: &mut Plan, entry: &Entry, decision: Decision) {
+    let Entry { name, account, .. } = entry;
+    plan.task(sudo::work(name, account).as_ref().map(Work::request));
+    if decision == Decision::KeepPassword {
+        if matches!(plan.engine.progress(&USERADD.of(name)), Progress::Failed(_) | Progress::Superseded) {
             plan.warn(
                 "`users`",
                 format!("{name} was set up by hand after `useradd` failed, and keeps its password"),
             );
         }
-        return plan.once(work(name), actions);
+        return plan.once(entry.work(), []);
     }
-    let given = account.password.as_ref().or(account.first_password.as_ref().filter(|_| is_ours));
-    match passwords::set_or_lock(&inputs.context.root, name, given, account.lock_password) {
-        Ok(action) => plan.once(work(name), actions.into_iter().chain(action)),
-        Err(error) => plan.tasks.extend([Ok(actions), Err(error)]),
+    let mut work = entry.work().replacing(Target::Password(name.clone()));
+    if decision.needs_useradd() {
+        work = work.after(&USERADD.of(name));
     }
+    let first_password = account.first_password.as_ref().filter(|_| decision != Decision::Update);
+    let given = account.password.as_ref().or(first_password);
+    plan.when_due(work, |_| {
+        Ok(Vec::from_iter(passwords::set_or_lock(root, name, given, account.lock_password)?))
+    });
 }
 
 /// The owner needs an account, even if `useradd` refused what user-data asked for.
-fn rescue(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    if inputs.is_dry_run {
-        return Ok(());
-    }
+fn fall_back(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
-    for (name, account) in due(inputs) {
-        if marks::is_unusable(inputs, &name) && login::depends_on(inputs, &name, &account) {
+    for (entry, decision) in due(inputs).filter(|(_, decision)| decision.is_unusable()) {
+        let Entry { name, account, .. } = &entry;
+        if Logins::of(inputs).depend_on(name, login::has_credentials(inputs, name, account)) {
             plan.mention(format!("{name}, made plainly so that the owner can log in"));
-            set_up(inputs, plan, &name, &account, Some(plain_user(root, &name, &account)));
-        } else if let Some(note) = marks::note_failure(inputs, &name) {
-            plan.task([note]);
+            create(plan, account, plain_user(root, name, account), decision);
+            set_up(root, plan, &entry, decision);
         }
     }
     Ok(())

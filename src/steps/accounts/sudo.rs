@@ -3,15 +3,16 @@
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
-use super::{creditors, marks};
+use super::{Account, Entry, entries};
 use crate::base::text::hex;
 use crate::instance::AccountName;
-use crate::plan::{Action, Directory, FileWrite, Phase, Plan};
-use crate::steps::accounts::Account;
+use crate::plan::{Action, Directory, FileWrite, Frequency, Phase, Plan, Work};
 use crate::steps::{Inputs, Step};
+use crate::system::accounts;
 use crate::system::files::Root;
+use crate::system::snapshot::Target;
 
-pub const STEP: Step = Step { name: "sudo", phase: Phase::Accounts, plan };
+pub const STEP: Step = Step { name: "sudo", phase: Phase::Accounts, since: 1, plan };
 
 const MAIN: &str = "/etc/sudoers";
 const DROP_INS: &str = "/etc/sudoers.d";
@@ -20,46 +21,48 @@ const MARK: &str = "# Written by Firstlight.";
 const KNOWN_RULES: [&str; 4] =
     ["ALL=(ALL) NOPASSWD:ALL", "ALL=(ALL) NOPASSWD: ALL", "ALL=(ALL) ALL", "ALL=(ALL:ALL) ALL"];
 
-const RULES: &str = "sudo:";
-const INCLUDE: &str = "sudoers-include";
+const RULES: Work = Work::new("sudo", Frequency::OnRequest);
+const INCLUDE: Work = Work::new("sudoers-include", Frequency::Instance);
 
-fn rules(account: &Account) -> &[String] {
-    account.sudo.as_deref().unwrap_or_default()
-}
-
-/// It stands for these very rules, so that a retry gives no others, whatever has become of the user-data.
-fn work(name: &AccountName, account: &Account) -> String {
-    format!("{RULES}{name}:{}", hex(&Sha256::digest(rules(account).join("\n"))[..16]))
-}
-
-/// Asks this step to write the account's rules, if it has any.
-pub(super) fn owe(name: &AccountName, account: &Account) -> Option<Action> {
-    (!rules(account).is_empty() && *name != AccountName::root()).then(|| marks::owe(&work(name, account)))
+/// Writing the account's rules, if it has any. It stands for these very rules, so that a retry gives
+/// no others, whatever has become of the user-data.
+pub(super) fn work(name: &AccountName, account: &Account) -> Option<Work> {
+    let rules = account.sudo.as_ref().filter(|rules| !rules.is_empty() && *name != AccountName::root())?;
+    Some(RULES.of(name).of(hex(&Sha256::digest(rules.join("\n"))[..16])).replacing(Target::file(&path(name))))
 }
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
-    let owed = marks::owed(inputs);
-    let mut accounts = creditors(inputs, RULES);
-    accounts.retain(|(name, account)| owed.contains(work(name, account).as_str()));
-    if accounts.is_empty() && !owed.contains(INCLUDE) {
+    let mut due = Vec::new();
+    for Entry { name, account, .. } in entries(inputs) {
+        // An account that the owner has removed gets no rules.
+        let work = work(&name, &account).filter(|work| inputs.engine.is_due(work));
+        due.extend(work.filter(|_| accounts::user(root, &name).is_some()).map(|work| (work, name, account)));
+    }
+    let is_retry = inputs.engine.is_due(&Work { frequency: Frequency::OnRequest, ..INCLUDE });
+    if due.is_empty() && !is_retry {
         return Ok(());
     }
     match include_drop_ins(root, plan) {
-        Ok(None) if !owed.contains(INCLUDE) => {}
-        Ok(write) => plan.once(INCLUDE, [marks::owe(INCLUDE)].into_iter().chain(write)),
+        Ok(None) if !is_retry => {}
+        Ok(write) => plan.once(INCLUDE, [INCLUDE.request()].into_iter().chain(write)),
         Err(error) => _ = plan.warn(MAIN, format!("sudo may not see the rules in {DROP_INS}: {error:#}")),
     }
-    for (name, account) in accounts {
+    for (work, name, account) in due {
         plan.mention(name.as_str());
-        plan.once(work(&name, &account), drop_in(root, &name, rules(&account)));
+        plan.once(work, drop_in(root, &name, &account.sudo.unwrap_or_default()));
     }
     Ok(())
 }
 
+/// sudo skips files with a dot in their name.
+fn path(name: &AccountName) -> String {
+    format!("{DROP_INS}/90-firstlight-{}", name.as_str().replace('.', "+"))
+}
+
 fn drop_in(root: &Root, name: &AccountName, rules: &[String]) -> Vec<Action> {
-    // sudo skips files with a dot in their name, and takes an upper-case word for an alias.
-    let path = format!("{DROP_INS}/90-firstlight-{}", name.as_str().replace('.', "+"));
+    let path = path(name);
+    // sudo takes an upper-case word for an alias.
     let is_alias = !name.as_str().contains(|c: char| c.is_ascii_lowercase()) || name.as_str() == "Defaults";
     let who = if is_alias { format!("\"{name}\"") } else { name.to_string() };
     let lines: String = rules.iter().map(|rule| format!("{who} {rule}\n")).collect();

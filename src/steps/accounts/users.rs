@@ -24,7 +24,7 @@ pub struct Group {
 
 impl Module for Users {
     const STEPS: &'static [Step] =
-        &[groups::STEP, super::STEP, super::RESCUE_STEP, groups::MEMBERS_STEP, sudo::STEP];
+        &[groups::STEP, super::STEP, super::FALLBACK_STEP, groups::MEMBERS_STEP, sudo::STEP];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         // The rest of `system_info` describes the distribution to cloud-init.

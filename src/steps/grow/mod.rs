@@ -6,7 +6,7 @@ mod tests;
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step, line};
-use crate::plan::{Action, Phase, Plan};
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::block::{Block, Kind};
 use crate::system::machine::Machine;
 use crate::system::mount_table::{mounted_at, without_end_slash};
@@ -29,8 +29,8 @@ struct Partitions {
 
 impl Module for Grow {
     const STEPS: &'static [Step] = &[
-        Step { name: "growpart", phase: Phase::Disks, plan: partitions },
-        Step { name: "resize-rootfs", phase: Phase::Disks, plan: root_file_system },
+        Step { name: "growpart", phase: Phase::Disks, since: 1, plan: partitions },
+        Step { name: "resize-rootfs", phase: Phase::Disks, since: 1, plan: root_file_system },
     ];
 
     /// Growth cannot be undone, so a value that is not understood turns it off.
@@ -71,7 +71,7 @@ impl Partitions {
 struct Growth {
     device: String,
     /// Has the size aimed at in it, so that what a tool cannot use is not tried on every boot.
-    work: String,
+    work: Work,
     actions: Vec<Action>,
 }
 
@@ -116,7 +116,7 @@ fn root_file_system(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 
 fn add(inputs: &Inputs<'_>, plan: &mut Plan, finding: Finding, asked_by: Option<String>) {
     match (finding, asked_by) {
-        (Ok(Some(growth)), _) if !inputs.is_done(&growth.work) => {
+        (Ok(Some(growth)), _) if inputs.engine.is_due(&growth.work) => {
             plan.mention(growth.device);
             plan.once(growth.work, growth.actions);
         }
@@ -145,13 +145,14 @@ fn partition_growth(machine: &Machine, path: &str, is_installed: impl Fn(&str) -
     } else if is_installed("sfdisk") && is_installed("partx") {
         let sfdisk = ["sfdisk", "--no-reread", "--no-tell-kernel", "-N", &number, &disk];
         vec![
-            Action::Feed(sfdisk.map(str::to_owned).into(), ",+\n"),
+            Action::attempt_with_input(&sfdisk, ",+\n"),
             Action::attempt(&["partx", "--update", "--nr", &number, &disk]),
         ]
     } else {
         return Err("neither growpart nor sfdisk with partx is installed");
     };
-    let work = format!("growpart:{}:{}", block.name, block.bytes + partition.free_bytes);
+    let work =
+        Work::new("growpart", Frequency::Instance).of(&block.name).of(block.bytes + partition.free_bytes);
     Ok(Some(Growth { device: block.name, work, actions }))
 }
 
@@ -174,6 +175,6 @@ fn root_growth(machine: &Machine, is_installed: impl Fn(&str) -> bool) -> Findin
     if !is_installed(words[0]) {
         return Err("the tool that resizes this file system is not installed");
     }
-    let work = format!("resize-rootfs:{}:{}", block.name, block.bytes);
+    let work = Work::new("resize-rootfs", Frequency::Instance).of(&block.name).of(block.bytes);
     Ok(Some(Growth { actions: vec![Action::attempt(words)], device: block.name, work }))
 }

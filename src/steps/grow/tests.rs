@@ -46,7 +46,7 @@ impl Facts {
 
 fn commands(finding: Finding) -> Result<Vec<String>, &'static str> {
     let words = |action: Action| match action {
-        Action::Attempt(words) | Action::Feed(words, _) => words.join(" "),
+        Action::Exec(exec) if exec.is_optional => exec.words.join(" "),
         other => panic!("{other:?}"),
     };
     Ok(finding?.into_iter().flat_map(|growth| growth.actions).map(words).collect())

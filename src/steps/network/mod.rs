@@ -19,7 +19,7 @@ use crate::system::files::Root;
 use crate::system::network_backend::{self, INTERFACES};
 use crate::system::units::is_enabled;
 
-pub const STEP: Step = Step { name: "network", phase: Phase::Network, plan };
+pub const STEP: Step = Step { name: "network", phase: Phase::Network, since: 1, plan };
 
 /// `network: {config: disabled}`, with which an image keeps its own network files.
 pub struct NetworkSwitch {
@@ -50,7 +50,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         if inputs.instance.unknown.contains(&Field::Network) {
             plan.summary = "left as it is: the data cannot be used".into();
         } else {
-            fallback(context, &inputs.state.owned, plan);
+            fallback(context, &inputs.engine.state.owned, plan);
         }
         return Ok(());
     };
@@ -60,21 +60,14 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     };
     let renderer = renderer(context);
     plan.summary = renderer.name.to_owned();
-    let has_nics = || !context.machine.nics().is_empty();
-    let is_in_force = inputs.current.network.as_ref().is_some_and(|applied| {
-        applied.renderer == renderer.name
-            && applied.network == *network
-            && !(applied.without_nics && has_nics())
+    let applied = Change::Network(AppliedNetwork {
+        renderer: renderer.name.to_owned(),
+        network: network.clone(),
+        without_nics: context.machine.nics().is_empty(),
     });
-    if !is_in_force {
-        let applied = AppliedNetwork {
-            renderer: renderer.name.to_owned(),
-            network: network.clone(),
-            without_nics: !has_nics(),
-        };
-        let done = Some(Change::Network(applied));
+    if inputs.engine.has_changed(&applied) {
         let earlier = inputs.current.network.as_ref().map(|applied| &applied.network);
-        write(context, &inputs.state.owned, network.clone(), earlier, &data.file, done, plan);
+        write(context, &inputs.engine.state.owned, network.clone(), earlier, &data.file, Some(applied), plan);
     }
     Ok(())
 }
@@ -141,9 +134,8 @@ fn write(
         done = None;
     }
     let files = prepared.as_ref().map(|network| renderer.render(network, &mut report)).unwrap_or_default();
-    let locks_out =
-        prepared.as_ref().is_some_and(|network| locks_out(network, earlier, renderer, &mut report));
-    let usable = !report.has_errors() && !files.is_empty() && !locks_out;
+    let cuts_off = prepared.as_ref().is_some_and(|network| cuts_off(network, earlier, renderer, &mut report));
+    let usable = !report.has_errors() && !files.is_empty() && !cuts_off;
     plan.problems.extend(report.into_problems());
     let Some(network) = prepared.filter(|_| usable) else {
         plan.summary = "left as it is: the data cannot be used".into();
@@ -161,7 +153,7 @@ fn write(
     let is_written = |file: &render::File| {
         root.holds(&(&file.path).into(), file.contents.as_bytes(), file.mode, None).unwrap_or(false)
     };
-    let is_news = paths != owned.network_files || !files.iter().all(is_written);
+    let needs_reload = paths != owned.network_files || !files.iter().all(is_written);
     actions.push(Action::Record(Change::OwnNetworkFiles(paths)));
     actions.extend(done.map(Action::Record));
 
@@ -169,20 +161,20 @@ fn write(
         return plan.task(actions);
     }
     // Separate tasks: whatever else fails, the network must come up again.
-    if is_news {
+    if needs_reload {
         plan.task(activate::before(root, renderer.name));
     }
     plan.task(actions);
     let renames = network.renames(&nics);
-    let is_news = is_news || !renames.is_empty();
+    let needs_reload = needs_reload || !renames.is_empty();
     plan.task((!renames.is_empty()).then_some(Action::RenameLinks(renames)));
-    if is_news {
+    if needs_reload {
         plan.task(activate::after(root, renderer.name, &files));
     }
 }
 
-/// Whether writing the network would take away the way in. If so, it warns.
-fn locks_out(network: &Network, earlier: Option<&Network>, renderer: &Renderer, report: &mut Report) -> bool {
+/// Whether writing the network would leave the machine unreachable. If so, it warns.
+fn cuts_off(network: &Network, earlier: Option<&Network>, renderer: &Renderer, report: &mut Report) -> bool {
     if renderer.cuts_off(network) {
         let name = renderer.name;
         report.warn(

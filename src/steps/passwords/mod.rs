@@ -10,73 +10,74 @@ use super::ssh::sshd;
 use super::{Inputs, Step, accounts};
 use crate::base::Secret;
 use crate::instance::{AccountName, RootPassword};
-use crate::plan::{Action, FileWrite, Phase, Plan};
-use crate::state::Change;
+use crate::plan::{Action, Engine, Frequency, Phase, Plan, Work};
 use crate::state::store::GENERATED_PASSWORDS;
 use crate::system::files::Root;
 use crate::system::password;
+use crate::system::snapshot::Target;
 
-pub const STEP: Step = Step { name: "password", phase: Phase::Passwords, plan };
+pub const STEP: Step = Step { name: "password", phase: Phase::Passwords, since: 1, plan };
+
+const FROM_PLATFORM: Work = Work::new("password", Frequency::Instance);
+const PLATFORM_POLICY: Work = Work::new("password-policy", Frequency::Instance);
+const POLICY: Work = Work::new("ssh_pwauth", Frequency::UserData);
+// Setting is recorded apart from the whole change, or a failing `chage` would put the password back on every boot.
+const CHANGE: Work = Work::new("chpasswd", Frequency::UserData);
+const SET: Work = Work::new("set-password", Frequency::UserData);
+const CHANGE_ROOT: Work = Work::new("root-password", Frequency::Instance);
+const SET_ROOT: Work = Work::new("set-root-password", Frequency::Instance);
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     from_platform(inputs, plan);
     from_user_data(inputs, plan);
     let (work, allowed) = match (inputs.config().ssh.password_auth, inputs.instance.ssh_password_auth) {
-        (Some(allowed), _) if inputs.is_due("ssh_pwauth") => ("ssh_pwauth", allowed),
-        (None, Some(allowed)) if !inputs.is_done("password-policy") && !inputs.is_done("ssh_pwauth") => {
-            ("password-policy", allowed)
-        }
+        (Some(allowed), _) => (POLICY, allowed),
+        (None, Some(allowed)) if !inputs.engine.is_done(&POLICY) => (PLATFORM_POLICY, allowed),
         _ => return Ok(()),
     };
-    plan.mention(format!("SSH passwords {}", if allowed { "on" } else { "off" }));
-    plan.once(
+    if inputs.engine.is_due(&work) {
+        plan.mention(format!("SSH passwords {}", if allowed { "on" } else { "off" }));
+    }
+    sshd::set(
+        &inputs.context.root,
+        plan,
         work,
-        sshd::set(&inputs.context.root, "PasswordAuthentication", &[if allowed { "yes" } else { "no" }])?,
+        "PasswordAuthentication",
+        &[if allowed { "yes" } else { "no" }],
     );
     Ok(())
 }
 
-/// Whether this finished work gave some account a password.
-pub fn gives_a_login(work: &str) -> bool {
-    work == STEP.name || work.starts_with("chpasswd:")
+/// Whether this step has given some account a password.
+pub fn was_set_for_anyone(engine: Engine<'_>) -> bool {
+    [FROM_PLATFORM, CHANGE, SET].iter().any(|work| engine.has_done_any(work))
 }
 
 /// Whether this step has given the account a password.
-pub(super) fn was_set(inputs: &Inputs<'_>, user: &AccountName) -> bool {
-    let work = change(user);
-    inputs.is_done(&work)
-        || inputs.is_done(&set_part(&work))
-        || (inputs.is_done(STEP.name) && accounts::default_user(inputs).as_ref() == Some(user))
-}
-
-fn change(user: &AccountName) -> String {
-    format!("chpasswd:{user}")
-}
-
-fn set_part(work: &str) -> String {
-    format!("{work}:set")
+pub(super) fn was_set(engine: Engine<'_>, user: &AccountName, is_default: bool) -> bool {
+    engine.is_done(&CHANGE.of(user))
+        || engine.is_done(&SET.of(user))
+        || (is_default && engine.is_done(&FROM_PLATFORM))
 }
 
 fn from_platform(inputs: &Inputs<'_>, plan: &mut Plan) {
-    if let Some(password) = inputs.instance.password.as_ref().filter(|_| !inputs.is_done(STEP.name)) {
-        match accounts::default_user(inputs) {
-            Some(user) => {
-                plan.mention(format!("set for {user}"));
-                plan.once(STEP.name, [Action::SetPassword(user, password.clone())]);
-            }
-            None => {
-                _ = plan
-                    .warn("`users`", "it lists no `default`, so the platform's password was given to nobody")
-            }
+    if let Some(password) = inputs.instance.password.clone().filter(|_| inputs.engine.is_due(&FROM_PLATFORM))
+    {
+        if let Some(user) = accounts::default_user(inputs) {
+            plan.mention(format!("set for {user}"));
+            plan.once(
+                FROM_PLATFORM.replacing(Target::Password(user.clone())),
+                [Action::SetPassword(user, password)],
+            );
+        } else {
+            plan.warn("`users`", "it lists no `default`, so the platform's password was given to nobody");
         }
     }
     if let Some(RootPassword { clear, expire, marker }) = &inputs.instance.root_password {
-        let (root, work) = (AccountName::root(), format!("root-password:{marker}"));
-        if !inputs.is_done(&work) {
-            plan.mention(format!("{} for root", if clear.is_some() { "set" } else { "expired" }));
-            let set = clear.clone().map(|clear| Action::SetPassword(root.clone(), clear));
-            set_and_expire(inputs, plan, work, set.into_iter().collect(), expire.then_some(root));
-        }
+        let summary = format!("{} for root", if clear.is_some() { "set" } else { "expired" });
+        let set = clear.clone().map(|clear| Action::SetPassword(AccountName::root(), clear));
+        let works = [CHANGE_ROOT.of(marker), SET_ROOT.of(marker)];
+        change(plan, works, AccountName::root(), *expire, summary, |_| Ok(set.into_iter().collect()));
     }
 }
 
@@ -87,44 +88,42 @@ fn from_user_data(inputs: &Inputs<'_>, plan: &mut Plan) {
             plan.warn("`password`", "it was given to nobody, since `users` lists no `default`");
             continue;
         };
-        let work = change(&user);
-        if !inputs.is_due(&work) {
-            continue;
-        }
-        plan.mention(format!("set for {user}"));
-        let set = match password {
+        let set = |plan: &mut Plan| match password {
             Password::Clear(clear) => Ok(vec![Action::SetPassword(user.clone(), clear.clone())]),
             Password::Hash(hash) => Ok(vec![Action::SetPasswordHash(user.clone(), hash.clone())]),
             // cloud-init prints it on the console, which is a log.
-            Password::Random => password::random().map(|clear| {
-                let path = format!("{GENERATED_PASSWORDS}/{user}");
+            Password::Random => {
+                let (clear, path) = (password::random()?, format!("{GENERATED_PASSWORDS}/{user}"));
                 plan.mention(format!("a random one, in {path}"));
-                let copy = FileWrite { public: false, ..FileWrite::new(path, format!("{clear}\n"), 0o600) };
-                vec![Action::Write(copy), Action::SetPassword(user.clone(), Secret::new(clear))]
-            }),
+                let copy = Action::write_unshown(&path, format!("{clear}\n"), 0o600);
+                Ok(vec![copy, Action::SetPassword(user.clone(), Secret::new(clear))])
+            }
         };
-        match set {
-            Ok(set) => set_and_expire(inputs, plan, work, set, passwords.expire.then_some(user)),
-            Err(error) => plan.tasks.push(Err(error)),
-        }
+        change(
+            plan,
+            [CHANGE.of(&user), SET.of(&user)],
+            user.clone(),
+            passwords.expire,
+            format!("set for {user}"),
+            set,
+        );
     }
 }
 
-/// The two are recorded apart, or a failing `chage` would put the password back on every boot.
-fn set_and_expire(
-    inputs: &Inputs<'_>,
+fn change(
     plan: &mut Plan,
-    work: String,
-    set: Vec<Action>,
-    expire: Option<AccountName>,
+    [whole, set]: [Work; 2],
+    user: AccountName,
+    expire: bool,
+    summary: String,
+    actions: impl FnOnce(&mut Plan) -> Result<Vec<Action>>,
 ) {
-    let Some(user) = expire else { return plan.once(work, set) };
-    let mark = set_part(&work);
-    let set = if inputs.is_done(&mark) { Vec::new() } else { set };
-    plan.once(
-        work,
-        set.into_iter().chain([Action::Record(Change::Done(mark)), Action::ExpirePassword(user)]),
-    );
+    if plan.engine.is_due(&whole) {
+        plan.mention(summary);
+        let whole = whole.after(&set);
+        plan.when_due(set.replacing(Target::Password(user.clone())), actions);
+        plan.once(whole, expire.then_some(Action::ExpirePassword(user)));
+    }
 }
 
 /// Gives an account a password, or keeps its present one, and locks or unlocks that.

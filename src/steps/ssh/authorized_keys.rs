@@ -5,23 +5,23 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 
 use crate::instance::AccountName;
-use crate::plan::{Action, Directory, FileWrite, Owner, Phase, Plan};
+use crate::plan::{Action, Directory, FileWrite, Frequency, Owner, Phase, Plan, Work};
 use crate::ssh::{PublicKey, authorized_keys};
 use crate::state::Change;
-use crate::steps::accounts::{default_user, marks};
+use crate::steps::accounts::{default_user, lacks_its_home};
 use crate::steps::{Inputs, Step};
 use crate::system::accounts;
 use crate::system::files::Place;
 use crate::system::sshd_config::SshdConfig;
 
-pub const STEP: Step = Step { name: "ssh-keys", phase: Phase::Keys, plan };
+pub const STEP: Step = Step { name: "ssh-keys", phase: Phase::Keys, since: 1, plan };
 
 /// The options of root's copy of a key, which only say whom to log in as.
 const ROOT_OPTIONS: &str = "no-port-forwarding,no-agent-forwarding,no-X11-forwarding,command=\"echo \
     'Log in as the user \\\"$USER\\\", not as \\\"$DISABLE_USER\\\".';echo;sleep 10;exit 142\"";
 
 /// Recorded so that user-data which breaks later does not let the platform's keys in.
-const REFUSED: &str = "platform-keys-refused";
+const REFUSED: Work = Work::new("platform-keys-refused", Frequency::UserData);
 
 type KeysByUser = BTreeMap<AccountName, Vec<PublicKey>>;
 
@@ -43,7 +43,7 @@ fn add<'a>(keys: &mut KeysByUser, user: &AccountName, more: impl IntoIterator<It
 fn from_user_data(inputs: &Inputs<'_>, default: Option<&AccountName>) -> KeysByUser {
     let config = inputs.config();
     let mut keys = inputs.current.user_keys.clone();
-    if inputs.is_open_in(inputs.phase) {
+    if inputs.engine.takes_user_data(Phase::Keys) {
         config.users.accounts.iter().for_each(|(user, account)| add(&mut keys, user, &account.keys));
         default.iter().for_each(|user| {
             add(&mut keys, user, config.users.default.keys.iter().chain(&config.ssh.authorized_keys))
@@ -66,7 +66,7 @@ fn for_root(
     if default == Some(&root) || accounts::user(&inputs.context.root, &root).is_none() {
         return;
     }
-    // Broken user-data may be hiding `disable_root: false`, and root may be the only way in.
+    // Broken user-data may be hiding `disable_root: false`, and root may be the only login.
     let had_one = || inputs.current.keys.get(&root).into_iter().flatten().any(|key| shared.contains(&key));
     if !ssh.disable_root || (inputs.user_data.is_broken() && had_one()) {
         return add(wanted, &root, shared.iter().copied());
@@ -84,9 +84,10 @@ fn for_root(
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let ssh = &inputs.config().ssh;
-    let is_open = inputs.is_open_in(inputs.phase);
-    let refuses_platform_keys = inputs.is_done(REFUSED) || (is_open && !ssh.allow_platform_keys);
-    if refuses_platform_keys && !inputs.is_done(REFUSED) {
+    let takes_user_data = inputs.engine.takes_user_data(Phase::Keys);
+    let refuses_platform_keys =
+        inputs.engine.is_done(&REFUSED) || (takes_user_data && !ssh.allow_platform_keys);
+    if refuses_platform_keys {
         plan.once(REFUSED, []);
     }
     let offered = if refuses_platform_keys { &[] } else { inputs.instance.ssh_keys.as_slice() };
@@ -103,21 +104,21 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     default.iter().for_each(|user| add(&mut wanted, user, offered));
     lasting.iter().for_each(|(user, keys)| add(&mut wanted, user, keys));
     let is_of_this_instance =
-        |key: &&PublicKey| is_open || lasting.values().flatten().any(|given| given == *key);
+        |key: &&PublicKey| takes_user_data || lasting.values().flatten().any(|given| given == *key);
     let shared: Vec<&PublicKey> =
         offered.iter().chain(ssh.authorized_keys.iter().filter(is_of_this_instance)).collect();
     for_root(inputs, default.as_ref(), &shared, &mut wanted);
-    if default.is_none() && ssh.disable_root && !shared.is_empty() && is_open {
+    if default.is_none() && ssh.disable_root && !shared.is_empty() && takes_user_data {
         plan.warn(
             "`users`",
             "it lists no `default`, so the platform's keys and `ssh_authorized_keys` were given to nobody",
         );
     }
     let instance = inputs.instance;
-    let is_unheard =
+    let lacks_a_part =
         inputs.user_data.is_incomplete || (instance.seed_origin.is_some() && instance.may_lack_user_data());
     let has_a_login = |keys: &KeysByUser| keys.values().flatten().any(gives_a_login);
-    if is_unheard && !has_a_login(&wanted) && has_a_login(&inputs.state.owned.keys) {
+    if lacks_a_part && !has_a_login(&wanted) && has_a_login(&inputs.engine.state.owned.keys) {
         plan.warn(
             "user-data",
             "a part could not be fetched and the rest has no key, so the earlier keys stay",
@@ -125,7 +126,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         return Ok(());
     }
     // Whoever else got keys before keeps those that the platform still gives, and loses the rest.
-    for other in inputs.state.owned.keys.keys() {
+    for other in inputs.engine.state.owned.keys.keys() {
         let given = inputs.current.keys.get(other).into_iter().flatten();
         add(&mut wanted, other, given.filter(|key| offered.contains(key)));
     }
@@ -137,11 +138,12 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
 
     for (user, keys) in wanted {
-        let owned = inputs.state.owned.keys.get(&user).map_or(&[][..], Vec::as_slice);
-        let given = inputs.current.keys.get(&user).map_or(&[][..], Vec::as_slice);
-        if given != keys || owned.iter().any(|key| !keys.contains(key)) {
+        let owned = inputs.engine.state.owned.keys.get(&user).map_or(&[][..], Vec::as_slice);
+        if inputs.engine.has_changed(&Change::Keys(user.clone(), keys.clone()))
+            || owned.iter().any(|key| !keys.contains(key))
+        {
             let task = update(inputs, &user, owned, keys, plan);
-            plan.tasks.push(task);
+            plan.try_task(task);
         }
     }
     Ok(())
@@ -164,10 +166,7 @@ fn update(
         format!("{home}/.ssh/authorized_keys")
     });
     // The next `useradd` would not fill a home that is there already.
-    ensure!(
-        inputs.is_dry_run || !marks::lacks_its_home(inputs, user),
-        "{user} is only half made, and gets no keys yet"
-    );
+    ensure!(!lacks_its_home(inputs, user), "{user} is only half made, and gets no keys yet");
     let place = Place::guarded(&path, &home);
     let existing = root.read(&place).with_context(|| format!("reading {path}"))?.unwrap_or_default();
     let merged = authorized_keys::merge(&existing, owned, &keys);

@@ -5,38 +5,48 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::sshd;
-use crate::plan::{Action, Phase, Plan};
-use crate::state::Change;
+use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::steps::{Inputs, Step};
-use crate::system::files::Root;
 use crate::system::host_keys::KeyType;
+use crate::system::snapshot::Target;
 use crate::system::sshd_config::SshdConfig;
 use crate::system::tool;
 
-pub const STEP: Step = Step { name: "host-keys", phase: Phase::HostKeys, plan };
-const GIVEN: &str = "ssh_keys";
-/// An old key that cannot be removed must not bring new keys on every boot.
-const GENERATED: &str = "made:host-keys";
-/// Recorded apart from the keys, which a failure to tell sshd must not put back on every boot.
-const CERTIFICATES: &str = "host-certificates";
+pub const STEP: Step = Step { name: "host-keys", phase: Phase::HostKeys, since: 1, plan };
+pub const REPLACE: Work = Work::new("host-keys", Frequency::Instance);
+const REPLACE_WITH_GIVEN: Work = Work::new("ssh_keys", Frequency::UserData);
+// These are recorded apart: an old key that cannot be removed, or a failure to tell sshd of a
+// certificate, must not bring the new keys again on every boot.
+const GENERATE: Work = Work::new("generate-host-keys", Frequency::Instance);
+const INSTALL: Work = Work::new("install-host-keys", Frequency::UserData);
+const ANNOUNCE: Work = Work::new("host-certificates", Frequency::UserData);
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let root = &inputs.context.root;
-    let ssh = &inputs.config().ssh;
-    if !ssh.host_keys.is_empty() && inputs.is_due(GIVEN) {
-        return install(inputs, plan);
+    let (root, given) = (&inputs.context.root, &inputs.config().ssh.host_keys);
+    let is_installing = !given.is_empty() && inputs.engine.is_due(&REPLACE_WITH_GIVEN);
+    if is_installing {
+        install(inputs, plan);
+    } else if inputs.engine.is_due(&REPLACE) {
+        generate(inputs, plan);
     }
-    if inputs.is_done(STEP.name) {
-        let mut paths: Vec<String> = certificates(inputs).map(|(path, _)| path).collect();
-        paths.retain(|path| inputs.is_due(CERTIFICATES) && root.exists(path));
-        if !paths.is_empty() {
-            plan.task(announce(root, &paths)?);
-        }
-        return Ok(());
+    let mut paths: Vec<String> = certificates(inputs).map(|(path, _)| path).collect();
+    paths.retain(|path| is_installing || root.exists(path));
+    if !paths.is_empty() {
+        let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+        sshd::set(root, plan, ANNOUNCE.after(&REPLACE_WITH_GIVEN), "HostCertificate", &paths);
     }
+    Ok(())
+}
+
+fn files(types: &[KeyType]) -> Target {
+    Target::Files(types.iter().map(|kind| kind.path()).collect())
+}
+
+fn generate(inputs: &Inputs<'_>, plan: &mut Plan) {
+    let (root, ssh) = (&inputs.context.root, &inputs.config().ssh);
     if !root.exists("/etc/ssh") && tool::find("ssh-keygen").is_none() {
         plan.summary = "OpenSSH is not installed".into();
-        return Ok(());
+        return;
     }
     let mut types: BTreeSet<KeyType> = ssh
         .host_key_types
@@ -53,7 +63,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     if types.is_empty() {
         plan.summary = "left to the system".into();
-        return Ok(());
+        return;
     }
     if !listed.is_empty() && !types.iter().any(|kind| listed.contains(&&kind.path())) {
         // sshd would read none of the new keys, and would not start without the old ones.
@@ -63,8 +73,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         )
         .hint("list one of them, or set `host_key_types: []` in Firstlight's configuration");
         plan.summary = "left to the system".into();
-        plan.once(STEP.name, []);
-        return Ok(());
+        return plan.once(REPLACE, []);
     }
     if !ssh.delete_host_keys {
         types.retain(|kind| !root.exists(kind.path()));
@@ -72,40 +81,34 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     plan.summary = types.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
     let types: Vec<KeyType> = types.into_iter().collect();
     let stale = stale(inputs, &types);
-    let mut actions = Vec::new();
-    if !types.is_empty() && !inputs.is_done(GENERATED) {
-        actions.push(Action::GenerateHostKeys(types));
-        actions.extend((!stale.is_empty()).then(|| Action::Record(Change::Done(GENERATED.into()))));
-    }
-    plan.once(STEP.name, actions.into_iter().chain(stale));
+    let work = GENERATE.replacing(files(&types));
+    plan.once(work, (!types.is_empty()).then_some(Action::GenerateHostKeys(types)));
+    plan.once(REPLACE.after(&GENERATE), stale);
     plan.task(sshd::reload(root));
-    Ok(())
 }
 
 /// With `ssh_keys`, nothing is generated.
-fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+fn install(inputs: &Inputs<'_>, plan: &mut Plan) {
     let given = &inputs.config().ssh.host_keys;
+    let types: Vec<KeyType> = given.iter().map(|key| key.kind).collect();
     plan.summary = "from user-data".into();
     let mut actions: Vec<Action> = given.iter().cloned().map(Action::InstallHostKey).collect();
+    actions.extend(certificates(inputs).map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644)));
+    plan.once(INSTALL.replacing(files(&types)), actions);
+    plan.once(REPLACE.after(&INSTALL), []);
+    let mut removals = Vec::new();
     let config = SshdConfig::of(&inputs.context.root);
     let listed: Vec<&String> = config.values("hostkey").flatten().collect();
     if listed.is_empty() || given.iter().any(|key| listed.contains(&&key.kind.path())) {
-        actions.extend(stale(inputs, &given.iter().map(|key| key.kind).collect::<Vec<_>>()));
+        removals = stale(inputs, &types);
     } else {
         plan.warn(
             "/etc/ssh/sshd_config",
             "the old host keys stay: `HostKey` names none of those in `ssh_keys`",
         );
     }
-    actions.extend(certificates(inputs).map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644)));
-    actions.extend([STEP.name, GIVEN].map(|work| Action::Record(Change::Done(work.into()))));
-    let paths: Vec<String> = certificates(inputs).map(|(path, _)| path).collect();
-    if !paths.is_empty() {
-        actions.extend(announce(&inputs.context.root, &paths)?);
-    }
-    plan.task(actions);
+    plan.once(REPLACE_WITH_GIVEN.after(&INSTALL), removals);
     plan.task(sshd::reload(&inputs.context.root));
-    Ok(())
 }
 
 /// The given certificates, each with its file.
@@ -114,30 +117,19 @@ fn certificates<'a>(inputs: &'a Inputs<'_>) -> impl Iterator<Item = (String, &'a
     given.filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)))
 }
 
-fn announce(root: &Root, certificates: &[String]) -> Result<Vec<Action>> {
-    let paths: Vec<&str> = certificates.iter().map(String::as_str).collect();
-    let mut actions = sshd::set(root, "HostCertificate", &paths)?;
-    actions.push(Action::Record(Change::Done(CERTIFICATES.into())));
-    Ok(actions)
-}
-
 /// Removes every host key but those of the `fresh` types, unless `ssh_deletekeys` is off.
 fn stale(inputs: &Inputs<'_>, fresh: &[KeyType]) -> Vec<Action> {
-    let fresh: Vec<String> =
-        fresh.iter().flat_map(|kind| [kind.path(), format!("{}.pub", kind.path())]).collect();
-    let is_old = |name: &String| {
-        inputs.config().ssh.delete_host_keys && name.starts_with("ssh_host_") && name.contains("key")
-    };
-    let old = inputs
-        .context
-        .root
-        .list("/etc/ssh")
-        .into_iter()
-        .filter(is_old)
-        .map(|name| format!("/etc/ssh/{name}"));
-    // A folder with files in it is somebody's backup, not a key.
-    let is_a_key = |path: &String| inputs.context.root.list(path).is_empty();
-    old.filter(|path| !fresh.contains(path) && is_a_key(path))
-        .map(|path| Action::Remove(path.into()))
-        .collect()
+    let root = &inputs.context.root;
+    let mut keep: Vec<String> = certificates(inputs).map(|(path, _)| path).collect();
+    keep.extend(fresh.iter().flat_map(|kind| [kind.path(), format!("{}.pub", kind.path())]));
+    let mut removals = Vec::new();
+    for name in root.list("/etc/ssh") {
+        let path = format!("/etc/ssh/{name}");
+        // A folder with files in it is somebody's backup, not a key.
+        let is_a_key = name.starts_with("ssh_host_") && name.contains("key") && root.list(&path).is_empty();
+        if is_a_key && inputs.config().ssh.delete_host_keys && !keep.contains(&path) {
+            removals.push(Action::Remove(path.into()));
+        }
+    }
+    removals
 }

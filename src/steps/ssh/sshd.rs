@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use crate::plan::{Action, FileWrite};
+use crate::plan::{Action, FileWrite, Plan, Work};
 use crate::system::files::Root;
+use crate::system::snapshot::Target;
 use crate::system::sshd_config::SshdConfig;
 
 const MAIN: &str = "/etc/ssh/sshd_config";
@@ -11,8 +12,14 @@ const DROP_INS: &str = "/etc/ssh/sshd_config.d";
 const DROP_IN_PREFIX: &str = "00-firstlight-";
 const MARK: &str = "# Written by Firstlight.";
 
-/// Makes sshd use `values` for `keyword`. It takes the first that it reads, so ours goes first.
-pub fn set(root: &Root, keyword: &str, values: &[&str]) -> Result<Vec<Action>> {
+/// Makes sshd use `values` for `keyword`, if that work is due.
+pub fn set(root: &Root, plan: &mut Plan, work: Work, keyword: &str, values: &[&str]) {
+    let work = work.replacing(Target::SshdSetting(keyword.to_ascii_lowercase()));
+    plan.when_due(work, |_| actions(root, keyword, values));
+}
+
+/// sshd takes the first value that it reads, so ours goes first.
+fn actions(root: &Root, keyword: &str, values: &[&str]) -> Result<Vec<Action>> {
     let ours: String = values.iter().map(|value| format!("{MARK}\n{keyword} {value}\n")).collect();
     let config = SshdConfig::of(root);
     let mut actions = Vec::new();

@@ -3,10 +3,12 @@
 mod walk;
 mod write;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use nix::dir::Dir;
 use nix::fcntl::{AtFlags, OFlag, open, openat, readlinkat};
@@ -51,6 +53,8 @@ pub struct Metadata {
     pub size: u64,
     pub mode: u32,
     pub owner: Ids,
+    /// Seconds and nanoseconds.
+    pub modified: (i64, i64),
 }
 
 #[derive(Debug)]
@@ -59,6 +63,8 @@ pub struct Root {
     dir: OwnedFd,
     owner: u32,
     live: bool,
+    /// What a dry run would have made: paths, each with the text that it would have gained.
+    assumed: Mutex<BTreeMap<String, String>>,
 }
 
 impl Root {
@@ -67,7 +73,7 @@ impl Root {
         let dir = open(&path, OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty())?;
         let (ours, slash) = (fstat(&dir)?, stat("/")?);
         let live = (ours.st_dev, ours.st_ino) == (slash.st_dev, slash.st_ino);
-        Ok(Self { path, dir, owner: ours.st_uid, live })
+        Ok(Self { path, dir, owner: ours.st_uid, live, assumed: Mutex::default() })
     }
 
     pub fn path(&self) -> &Path {
@@ -77,6 +83,17 @@ impl Root {
     /// Whether this is the running system, rather than an image or `/sysroot`.
     pub fn is_live(&self) -> bool {
         self.live
+    }
+
+    /// From now on `path` [exists](Self::exists), and its [text](Self::text) ends in `added`.
+    pub fn assume(&self, path: &str, added: &str) {
+        if let Ok(mut assumed) = self.assumed.lock() {
+            assumed.entry(path.to_owned()).or_default().push_str(added);
+        }
+    }
+
+    fn assumed(&self, path: &str) -> Option<String> {
+        self.assumed.lock().ok()?.get(path).cloned()
     }
 
     /// Where an existing path is for other programs, with links resolved inside the root.
@@ -111,6 +128,7 @@ impl Root {
     /// A system file as text; empty if it is absent or unreadable.
     pub fn text(&self, path: &str) -> String {
         String::from_utf8_lossy(&self.read(path).ok().flatten().unwrap_or_default()).into_owned()
+            + &self.assumed(path).unwrap_or_default()
     }
 
     pub fn metadata(&self, place: impl Into<Place>) -> io::Result<Option<Metadata>> {
@@ -119,12 +137,14 @@ impl Root {
             size: found.st_size.unsigned_abs(),
             mode: found.st_mode & 0o7777,
             owner: Ids { uid: found.st_uid, gid: found.st_gid },
+            modified: (found.st_mtime as _, found.st_mtime_nsec as _),
         }))
     }
 
     /// Whether there is anything of this name, a dangling link included.
     pub fn exists(&self, place: impl Into<Place>) -> bool {
-        matches!(self.find(&place.into(), Last::Keep), Ok(Some(_)))
+        let place = place.into();
+        matches!(self.find(&place, Last::Keep), Ok(Some(_))) || self.assumed(&place.path).is_some()
     }
 
     /// Where a link points, if this is one.

@@ -9,10 +9,11 @@ use crate::base::Stage;
 use crate::base::deadline::uptime;
 use crate::base::problem::{Problem, Severity};
 use crate::base::text::one_line;
+use crate::plan::{Plan, Task};
 use crate::run::status::{self, Outcome, Status};
 
 /// A step under way.
-pub struct Entry {
+pub struct StepReport {
     name: String,
     started: f64,
     clock: Instant,
@@ -21,7 +22,7 @@ pub struct Entry {
     notes: Vec<String>,
 }
 
-impl Entry {
+impl StepReport {
     pub fn begin(name: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -39,6 +40,13 @@ impl Entry {
         self.effects.changed |= !self.summary.is_empty();
     }
 
+    /// Keeps what a plan says, and gives what it does.
+    pub fn take(&mut self, plan: Plan) -> Vec<Task> {
+        self.summary = plan.summary;
+        self.problems(&plan.problems);
+        plan.tasks
+    }
+
     pub fn problems(&mut self, problems: &[Problem]) {
         for problem in problems {
             let list = match problem.severity {
@@ -54,14 +62,14 @@ impl Entry {
 /// The status of a run that could not start.
 pub fn refusal(stage: Stage, cause: &anyhow::Error) -> Status {
     let log = &Logger::root(slog::Discard, slog::o!());
-    let mut journal = Journal { log, status: Status::default(), stage, dry_run: false, failed: false };
-    let mut entry = Entry::begin("setup");
-    entry.effects.errors.push(format!("{cause:#}"));
-    journal.finish(entry);
-    journal.status
+    let mut status_log = StatusLog { log, status: Status::default(), stage, dry_run: false, failed: false };
+    let mut report = StepReport::begin("setup");
+    report.effects.errors.push(format!("{cause:#}"));
+    status_log.finish(report);
+    status_log.status
 }
 
-pub struct Journal<'a> {
+pub struct StatusLog<'a> {
     pub log: &'a Logger,
     pub status: Status,
     pub stage: Stage,
@@ -70,9 +78,9 @@ pub struct Journal<'a> {
     pub failed: bool,
 }
 
-impl Journal<'_> {
-    pub fn finish(&mut self, entry: Entry) {
-        let Entry { name, started, clock, summary, effects, notes } = entry;
+impl StatusLog<'_> {
+    pub fn finish(&mut self, report: StepReport) {
+        let StepReport { name, started, clock, summary, effects, notes } = report;
         let Effects { changed, warnings, errors, commands } = effects;
         let status = match (errors.is_empty(), warnings.is_empty(), changed) {
             (false, ..) => Outcome::Error,
@@ -92,7 +100,7 @@ impl Journal<'_> {
             debug!(self.log, "{name}: {summary} ({status})");
         }
         self.failed |= status == Outcome::Error;
-        let tame = |lines: Vec<String>| lines.iter().map(|line| one_line(line).into_owned()).collect();
+        let escape = |lines: Vec<String>| lines.iter().map(|line| one_line(line).into_owned()).collect();
         self.status.add(status::Step {
             name,
             stage: self.stage,
@@ -100,8 +108,8 @@ impl Journal<'_> {
             started,
             duration_ms: (clock.elapsed().as_secs_f64() * 1e4).round() / 10.0,
             summary: one_line(&summary).into_owned(),
-            warnings: tame(warnings),
-            errors: tame(errors),
+            warnings: escape(warnings),
+            errors: escape(errors),
             commands,
         });
     }

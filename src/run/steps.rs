@@ -1,0 +1,87 @@
+//! Plans each step just before it is carried out, so that it sees what earlier steps did.
+
+use std::time::Instant;
+
+use super::Run;
+use super::status::{self, Outcome};
+use super::status_log::StepReport;
+use crate::instance::{Instance, NetworkData};
+use crate::plan::{Action, Engine, Phase, Plan, Task};
+use crate::state::Progress;
+use crate::steps::{self, Inputs, Step, UserData, network};
+
+impl Run<'_> {
+    pub(super) fn run_steps(&mut self, is_now: impl Fn(Phase) -> bool) {
+        for step in steps::all().into_iter().filter(|step| is_now(step.phase)) {
+            let mut report = StepReport::begin(step.name);
+            let Some(tasks) = self.plan(step).map(|plan| report.take(plan)) else { return };
+            // A command can take long, or look at the status itself.
+            let mut actions = tasks.iter().flat_map(|task| task.actions.iter().flatten());
+            if actions.any(|action| matches!(action, Action::Command(_))) {
+                self.save_status();
+            }
+            self.carry_out(report, tasks);
+        }
+    }
+
+    pub(super) fn has_final_work(&self) -> bool {
+        let mut steps = steps::all().into_iter().filter(|step| step.phase.is_final());
+        steps.any(|step| self.plan(step).is_some_and(|plan| !plan.is_empty()))
+    }
+
+    /// From `data`, or else the DHCP fallback.
+    pub(super) fn first_network(&mut self, data: Option<&NetworkData>) {
+        let mut report = StepReport::begin(network::STEP.name);
+        let mut plan = Plan::new(self.engine(&network::STEP));
+        network::first(self.context, &self.executor.state.owned, data, &mut plan);
+        let tasks = report.take(plan);
+        self.carry_out(report, tasks);
+    }
+
+    /// Closes the instance to changed user-data, unless some of this may have to be tried again.
+    pub(super) fn close_user_data(&mut self, phase: Phase) {
+        let has_user_data = self.instance.as_ref().is_some_and(Instance::has_whole_user_data);
+        let is_broken = self.user_data.as_ref().is_none_or(UserData::is_broken);
+        let will_be_retried = |done: &status::Step| {
+            // A command that ran to its end is finished, whatever its exit code.
+            let failed_commands = done.commands.iter().filter(|command| command.exit_code != 0).count();
+            done.status == Outcome::Error
+                && failed_commands < done.errors.len()
+                && steps::all().iter().any(|step| step.name == done.name && step.phase > Phase::Network)
+        };
+        if has_user_data && !is_broken && !self.status_log.status.steps.iter().any(will_be_retried) {
+            let actions = Ok(vec![phase.user_data().record(Progress::Done)]);
+            self.carry_out(StepReport::begin("record"), vec![Task { work: None, actions }]);
+        }
+    }
+
+    pub(super) fn engine(&self, step: &Step) -> Engine<'_> {
+        Engine { state: &self.executor.state, phase: step.phase, since: step.since }
+    }
+
+    fn plan(&self, step: &Step) -> Option<Plan<'_>> {
+        let inputs = Inputs {
+            context: self.context,
+            distribution: &self.distribution,
+            instance: self.instance.as_ref()?,
+            user_data: self.user_data.as_ref()?,
+            current: self.executor.state.instance.as_ref()?,
+            engine: self.engine(step),
+        };
+        let mut plan = Plan::new(inputs.engine);
+        if let Err(error) = (step.plan)(&inputs, &mut plan) {
+            plan.try_task(Err(error));
+        }
+        Some(plan)
+    }
+
+    fn carry_out(&mut self, mut report: StepReport, tasks: Vec<Task>) {
+        let started = Instant::now();
+        for task in tasks {
+            self.executor.task(task, &mut report.effects);
+        }
+        self.executor.save_records(&mut report.effects);
+        self.time_at_work += started.elapsed();
+        self.status_log.finish(report);
+    }
+}
