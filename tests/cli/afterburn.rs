@@ -95,12 +95,12 @@ fn what_is_not_supported_is_refused_by_name() {
     scratch.line("--hostname=/name").exits(2).says("--cmdline");
     scratch.jobs("--cmdline --hostname=/name").exits(2);
     scratch.jobs("--user=core --hostname=/name").exits(2).says("--user");
-    scratch.line("--provider=aws --hostname=/name").exits(2).says("azurestack");
+    scratch.line("--provider=no-such-cloud --hostname=/name").exits(2).says("azurestack");
     scratch.line("--provider=proxmoxve --hostname=/name").exits(2).says("`nocloud`");
     scratch.line("render-ignition --cmdline").exits(2).says("not supported");
     scratch.line("--cmdline --hostname=/name").exits(3).says("ignition.platform.id");
-    scratch.fact("proc/cmdline", "ignition.platform.id=gcp\n");
-    scratch.line("--cmdline --hostname=/name").exits(3).says("`gcp`");
+    scratch.fact("proc/cmdline", "ignition.platform.id=nowhere\n");
+    scratch.line("--cmdline --hostname=/name").exits(3).says("`nowhere`");
     assert!(!scratch.has("name"));
 }
 

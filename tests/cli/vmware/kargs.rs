@@ -41,7 +41,7 @@ fn the_kernels_own_arguments_win() {
 
 #[test]
 fn a_missing_or_broken_source_gives_the_default() {
-    for platform in ["aws", "metal", "nocloud", "nocloud ds=nocloud;s=/gone/"] {
+    for platform in ["no-such-cloud", "metal", "nocloud", "nocloud ds=nocloud;s=/gone/"] {
         assert_eq!(Vm::new().kargs(&format!("ignition.platform.id={platform}")), DEFAULT, "{platform}");
     }
     assert_eq!(Vm::new().kargs("ro"), DEFAULT);
@@ -80,7 +80,7 @@ fn the_flags_are_afterburns() {
     let vm = Vm::new();
     vm.run(&["exp", "rd-network-kargs", "--cmdline"]).exits(2).says("--default-value");
     vm.run(&["exp", "other"]).exits(2).says("rd-network-kargs");
-    vm.run(&["exp", "rd-network-kargs", "-provider", "gcp", "-default-value", ""]).clean();
+    vm.run(&["exp", "rd-network-kargs", "-provider", "nowhere", "-default-value", ""]).clean();
     assert_eq!(vm.read(FRAGMENT), "\n");
     assert!(!vm.has(ENVIRONMENT));
 }
