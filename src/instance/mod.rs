@@ -25,6 +25,9 @@ pub struct Instance {
     /// `None` if the source could not say. That is never a new instance.
     pub id: Option<String>,
     pub hostname: Option<Hostname>,
+    /// For `--hostname`, where Afterburn reads another name than cloud-init does.
+    #[serde(skip)]
+    pub afterburn_hostname: Option<Hostname>,
     pub admin_user: Option<AccountName>,
     /// The admin user's, in clear text. It is never stored.
     #[serde(skip)]
@@ -111,6 +114,14 @@ impl Instance {
     pub fn may_lack_user_data(&self) -> bool {
         (self.user_data.is_none() && self.unknown.contains(&Field::UserData))
             || (self.vendor_data.is_empty() && self.unknown.contains(&Field::VendorData))
+    }
+
+    /// A key that cannot be read may be one that was read before, so a list with gaps withdraws nothing.
+    pub fn keep_unread_keys(&mut self, earlier: Option<&Self>) {
+        if let Some(earlier) = earlier.filter(|_| self.unknown.contains(&Field::SshKeys)) {
+            self.ssh_keys.retain(|key| !earlier.ssh_keys.contains(key));
+            self.ssh_keys.splice(..0, earlier.ssh_keys.iter().cloned());
+        }
     }
 
     /// Fills the gaps from an earlier reading of the same instance: missing data changes nothing.

@@ -2,7 +2,7 @@
 //! so providers offer their sources in order of priority.
 
 use super::{Field, Hostname, Instance, NetworkData};
-use crate::base::problem::{Position, Report, closest};
+use crate::base::problem::{Position, Problem, Report, Severity, closest};
 use crate::base::text::quote;
 use crate::base::yaml::{self, Node, Value};
 use crate::network::{self, Config};
@@ -19,6 +19,11 @@ impl Instance {
         let result = read(self, &mut report);
         self.problems.extend(report.into_problems());
         result
+    }
+
+    /// Records a problem with a file as a whole.
+    pub fn report(&mut self, severity: Severity, file: &str, message: impl Into<String>) -> &mut Problem {
+        self.problems.push_mut(Report::new(file).add(severity, None, message).clone())
     }
 
     /// Parses a metadata document. If it is broken, what it might have held counts as unknown.
@@ -112,6 +117,10 @@ impl Instance {
     /// Reads network data in any format. Broken data also rules out any later offer.
     pub fn read_network(&mut self, bytes: &[u8], report: &mut Report) {
         self.offer_network(report, |report| network::parse(bytes, report));
+    }
+
+    pub fn read_network_file(&mut self, file: String, bytes: &[u8]) {
+        self.reading(file, |instance, report| instance.read_network(bytes, report));
     }
 
     pub fn offer_network(&mut self, report: &mut Report, parse: impl FnOnce(&mut Report) -> Option<Config>) {

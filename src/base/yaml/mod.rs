@@ -159,6 +159,11 @@ fn find<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
     set().find(|entry| entry.key == key).or_else(|| set().find(|entry| same_key(&entry.key, key)))
 }
 
+/// For a look at a document whose problems are reported elsewhere, or do not matter.
+pub fn parse_or_null(bytes: &[u8]) -> Node {
+    parse(bytes, &mut crate::base::problem::Report::new("")).unwrap_or_default()
+}
+
 /// Whether two keys differ only in letter case or in `-` against `_`.
 pub fn same_key(left: &str, right: &str) -> bool {
     let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };

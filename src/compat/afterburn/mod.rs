@@ -74,7 +74,7 @@ fn quoted(value: &str) -> String {
 }
 
 fn hostname(context: &Context, instance: &Instance, file: &Path) -> Result<Vec<Action>> {
-    let Some(hostname) = &instance.hostname else {
+    let Some(hostname) = instance.afterburn_hostname.as_ref().or(instance.hostname.as_ref()) else {
         let is_lost = has_errors(&instance.problems) || instance.unknown.contains(&Field::Metadata);
         ensure!(!is_lost, "no host name can be read, so the file is left as it is");
         warn!(context.log, "the platform gives no host name");

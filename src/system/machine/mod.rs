@@ -4,6 +4,7 @@ mod cmdline;
 
 use std::cell::OnceCell;
 use std::fs;
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
 pub use cmdline::{Cmdline, DataSource};
@@ -87,6 +88,16 @@ impl Machine {
         nics.retain(|nic| is_synthetic(nic) || nic.mac.is_none_or(|mac| !synthetic.contains(&mac)));
         nics.sort_by_cached_key(|nic| natural_order(&nic.name));
         nics
+    }
+
+    /// Each route's NIC and destination.
+    pub fn ipv4_routes(&self) -> Vec<(String, Ipv4Addr)> {
+        let route = |line: &str| {
+            let mut fields = line.split_whitespace();
+            let (nic, destination) = (fields.next()?, u32::from_str_radix(fields.next()?, 16).ok()?);
+            Some((nic.to_owned(), destination.to_ne_bytes().into()))
+        };
+        self.text("proc/net/route").unwrap_or_default().lines().filter_map(route).collect()
     }
 
     fn nic(&self, name: String) -> Option<Nic> {
