@@ -14,23 +14,19 @@ pub fn of(machine: &Machine) -> Option<&str> {
         .filter(|url| !url.is_empty())
 }
 
-/// On a PXE boot the argument may be all there is.
-pub fn stand_in(fetched: Fetched, earlier: Option<&Instance>, machine: &Machine) -> Fetched {
-    match fetched {
-        Fetched::Absent(_)
-            if of(machine).is_some() && earlier.is_none_or(|earlier| earlier.source == NAME) =>
-        {
-            Instance { id: Some("nocloud".into()), source: NAME.into(), ..Instance::default() }.into()
-        }
-        other => other,
+/// On a PXE boot the argument may be the only source.
+pub fn as_only_source(fetched: Fetched, earlier: Option<&Instance>, machine: &Machine) -> Fetched {
+    let had_no_other = earlier.is_none_or(|earlier| earlier.source == NAME);
+    if matches!(fetched, Fetched::Absent(_)) && of(machine).is_some() && had_no_other {
+        return Instance { id: Some("nocloud".into()), source: NAME.into(), ..Instance::default() }.into();
     }
+    fetched
 }
 
 pub fn add(instance: &mut Instance, machine: &Machine) {
     let Some(url) = of(machine) else { return };
     let url = super::placeholders::expand(url, machine);
     instance.vendor_data.retain(|document| document.name != NAME);
-    instance
-        .vendor_data
-        .insert(0, Document { name: NAME.into(), bytes: Secret::new(format!("#include\n{url}\n")) });
+    let bytes = Secret::new(format!("#include\n{url}\n"));
+    instance.vendor_data.insert(0, Document { name: NAME.into(), bytes });
 }

@@ -16,16 +16,12 @@ pub struct Detected {
 
 /// An error means a `--seed` that cannot be read.
 pub fn detect(context: &Context) -> Result<Option<Detected>> {
-    let found = match chosen(context)? {
-        Some(found) => Some(found),
-        None => announced(context).or_else(|| observed(context)),
-    };
-    match &found {
-        Some(found) => debug!(context.log, "platform {}: {}", found.provider.name(), found.evidence),
-        None => debug!(
-            context.log,
-            "no platform is named in the configuration, kernel command line, DMI or a volume label"
-        ),
+    let found = chosen(context)?.or_else(|| announced(context)).or_else(|| observed(context));
+    if let Some(found) = &found {
+        debug!(context.log, "platform {}: {}", found.provider.name(), found.evidence);
+    } else {
+        let places = "the configuration, kernel command line, DMI or a volume label";
+        debug!(context.log, "no platform is named in {places}");
     }
     Ok(found)
 }
@@ -52,7 +48,7 @@ fn chosen(context: &Context) -> Result<Option<Detected>> {
     Ok(named(name, format!("the seed at {location}")))
 }
 
-/// The platform names given by whoever booted the machine, each with where it stands.
+/// The platform names given by whoever booted the machine, each with where it was found.
 pub(super) fn announcements(machine: &Machine) -> Vec<(String, String)> {
     let cmdline = machine.cmdline();
     let argument =
@@ -69,36 +65,34 @@ pub(super) fn announcements(machine: &Machine) -> Vec<(String, String)> {
 }
 
 fn announced(context: &Context) -> Option<Detected> {
-    announcements(&context.machine)
-        .into_iter()
-        .filter_map(|(name, evidence)| {
+    for (name, evidence) in announcements(&context.machine) {
+        match named(&name, evidence) {
+            Some(found) if is_allowed(context, &*found.provider) => return Some(found),
+            Some(_) => {}
             // `qemu` and `metal` say nothing about where the data is, so the search goes on.
-            named(&name, evidence).or_else(|| {
-                debug!(context.log, "{} is not a platform of ours", quote(&name));
-                None
-            })
-        })
-        .find(|found| is_allowed(context, &*found.provider))
+            None => debug!(context.log, "{} is not a platform of ours", quote(&name)),
+        }
+    }
+    None
 }
 
 fn observed(context: &Context) -> Option<Detected> {
+    use Evidence::*;
     let mut providers = all();
     providers.retain(|provider| is_allowed(context, &**provider));
-    let kinds = [
-        Evidence::AssetTag,
-        Evidence::SeedFolder,
-        Evidence::Volume,
-        Evidence::Hypervisor,
-        Evidence::Dmi,
-        Evidence::ConfigUrl,
-    ];
-    let (index, evidence) = kinds.into_iter().find_map(|kind| {
-        providers
-            .iter()
-            .enumerate()
-            .find_map(|(index, provider)| Some((index, provider.detect(kind, context)?)))
-    })?;
-    Some(Detected { provider: providers.swap_remove(index), evidence })
+    for kind in [AssetTag, SeedFolder, Volume, Hypervisor, Dmi, ConfigUrl, UuidPrefix] {
+        for (index, provider) in providers.iter().enumerate() {
+            if let Some(evidence) = provider.detect(kind, context) {
+                return Some(Detected { provider: providers.swap_remove(index), evidence });
+            }
+        }
+    }
+    None
+}
+
+/// Evidence from a DMI field.
+pub(super) fn dmi(machine: &Machine, field: &str, matches: impl Fn(&str) -> bool) -> Option<String> {
+    machine.dmi(field).filter(|value| matches(value)).map(|value| format!("DMI {field} is {value}"))
 }
 
 fn is_allowed(context: &Context, provider: &dyn Provider) -> bool {

@@ -3,12 +3,13 @@
 pub(crate) mod azure;
 mod config_url;
 mod detect;
+mod identity;
 mod nocloud;
 pub mod offline;
 mod openstack;
-mod pin;
 mod placeholders;
 mod seed;
+mod service;
 pub(crate) mod vmware;
 
 use anyhow::Result;
@@ -24,7 +25,7 @@ use crate::instance::{Instance, NetworkData};
 /// Every platform. Where two show the same kind of evidence, the first wins.
 pub fn all() -> Vec<Box<dyn Provider>> {
     vec![
-        Box::new(azure::Azure::public()),
+        Box::new(azure::Azure::default()),
         Box::new(azure::Azure::stack()),
         Box::new(nocloud::NoCloud),
         Box::new(openstack::OpenStack),
@@ -66,7 +67,7 @@ pub trait Provider {
     }
 }
 
-/// For a platform that wants to hear from the machine. Each call says in a few words what it did.
+/// For a platform that expects reports from the machine. Each call says in a few words what it did.
 pub trait Reporter {
     /// Whether it wants a check-in at the end of this stage.
     fn checks_in_at(&self, stage: Stage, instance: Option<&Instance>) -> bool;
@@ -86,7 +87,7 @@ pub trait Reporter {
 
 pub type Reported<'a> = LocalBoxFuture<'a, Result<String>>;
 
-/// What the caller will use, so that a provider asks no source for nothing.
+/// What the caller will use, so that a provider makes no needless request.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Wants {
     pub hostname: bool,
@@ -126,6 +127,8 @@ pub enum Evidence {
     Hypervisor,
     Dmi,
     ConfigUrl,
+    /// The first digits of the machine's UUID, which a random one can have too.
+    UuidPrefix,
 }
 
 #[derive(Clone, Copy)]
@@ -159,11 +162,11 @@ pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetche
     let platform = provider.name();
     let Request { context, earlier, .. } = request;
     let fetched = context.runtime.block_on(provider.fetch(request))?;
-    let mut fetched = config_url::stand_in(fetched, earlier, &context.machine);
+    let mut fetched = config_url::as_only_source(fetched, earlier, &context.machine);
     if let Fetched::Instance(instance) = &mut fetched {
         instance.platform = platform.to_owned();
         if context.config.pins_identity {
-            pin::to_machine(instance, earlier, &context.machine);
+            identity::Identity::of(&context.machine).pin(instance, earlier);
         }
         if let Some(earlier) = earlier {
             instance.inherit(earlier);

@@ -18,30 +18,23 @@ pub use super::openstack::documents::{
 /// A folder or an image. `seedfrom` is not followed.
 pub fn seed(path: &Path) -> Result<Instance> {
     let mut seed = Seed::at(path, Mounting::Never)?;
-    match seed.kind().with_context(|| seed.name.clone())? {
-        Kind::NoCloud => {
-            let mut instance = Instance { platform: "nocloud".into(), ..Instance::default() };
-            let files = SeedFiles::read(&mut seed, &mut instance);
-            let meta_data = files.metadata(&mut instance);
-            files.apply(&mut instance);
-            meta_data.iter().for_each(|document| document.apply(&mut instance));
-            instance.id.get_or_insert_with(|| super::nocloud::DEFAULT_ID.to_owned());
-            Ok(instance)
-        }
-        Kind::ConfigDrive => {
-            match drive::read(&mut seed, Instance { platform: "openstack".into(), ..Instance::default() })? {
-                Fetched::Instance(instance) => Ok(*instance),
-                Fetched::Absent(why) => bail!("{}: boot would not use it: {why}", seed.name),
-                Fetched::NeedsNetwork | Fetched::NeedsNetworkFrom(_) => {
-                    bail!("{}: it cannot be read without a network", seed.name)
-                }
-            }
-        }
+    let mut instance = Instance::default();
+    if seed.kind().with_context(|| seed.name.clone())? == Kind::ConfigDrive {
+        return match drive::read(&mut seed, Instance { platform: "openstack".into(), ..instance })? {
+            Fetched::Instance(instance) => Ok(*instance),
+            Fetched::Absent(why) => bail!("{}: boot would not use it: {why}", seed.name),
+            _ => bail!("{}: it cannot be read without a network", seed.name),
+        };
     }
+    let mut metadata = Vec::new();
+    SeedFiles::read(seed, &mut metadata, &mut instance).apply(&mut instance);
+    metadata.iter().for_each(|document| document.apply(&mut instance));
+    instance.id.get_or_insert_with(|| super::nocloud::DEFAULT_ID.to_owned());
+    Ok(Instance { platform: "nocloud".into(), ..instance })
 }
 
 pub fn nocloud_meta_data(instance: &mut Instance, file: &str, bytes: &[u8]) {
-    if let Some(node) = instance.reading(file, |instance, report| instance.parse_metadata(bytes, report)) {
-        MetaData { file: file.to_owned(), node }.apply(instance);
+    if let Some(document) = MetaData::parse(file, bytes, instance) {
+        document.apply(instance);
     }
 }

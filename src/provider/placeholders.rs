@@ -1,5 +1,6 @@
 //! `__dmi.NAME__` and `__mac__` in the address of a seed.
 
+use crate::base::text::in_url;
 use crate::network::Mac;
 use crate::system::machine::Machine;
 
@@ -30,11 +31,7 @@ pub fn expand(address: &str, machine: &Machine) -> String {
     let mut replace = |placeholder: &str, value: &dyn Fn() -> Option<String>| {
         if address.contains(placeholder) {
             let value = value().unwrap_or_default();
-            let value = if address.contains("://") {
-                crate::base::text::in_url(&value)
-            } else {
-                value.replace('/', "_")
-            };
+            let value = if address.contains("://") { in_url(&value) } else { value.replace('/', "_") };
             address = address.replace(placeholder, &value);
         }
     };
@@ -47,18 +44,13 @@ pub fn expand(address: &str, machine: &Machine) -> String {
 
 /// The NIC that PXE booted from; else the one with the default route, or any route; else the first.
 fn boot_mac(machine: &Machine) -> Option<Mac> {
-    let from_pxe = machine
-        .cmdline()
-        .value("BOOTIF")
-        .and_then(|value| value.parse().ok().or_else(|| value.get(3..)?.parse().ok()));
-    from_pxe.or_else(|| {
-        let (nics, table) = (machine.nics(), machine.text("proc/net/route").unwrap_or_default());
-        let mut routes: Vec<Vec<&str>> =
-            table.lines().map(|line| line.split_whitespace().collect()).collect();
-        routes.sort_by_key(|fields| fields.get(1) != Some(&"00000000"));
-        let routed = routes
-            .iter()
-            .find_map(|fields| nics.iter().find(|nic| Some(&nic.name.as_str()) == fields.first()));
-        routed.or(nics.first())?.mac
-    })
+    let bootif = machine.cmdline().value("BOOTIF").unwrap_or_default();
+    // PXE puts the hardware type, `01-`, before the address.
+    if let Some(mac) = bootif.parse().ok().or_else(|| bootif.get(3..)?.parse().ok()) {
+        return Some(mac);
+    }
+    let (nics, mut routes) = (machine.nics(), machine.ipv4_routes());
+    routes.sort_by_key(|(_, destination)| !destination.is_unspecified());
+    let routed = routes.iter().find_map(|(name, _)| nics.iter().find(|nic| nic.name == *name));
+    routed.or(nics.first())?.mac
 }

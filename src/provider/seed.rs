@@ -1,6 +1,6 @@
 //! Local seeds: where one is, and reading its files whatever holds them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -8,10 +8,11 @@ use anyhow::{Context as _, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
 
 use super::placeholders;
+use crate::base::problem::Severity;
 use crate::base::text::quote;
 use crate::config::Context;
 use crate::instance::{Field, Instance};
-use crate::media::{self, Device, Mounting, Volume};
+use crate::media::{self, Mounting, Volume};
 use crate::system::files::Root;
 use crate::system::machine::Machine;
 use crate::transport::download;
@@ -95,6 +96,8 @@ impl fmt::Display for Location {
     }
 }
 
+pub type File = (String, Vec<u8>);
+
 pub struct Seed<'a> {
     pub name: String,
     volume: Box<dyn Volume + 'a>,
@@ -103,7 +106,12 @@ pub struct Seed<'a> {
 }
 
 impl<'a> Seed<'a> {
-    fn open(path: &Path, context: &Context) -> Result<Self> {
+    /// The local seed that `--seed` or the configuration names.
+    pub fn chosen(context: &'a Context) -> Result<Option<Self>> {
+        Location::chosen(context)?.map_or(Ok(None), |location| location.open(context))
+    }
+
+    pub fn open(path: &Path, context: &Context) -> Result<Self> {
         Self::at(path, context.machine.mounting())
     }
 
@@ -113,16 +121,8 @@ impl<'a> Seed<'a> {
         Ok(Self { name, volume, pattern: None })
     }
 
-    pub fn downloaded(name: String, files: Downloaded) -> Self {
-        Self { name: name.trim_end_matches('/').to_owned(), volume: Box::new(files), pattern: None }
-    }
-
-    pub fn device(device: &Device, context: &Context) -> Result<Self> {
-        Self::open(&device.path, context)
-    }
-
     /// A folder beneath the root, if there is one.
-    pub fn folder(root: &'a Root, path: &str) -> Option<Self> {
+    fn folder(root: &'a Root, path: &str) -> Option<Self> {
         root.metadata(path).ok()?.filter(|found| found.is_dir)?;
         let name = path.trim_end_matches('/').to_owned();
         Some(Self { volume: Box::new(RootFolder { root, path: name.clone() }), name, pattern: None })
@@ -130,8 +130,11 @@ impl<'a> Seed<'a> {
 
     /// The first of these folders beneath the root that holds a seed of this kind.
     pub fn first_folder(root: &'a Root, paths: &[&str], kind: Kind) -> Option<Self> {
-        let mut folders = paths.iter().filter_map(|path| Self::folder(root, path));
-        folders.find_map(|mut seed| seed.is(kind).then_some(seed))
+        paths.iter().find_map(|path| Self::folder(root, path)?.if_kind(kind))
+    }
+
+    pub fn if_kind(mut self, kind: Kind) -> Option<Self> {
+        (self.kind().ok()? == kind).then_some(self)
     }
 
     pub fn kind(&mut self) -> Result<Kind> {
@@ -143,10 +146,6 @@ impl<'a> Seed<'a> {
             "not a seed: it has no `meta-data`, `user-data` or `openstack` folder"
         );
         Ok(Kind::NoCloud)
-    }
-
-    pub fn is(&mut self, kind: Kind) -> bool {
-        self.kind().is_ok_and(|found| found == kind)
     }
 
     /// A file's name for messages.
@@ -163,13 +162,27 @@ impl<'a> Seed<'a> {
         self.volume.list(dir).unwrap_or_default()
     }
 
-    /// A file's content. If it cannot be read, that is reported and the `fields` it holds count as unknown.
-    pub fn read(&mut self, file: &str, fields: &[Field], instance: &mut Instance) -> Option<Vec<u8>> {
-        self.volume.read(&self.real_name(file)).unwrap_or_else(|error| {
-            instance.unknown.extend(fields);
-            instance.reading(self.describe(file), |_, report| _ = report.error(None, error.to_string()));
-            None
-        })
+    /// A file's name for messages, and its content. If it cannot be read, that is an error and the `fields`
+    /// that it holds count as unknown.
+    pub fn read(&mut self, file: &str, fields: &[Field], instance: &mut Instance) -> Option<File> {
+        match self.volume.read(&self.real_name(file)) {
+            Ok(bytes) => Some((self.describe(file), bytes?)),
+            Err(error) => {
+                instance.unknown.extend(fields);
+                instance.report(Severity::Error, &self.describe(file), error.to_string());
+                None
+            }
+        }
+    }
+
+    /// The text of a file that only describes the machine, so that a failure is only a warning.
+    pub fn optional_text(&mut self, file: &str, instance: &mut Instance) -> Option<String> {
+        let outcome = self.volume.read(&self.real_name(file)).inspect_err(|error| {
+            instance.unknown.insert(Field::Metadata);
+            instance.incomplete = true;
+            instance.report(Severity::Warning, &self.describe(file), error.to_string());
+        });
+        trimmed(&outcome.ok()??)
     }
 
     fn real_name(&self, file: &str) -> String {
@@ -178,31 +191,51 @@ impl<'a> Seed<'a> {
 }
 
 /// Files that came from a server, each with its content or why there is none.
-#[derive(Default)]
-pub struct Downloaded(BTreeMap<String, Result<Vec<u8>, String>>);
+pub struct Downloaded {
+    name: String,
+    files: BTreeMap<String, Result<Vec<u8>, String>>,
+}
 
 impl Downloaded {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.trim_end_matches('/').to_owned(), files: BTreeMap::new() }
+    }
+
     /// A 404 is a file that is not there.
     pub fn add(&mut self, path: &str, outcome: Result<Vec<u8>, GaveUp>) {
         if !outcome.as_ref().is_err_and(|gave_up| gave_up.last.status == Some(404)) {
-            self.0.insert(path.to_owned(), outcome.map_err(|gave_up| gave_up.last.cause));
+            self.files.insert(path.to_owned(), outcome.map_err(|gave_up| gave_up.last.cause));
         }
+    }
+
+    pub fn get(&self, path: &str) -> Option<&[u8]> {
+        self.files.get(path)?.as_deref().ok()
+    }
+
+    pub fn text(&self, path: &str) -> Option<String> {
+        trimmed(self.get(path)?)
+    }
+}
+
+fn trimmed(bytes: &[u8]) -> Option<String> {
+    Some(String::from_utf8_lossy(bytes).trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+impl From<Downloaded> for Seed<'_> {
+    fn from(files: Downloaded) -> Self {
+        Self { name: files.name.clone(), volume: Box::new(files), pattern: None }
     }
 }
 
 impl Volume for Downloaded {
     fn read(&mut self, path: &str) -> io::Result<Option<Vec<u8>>> {
-        self.0.get(path).cloned().transpose().map_err(io::Error::other)
+        self.files.get(path).cloned().transpose().map_err(io::Error::other)
     }
 
     fn list(&mut self, dir: &str) -> io::Result<Vec<String>> {
-        let below = self
-            .0
-            .keys()
-            .filter_map(|path| path.strip_prefix(dir)?.trim_start_matches('/').split('/').next());
-        let mut names: Vec<String> = below.map(str::to_owned).collect();
-        names.dedup();
-        Ok(names)
+        let below = self.files.keys().filter_map(|path| path.strip_prefix(dir));
+        let names = below.filter_map(|path| path.trim_start_matches('/').split('/').next());
+        Ok(BTreeSet::from_iter(names).into_iter().map(str::to_owned).collect())
     }
 }
 
@@ -232,7 +265,7 @@ pub fn labelled_volume<'a>(
 ) -> Result<Option<Seed<'a>>> {
     let mut refused = Vec::new();
     for device in context.machine.devices().iter().filter(|device| device.has_label(label)) {
-        let seed = Seed::device(device, context)
+        let seed = Seed::open(&device.path, context)
             .and_then(|mut seed| accept(&mut seed).with_context(|| seed.name.clone()).map(|()| seed));
         match seed {
             Ok(seed) => {

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode, redirect};
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
@@ -35,6 +35,14 @@ fn builder() -> ClientBuilder {
         .redirect(redirect::Policy::none())
         .user_agent(AGENT)
         .http1_title_case_headers()
+}
+
+/// A header value that is never printed. `None` unless `token` is one word of ASCII.
+pub fn secret_header(prefix: &str, token: &[u8]) -> Option<HeaderValue> {
+    let token = token.trim_ascii();
+    let mut header = HeaderValue::from_bytes(&[prefix.as_bytes(), token].concat()).ok()?;
+    header.set_sensitive(true);
+    (!token.is_empty() && token.iter().all(u8::is_ascii_graphic)).then_some(header)
 }
 
 /// One try at a request, giving the body of a 2xx reply. `silence` bounds each wait for the

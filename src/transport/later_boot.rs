@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
-
+use super::retry::poll_until;
 use crate::base::deadline::Deadline;
 use crate::config::Context;
 
@@ -21,11 +20,7 @@ pub async fn deadline(context: &Context) -> Deadline {
             table.lines().any(|line| line.starts_with(['2', '3']) || line.starts_with("fd"))
         })
     };
-    let routed = async {
-        while machine.is_real() && !machine.nics().is_empty() && !has_route() {
-            sleep(Duration::from_millis(100)).await;
-        }
-    };
-    deadline.within(ROUTE_WAIT).bound(routed).await;
+    let is_ready = || !machine.is_real() || machine.nics().is_empty() || has_route();
+    deadline.within(ROUTE_WAIT).bound(poll_until(Duration::from_millis(100), is_ready)).await;
     deadline.within(TIME_LIMIT)
 }

@@ -98,15 +98,15 @@ impl Netlink {
         let message = AddressMessageBuilder::<Ipv4Addr>::new()
             .index(link)
             .address(address.addr(), address.prefix_len());
-        already_so(Errno::EADDRNOTAVAIL, self.handle.address().del(message.build()).execute().await)
+        ok_if_already_done(Errno::EADDRNOTAVAIL, self.handle.address().del(message.build()).execute().await)
     }
 
     pub async fn add_route(&self, route: RouteMessage) -> Result<()> {
-        already_so(Errno::EEXIST, self.handle.route().add(route).execute().await)
+        ok_if_already_done(Errno::EEXIST, self.handle.route().add(route).execute().await)
     }
 
     pub async fn delete_route(&self, route: RouteMessage) -> Result<()> {
-        already_so(Errno::ESRCH, self.handle.route().del(route).execute().await)
+        ok_if_already_done(Errno::ESRCH, self.handle.route().del(route).execute().await)
     }
 
     async fn link(&self, name: &str) -> Result<LinkMessage> {
@@ -120,12 +120,8 @@ impl Netlink {
     }
 
     async fn set_name(&self, index: u32, name: &str) -> Result<()> {
-        Ok(self
-            .handle
-            .link()
-            .set(LinkUnspec::new_with_index(index).name(name.to_owned()).build())
-            .execute()
-            .await?)
+        let link = LinkUnspec::new_with_index(index).name(name.to_owned());
+        Ok(self.handle.link().set(link.build()).execute().await?)
     }
 }
 
@@ -137,7 +133,7 @@ impl Drop for Netlink {
 }
 
 /// Success, also when the kernel answers with the `errno` that means that there was nothing to do.
-fn already_so(errno: Errno, result: Result<(), rtnetlink::Error>) -> Result<()> {
+fn ok_if_already_done(errno: Errno, result: Result<(), rtnetlink::Error>) -> Result<()> {
     match result {
         Err(rtnetlink::Error::NetlinkError(error)) if error.raw_code().abs() == errno as i32 => Ok(()),
         other => Ok(other?),

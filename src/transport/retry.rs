@@ -13,7 +13,7 @@ use crate::base::log;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-/// For a try that never left the machine, which burdens nobody.
+/// For a try that never left the machine, and so puts no load on a server.
 const LOCAL_PAUSE: Duration = Duration::from_millis(100);
 const FIRST_TRY_LIMIT: Duration = Duration::from_secs(2);
 const FIRST_NOTICE: Duration = Duration::from_secs(1);
@@ -46,7 +46,7 @@ impl Failure {
     }
 }
 
-/// The end of the tries.
+/// A request that failed for good, or ran out of time.
 #[derive(Clone, Debug)]
 pub struct GaveUp {
     pub what: String,
@@ -69,6 +69,13 @@ impl fmt::Display for GaveUp {
 }
 
 impl std::error::Error for GaveUp {}
+
+/// Waits, without a limit of its own, for something that gives no event.
+pub async fn poll_until(pause: Duration, holds: impl Fn() -> bool) {
+    while !holds() {
+        sleep(pause).await;
+    }
+}
 
 /// A deadline that several waits share, and that can be brought forward while they wait.
 pub struct RetryPolicy {

@@ -4,7 +4,8 @@ use super::disc::Disc;
 use super::imds::{self, text};
 use super::network;
 use super::sources::{Answers, answer, is_usable_key};
-use crate::base::text::decode_base64;
+use crate::base::problem::Severity;
+use crate::base::text::{decode_base64, quote};
 use crate::base::yaml::Node;
 use crate::instance::{Document, Field, Hostname, Instance};
 use crate::system::machine::Machine;
@@ -22,14 +23,12 @@ pub fn combine(
 ) {
     let absent = Node::default();
     let document = answer(&answers.imds).unwrap_or(&absent);
-    hostname(instance, disc, document, answers, earlier.is_some_and(|earlier| earlier.hostname.is_some()));
+    let is_named = earlier.is_some_and(|earlier| earlier.hostname.is_some());
+    hostname(instance, disc, answers, is_named);
     admin(instance, disc, document);
     keys(instance, disc, answers);
-    // A key that IMDS spoils may be one that the disc gave whole, so a list with gaps withdraws nothing.
-    if let Some(earlier) = earlier.filter(|_| instance.unknown.contains(&Field::SshKeys)) {
-        instance.ssh_keys.retain(|key| !earlier.ssh_keys.contains(key));
-        instance.ssh_keys.splice(..0, earlier.ssh_keys.iter().cloned());
-    }
+    // A key that is damaged in IMDS may be one that the disc gave whole.
+    instance.keep_unread_keys(earlier);
     user_data(instance, disc, document, earlier);
     instance.reading(IMDS, |instance, report| {
         instance.offer_network(report, |report| network::from_imds(document, machine, report));
@@ -47,59 +46,43 @@ pub fn combine(
     }
     let [dynamic, public] = answer(&answers.addresses).cloned().unwrap_or_default();
     let size = text(document, "compute.vmSize").map(str::to_owned);
-    for (name, value) in
-        [("AZURE_IPV4_DYNAMIC", dynamic), ("AZURE_IPV4_VIRTUAL", public), ("AZURE_VMSIZE", size)]
-    {
-        instance.attributes.extend(value.map(|value| (name.to_owned(), value)));
-    }
+    let values = [("AZURE_IPV4_DYNAMIC", dynamic), ("AZURE_IPV4_VIRTUAL", public), ("AZURE_VMSIZE", size)];
+    instance.attributes.extend(values.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
 }
 
 /// The first valid name. Once the disc is gone, a resource name must not replace the one it gave.
-fn hostname(
-    instance: &mut Instance,
-    disc: Option<&Disc>,
-    document: &Node,
-    answers: &Answers,
-    is_named: bool,
-) {
+fn hostname(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers, is_named: bool) {
+    let in_imds = |path| text(answer(&answers.imds)?, path);
     let on_disc = disc.map_or("", |disc| disc.file.as_str());
     let computer_names = [
         (on_disc, disc.and_then(|disc| disc.settings.host_name.as_deref())),
-        (IMDS, text(document, "compute.osProfile.computerName")),
+        (IMDS, in_imds("compute.osProfile.computerName")),
         (on_disc, disc.and_then(|disc| disc.settings.computer_name.as_deref())),
     ];
     let resource_names = [
         ("Azure Stack's identity endpoint", answer(&answers.stack_name).and_then(Option::as_deref)),
-        (IMDS, text(document, "compute.name")),
+        (IMDS, in_imds("compute.name")),
     ];
     for (source, name) in computer_names.into_iter().chain(resource_names.into_iter().filter(|_| !is_named)) {
         let Some(name) = name else { continue };
         // A scale set calls its members `web_3`, which Azure's DNS refuses.
         let parsed = match name.contains('_') {
-            true => Err(format!(
-                "{} is not a valid host name: it has an underscore",
-                crate::base::text::quote(name)
-            )),
+            true => Err(format!("{} is not a valid host name: it has an underscore", quote(name))),
             false => Hostname::parse(name),
         };
         match parsed {
             Ok(hostname) => return instance.hostname = Some(hostname),
-            Err(cause) => instance.reading(source, |_, report| _ = report.warn(None, cause)),
+            Err(cause) => _ = instance.report(Severity::Warning, source, cause),
         }
     }
 }
 
 fn admin(instance: &mut Instance, disc: Option<&Disc>, document: &Node) {
     let on_disc = disc.and_then(|disc| Some((disc.file.as_str(), disc.settings.user_name.as_deref()?)));
-    for (source, name) in
-        on_disc.into_iter().chain(text(document, "compute.osProfile.adminUsername").map(|name| (IMDS, name)))
-    {
-        if instance.admin_user.is_none() {
-            instance.admin_user = instance.reading(source, |_, report| {
-                name.parse().map_err(|cause: String| _ = report.warn(None, cause)).ok()
-            });
-        }
-    }
+    let in_imds = text(document, "compute.osProfile.adminUsername").map(|name| (IMDS, name));
+    instance.admin_user = on_disc.into_iter().chain(in_imds).find_map(|(source, name)| {
+        name.parse().map_err(|cause: String| _ = instance.report(Severity::Warning, source, cause)).ok()
+    });
     instance.password = disc.and_then(|disc| disc.settings.password.clone());
     let disabled = disc.and_then(|disc| disc.settings.disable_password_authentication).or_else(|| {
         imds::member(document, "compute.osProfile.disablePasswordAuthentication").and_then(Node::boolean)
@@ -132,10 +115,8 @@ fn keys(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers) {
                 }
                 (_, Some(certified), _) => instance.offer_keys(&certified.line, None, report),
                 (_, _, Some(fingerprint)) if !instance.provisional => {
-                    report.warn(
-                        None,
-                        format!("SSH key skipped: no certificate has the fingerprint {fingerprint}"),
-                    );
+                    let cause = format!("no certificate has the fingerprint {fingerprint}");
+                    report.warn(None, format!("SSH key skipped: {cause}"));
                     instance.unknown.insert(Field::SshKeys);
                 }
                 _ => {}

@@ -27,18 +27,17 @@ const FALLBACK: &str = "the fallback address";
 /// Why each candidate was given up.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.iter().map(GaveUp::to_string).collect::<Vec<_>>().join("; "))]
-pub struct NotFound(Vec<GaveUp>);
+struct NotFound(Vec<GaveUp>);
 
-impl NotFound {
-    /// Waits out any `Retry-After`, or gives up again if that would take until the deadline.
-    pub async fn wait_to_ask_again(self, deadline: Deadline) -> Result<(), Self> {
-        match self.0.iter().map(|gave_up| gave_up.not_before).max() {
-            Some(not_before) if not_before > deadline => return Err(self),
-            Some(not_before) => sleep(not_before.remaining()).await,
-            None => {}
-        }
-        Ok(())
+/// Waits out any `Retry-After` of a failed discovery, or fails again if that would take until the deadline.
+pub async fn wait_to_ask_again(error: anyhow::Error, deadline: Deadline) -> Result<()> {
+    let failures = error.downcast_ref::<NotFound>().into_iter().flat_map(|not_found| &not_found.0);
+    match failures.map(|gave_up| gave_up.not_before).max() {
+        Some(not_before) if not_before > deadline => return Err(error),
+        Some(not_before) => sleep(not_before.remaining()).await,
+        None => {}
     }
+    Ok(())
 }
 
 /// `own_lease` is option 245 of a lease that Firstlight took itself.
@@ -48,21 +47,9 @@ pub async fn discover(
     own_lease: Option<Ipv4Addr>,
     policy: &RetryPolicy,
 ) -> Result<WireServer> {
-    let Context { machine, log, .. } = context;
+    let log = &context.log;
     let started = Instant::now();
-    let mut query = pin!(
-        async {
-            sleep(HEAD_START).await;
-            if machine.is_real() {
-                match dhcp::ask_option_245(&machine.nics(), log).await {
-                    Ok(address) => return address,
-                    Err(error) => debug!(log, "no DHCP query of our own: {error:#}"),
-                }
-            }
-            pending().await
-        }
-        .fuse()
-    );
+    let mut query = pin!(ask_dhcp(context).fuse());
     let mut asked = own_lease;
     let mut tried = BTreeSet::new();
     let mut probes = FuturesUnordered::new();
@@ -83,12 +70,12 @@ pub async fn discover(
         }
         tokio::select! {
             Some((outcome, origin)) = probes.next() => match outcome {
-                Ok(wire) if origin == FALLBACK => {
-                    info!(log, "no DHCP lease led to the WireServer; using {origin}, {}", super::host(wire.address));
-                    return Ok(wire);
-                }
                 Ok(wire) => {
-                    debug!(log, "the WireServer is {}, by {origin}", super::host(wire.address));
+                    let host = super::host(wire.address);
+                    match origin == FALLBACK {
+                        true => info!(log, "no DHCP lease led to the WireServer; using {origin}, {host}"),
+                        false => debug!(log, "the WireServer is {host}, by {origin}"),
+                    }
                     return Ok(wire);
                 }
                 Err(gave_up) => failures.push(gave_up),
@@ -99,7 +86,19 @@ pub async fn discover(
     }
 }
 
-/// Only what this boot's DHCP said, if it said anything, until the head start is over.
+/// Option 245 from a query of our own. It never returns if there is none.
+async fn ask_dhcp(Context { machine, log, .. }: &Context) -> Ipv4Addr {
+    sleep(HEAD_START).await;
+    if machine.is_real() {
+        match dhcp::ask_option_245(&machine.nics(), log).await {
+            Ok(address) => return address,
+            Err(error) => debug!(log, "no DHCP query of our own: {error:#}"),
+        }
+    }
+    pending().await
+}
+
+/// The addresses from this boot's DHCP. With `all`, or if there are none, also older leases and the fallback.
 fn candidates(context: &Context, asked: Option<Ipv4Addr>, all: bool) -> Vec<(SocketAddr, String)> {
     let (fresh, old): (Vec<_>, Vec<_>) =
         leases::candidates(&context.machine).into_iter().partition(|lease| lease.fresh);

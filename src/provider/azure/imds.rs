@@ -21,22 +21,17 @@ pub struct Imds<'a> {
 }
 
 impl Imds<'_> {
-    /// The whole instance document. `stumbled` is called on each try that fails.
-    pub async fn instance(&self, policy: &RetryPolicy, stumbled: impl Fn()) -> Result<Node, GaveUp> {
+    /// The whole instance document. `on_failure` is called on each try that fails.
+    pub async fn instance(&self, policy: &RetryPolicy, on_failure: impl Fn()) -> Result<Node, GaveUp> {
         let mut version = 0;
-        policy
-            .retry(format!("IMDS at {}", super::host(self.address)), async |silence| {
-                loop {
-                    let path = format!("/metadata/instance?api-version={}&extended=true", VERSIONS[version]);
-                    match self.get(&path, silence, WORTH_RETRYING).await {
-                        Err(Failure { status: Some(400), .. }) if version + 1 < VERSIONS.len() => {
-                            version += 1
-                        }
-                        outcome => return outcome.inspect_err(|_| stumbled()),
-                    }
-                }
-            })
-            .await
+        let attempt = async |silence| loop {
+            let path = format!("/metadata/instance?api-version={}&extended=true", VERSIONS[version]);
+            match self.get(&path, silence, WORTH_RETRYING).await {
+                Err(Failure { status: Some(400), .. }) if version + 1 < VERSIONS.len() => version += 1,
+                outcome => return outcome.inspect_err(|_| on_failure()),
+            }
+        };
+        policy.retry(format!("IMDS at {}", super::host(self.address)), attempt).await
     }
 
     /// The machine's name on an Azure Stack.

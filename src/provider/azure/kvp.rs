@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
@@ -17,7 +17,7 @@ use crate::base::limits;
 use crate::system::files::{Root, Writer};
 use crate::system::selinux;
 
-const POOL: &str = "/var/lib/hyperv/.kvp_pool_1";
+pub const POOL: &str = "/var/lib/hyperv/.kvp_pool_1";
 const KEY: &str = "PROVISIONING_REPORT";
 const KEY_BYTES: usize = 512;
 const RECORD_BYTES: usize = KEY_BYTES + 2048;
@@ -25,31 +25,28 @@ const RECORD_BYTES: usize = KEY_BYTES + 2048;
 const REASON_BYTES: usize = 768;
 const VM_ID_BYTES: usize = 64;
 /// Others hold the pool for one read or write, and Ready waits behind this.
-const LOCK_PATIENCE: Duration = Duration::from_millis(250);
+const LOCK_WAIT: Duration = Duration::from_millis(250);
 
 /// Stores the report, in place of an earlier one. The pool matters only in this boot, so it is not synced.
 pub fn report(root: &Root, vm_id: Option<&str>, failure: Option<&str>) -> Result<()> {
-    let write = || -> Result<()> {
-        let mut writer = Writer::new(root);
-        let pool = writer.open_in_place(POOL)?;
-        lock(&pool)?;
-        if predates_boot(&pool)? {
-            pool.set_len(0)?;
-        }
-        let record = record(&row(vm_id, failure));
-        let old = limits::read_document(&pool)?;
-        let (records, _torn) = old.as_chunks::<RECORD_BYTES>();
-        let same_key = records.iter().position(|old| old.starts_with(&record[..=KEY.len()]));
-        pool.write_all_at(&record, (same_key.unwrap_or(records.len()) * RECORD_BYTES) as u64)?;
-        drop(pool);
-        // In a folder that was there, the pool has inherited the label that the daemon needs.
-        let mut made = writer.take_touched();
-        if !made.is_empty() {
-            made.push(POOL.trim_start_matches('/').into());
-        }
-        selinux::relabel(root, &made)
-    };
-    write().with_context(|| format!("cannot write {POOL}"))
+    let mut writer = Writer::new(root);
+    let pool = writer.open_in_place(POOL)?;
+    lock(&pool)?;
+    if predates_boot(&pool)? {
+        pool.set_len(0)?;
+    }
+    let record = record(&row(vm_id, failure));
+    let old = limits::read_document(&pool)?;
+    let (records, _torn) = old.as_chunks::<RECORD_BYTES>();
+    let same_key = records.iter().position(|old| old.starts_with(&record[..=KEY.len()]));
+    pool.write_all_at(&record, (same_key.unwrap_or(records.len()) * RECORD_BYTES) as u64)?;
+    drop(pool);
+    // In a folder that was there, the pool has inherited the label that the daemon needs.
+    let mut made = writer.take_touched();
+    if !made.is_empty() {
+        made.push(POOL.trim_start_matches('/').into());
+    }
+    selinux::relabel(root, &made)
 }
 
 /// The report as one row of `name=value` fields between bars.
@@ -85,7 +82,7 @@ fn record(value: &str) -> Vec<u8> {
 
 /// Takes `flock`, which other agents use, and the record lock that the daemon uses. Closing frees both.
 fn lock(pool: &File) -> Result<()> {
-    let deadline = Deadline::after(LOCK_PATIENCE);
+    let deadline = Deadline::after(LOCK_WAIT);
     while pool.try_lock().is_err() || !try_record_lock(pool)? {
         ensure!(!deadline.has_passed(), "another program holds its lock");
         thread::sleep(Duration::from_millis(2));

@@ -4,7 +4,6 @@ mod certificates;
 mod combine;
 mod disc;
 mod discovery;
-mod identity;
 mod imds;
 mod kvp;
 pub mod leases;
@@ -16,22 +15,23 @@ mod wireserver;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Error, Result, bail};
+use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
 use slog::{debug, info};
 
+use super::identity::{Identity, Rule};
 use super::{Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request};
 use crate::base::Stage;
 use crate::base::deadline::Deadline;
+use crate::base::problem::Severity;
+use crate::base::text::{one_line, quote};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::transport::dhcp::TemporaryLease;
 use crate::transport::http;
 use crate::transport::retry::RetryPolicy;
 use disc::Disc;
-use discovery::NotFound;
-use identity::Identity;
-use sources::{Answers, Round, answer};
+use sources::{Answers, Sources, answer};
 use wireserver::WireServer;
 
 /// Set on Azure and on Azure Stack, but not by plain Hyper-V.
@@ -39,26 +39,17 @@ const ASSET_TAG: &str = "7783-7084-3265-9085-8269-3286-77";
 /// The early stage holds up the whole network, so it soon leaves the work to the online stage.
 const EARLY_LEASE_WAIT: Duration = Duration::from_secs(3);
 const EARLY_FETCH_WAIT: Duration = Duration::from_secs(5);
-const RESCUE_AFTER: Duration = Duration::from_secs(15);
+const OWN_LEASE_AFTER: Duration = Duration::from_secs(15);
 /// The most that is kept back from the deadline, so that a failure can still be reported.
 const REPORT_RESERVE: Duration = Duration::from_secs(5);
 
+#[derive(Default)]
 pub struct Azure {
     is_stack: bool,
-    /// From the fetch, so that the report needs no round trip but its own.
+    /// From the fetch, so that the report needs no sources trip but its own.
     wire: Option<Result<WireServer>>,
     /// Why this machine must not be reported as Ready.
     refusal: Option<String>,
-}
-
-impl Azure {
-    pub fn public() -> Self {
-        Self { is_stack: false, wire: None, refusal: None }
-    }
-
-    pub fn stack() -> Self {
-        Self { is_stack: true, ..Self::public() }
-    }
 }
 
 impl Provider for Azure {
@@ -97,41 +88,37 @@ impl Reporter for Azure {
         Box::pin(async move {
             if !matches!(self.wire, Some(Ok(_))) && self.refusal.is_none() {
                 let disc = disc::find(context, &mut Instance::default()).ok().flatten();
-                // The refusal is kept, and reported below.
-                let _ = self.refuse_preprovisioned(
-                    disc.as_ref().and_then(|disc| disc.settings.preprovisioned.as_deref()),
-                );
+                self.refusal = disc.and_then(|disc| disc.settings.preprovisioned).as_deref().map(refusal);
             }
             let failure = self.refusal.as_deref().or(report.failure);
-            let identity = Identity::of(&context.machine);
-            let vm_id = report.instance.and_then(|instance| instance.id.as_deref()).or(identity.vm_id());
+            let instance_id = report.instance.and_then(|instance| instance.id.clone());
+            let vm_id = instance_id.or_else(|| Identity::of(&context.machine).azure_vm_id());
             // First, because the host collects it when the health report arrives.
-            if let Err(error) = kvp::report(&context.root, vm_id, failure) {
-                info!(context.log, "no KVP report was written: {error:#}");
+            if let Err(error) = kvp::report(&context.root, vm_id.as_deref(), failure) {
+                info!(context.log, "no KVP report was written: cannot write {}: {error:#}", kvp::POOL);
             }
             let policy = RetryPolicy::until(report.deadline, &context.log);
             let wire = match self.wire.take() {
                 Some(Ok(wire)) => wire,
-                fetched => {
-                    if let Some(Ok(not_found)) =
-                        fetched.and_then(Result::err).map(Error::downcast::<NotFound>)
-                    {
-                        not_found.wait_to_ask_again(report.deadline).await?;
+                failed => {
+                    if let Some(Err(error)) = failed {
+                        discovery::wait_to_ask_again(error, report.deadline).await?;
                     }
                     discovery::discover(&http::client()?, context, None, &policy).await?
                 }
             };
             wire.report(failure, &policy).await?;
-            Ok(format!(
-                "{} to {}",
-                if failure.is_some() { "ProvisioningFailed" } else { "Ready" },
-                host(wire.address)
-            ))
+            let state = if failure.is_some() { "ProvisioningFailed" } else { "Ready" };
+            Ok(format!("{state} to {}", host(wire.address)))
         })
     }
 }
 
 impl Azure {
+    pub fn stack() -> Self {
+        Self { is_stack: true, ..Self::default() }
+    }
+
     async fn read(&mut self, request: Request<'_>) -> Result<Fetched> {
         let Request { context, earlier, .. } = request;
         let mut instance = Instance::default();
@@ -139,21 +126,23 @@ impl Azure {
         self.refuse_preprovisioned(disc.as_ref().and_then(|disc| disc.settings.preprovisioned.as_deref()))?;
         let mut identity = Identity::of(&context.machine);
         // Without DMI, a disc is the sign of a new deployment.
-        let seems_known = earlier.is_some_and(|earlier| identity.is(earlier).unwrap_or(disc.is_none()));
+        let seems_known =
+            earlier.is_some_and(|earlier| identity.is_same(Rule::Azure, earlier).unwrap_or(disc.is_none()));
         if seems_known && disc.is_none() && !request.network_is_up {
             return Ok(Fetched::NeedsNetwork);
         }
 
         let had_login = earlier
             .is_some_and(|earlier| !earlier.ssh_keys.is_empty() || earlier.ssh_password_auth == Some(true));
-        let (answers, lease) =
-            self.ask(request, disc.as_ref(), seems_known && disc.is_none() && had_login).await?;
+        let is_later_boot = seems_known && disc.is_none() && had_login;
+        let answers = Answers::default();
+        let lease = self.ask(request, disc.as_ref(), is_later_boot, &answers).await?;
         let fetched = self.assemble(request, instance, disc.as_ref(), &answers, &mut identity);
-        if let Some(lease) = lease {
-            // Not before now: its routes show which NIC is the primary one.
-            if let Err(error) = lease.release().await {
-                info!(context.log, "the temporary DHCP lease stays until it runs out: {error:#}");
-            }
+        // Not before now: its routes show which NIC is the primary one.
+        if let Some(lease) = lease
+            && let Err(error) = lease.release().await
+        {
+            info!(context.log, "the temporary DHCP lease stays until it runs out: {error:#}");
         }
         self.wire = answers.wire.into_inner();
         fetched
@@ -164,7 +153,8 @@ impl Azure {
         request: Request<'_>,
         disc: Option<&Disc>,
         is_later_boot: bool,
-    ) -> Result<(Answers, Option<TemporaryLease>)> {
+        answers: &Answers,
+    ) -> Result<Option<TemporaryLease>> {
         let Request { context, network_is_up, wants, .. } = request;
         let Context { config, log, .. } = context;
         let client = &http::client()?;
@@ -175,7 +165,7 @@ impl Azure {
             if !is_routed() {
                 lease = temporary_lease(context, deadline.within(EARLY_LEASE_WAIT)).await;
                 if lease.is_none() {
-                    return Ok((Answers::default(), None));
+                    return Ok(None);
                 }
             }
             deadline = deadline.within(EARLY_FETCH_WAIT);
@@ -185,21 +175,20 @@ impl Azure {
         }
         let policy = &RetryPolicy::until(deadline, log);
         let own_lease = lease.as_ref().and_then(TemporaryLease::wireserver);
-        let round =
-            Round { request, client, disc, own_lease, is_stack: self.is_stack, is_later_boot, policy };
+        let is_stack = self.is_stack;
+        let sources = Sources { request, client, disc, own_lease, is_stack, is_later_boot, policy, answers };
         // A clone's network files name its parent's MAC, so its own DHCP client may never start.
-        let rescue = async {
-            tokio::time::sleep(RESCUE_AFTER).await;
+        let take_own_lease = async {
+            tokio::time::sleep(OWN_LEASE_AFTER).await;
             if network_is_up && wants.check_in && !is_routed() {
                 lease = temporary_lease(context, deadline).await;
             }
             std::future::pending().await
         };
-        let answers = tokio::select! {
-            answers = round.ask() => answers,
-            never = rescue => never,
-        };
-        Ok((answers, lease))
+        tokio::select! {
+            () = sources.ask() => Ok(lease),
+            never = take_own_lease => never,
+        }
     }
 
     fn assemble(
@@ -215,59 +204,53 @@ impl Azure {
         let kind = document.and_then(|document| imds::text(document, "extended.compute.ppsType"));
         self.refuse_preprovisioned(kind.filter(|kind| *kind != "None"))?;
 
-        let heard = [
+        let sources = [
             ("the provisioning disc", disc.is_some()),
             ("IMDS", document.is_some()),
             ("the identity endpoint", answer(&answers.stack_name).is_some()),
             ("the WireServer", answer(&answers.wire).is_some()),
         ];
-        let heard: Vec<&str> = heard.into_iter().filter_map(|(name, heard)| heard.then_some(name)).collect();
+        let answered: Vec<&str> = sources.iter().filter(|source| source.1).map(|source| source.0).collect();
         let failures = answers.failures();
         instance.provisional = !network_is_up && (document.is_none() || !failures.is_empty());
         if instance.provisional && disc.is_none() {
             return Ok(Fetched::NeedsNetwork);
         }
-        if heard.is_empty() {
+        if answered.is_empty() {
             let on_disc = instance.problems.iter().map(ToString::to_string);
             bail!("no source answered: {}", on_disc.chain(failures).collect::<Vec<_>>().join("; "));
         }
-        instance.source = heard.join(", ");
+        instance.source = answered.join(", ");
 
         let vm_id = document.and_then(|document| imds::text(document, "compute.vmId"));
-        identity.from_imds = vm_id.filter(|id| !id.contains(char::is_control)).map(str::to_ascii_lowercase);
-        identity.stamp(&mut instance, earlier);
+        identity.imds_vm_id = vm_id.filter(|id| !id.contains(char::is_control)).map(str::to_ascii_lowercase);
+        identity.set_azure_id(&mut instance, earlier);
         if instance.id.is_none() && earlier.is_none() {
-            instance.id = answer(&answers.wire)
-                .map(|wire| crate::base::text::one_line(&wire.goal.instance).into_owned());
+            instance.id = answer(&answers.wire).map(|wire| one_line(&wire.goal.instance).into_owned());
         }
         let same =
             earlier.filter(|earlier| disc.is_none() && (instance.id.is_none() || instance.id == earlier.id));
         combine::combine(&mut instance, disc, answers, &context.machine, same);
 
-        // Many Stacks have no IMDS, and miss nothing by it.
+        // Many Stacks have no IMDS, which is no fault.
         let is_expected = self.is_stack || answer(&answers.stack_name).is_some() || instance.provisional;
-        instance.reading(self.name(), |instance, report| {
-            for failure in failures {
-                let message = format!("went on without {failure}");
-                if is_expected && (failure.starts_with("IMDS") || !network_is_up) {
-                    report.note(None, message);
-                } else {
-                    report.warn(None, message);
-                    instance.incomplete = true;
-                }
-            }
-        });
+        for failure in failures {
+            let is_harmless = is_expected && (failure.starts_with("IMDS") || !network_is_up);
+            let severity = if is_harmless { Severity::Note } else { Severity::Warning };
+            instance.report(severity, self.name(), format!("went on without {failure}"));
+            instance.incomplete |= !is_harmless;
+        }
         Ok(instance.into())
     }
 
     fn refuse_preprovisioned(&mut self, kind: Option<&str>) -> Result<()> {
         let Some(kind) = kind else { return Ok(()) };
-        let refusal = format!(
-            "this is a pre-provisioned VM of type {}, which is not supported",
-            crate::base::text::quote(kind)
-        );
-        bail!("{}", self.refusal.insert(refusal))
+        bail!("{}", self.refusal.insert(refusal(kind)))
     }
+}
+
+fn refusal(kind: &str) -> String {
+    format!("this is a pre-provisioned VM of type {}, which is not supported", quote(kind))
 }
 
 async fn temporary_lease(context: &Context, deadline: Deadline) -> Option<TemporaryLease> {

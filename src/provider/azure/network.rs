@@ -1,31 +1,28 @@
 //! IMDS's list of NICs as a network: DHCP for the first address of each family, the rest static.
 
-use std::net::Ipv4Addr;
-
 use serde_json::{Value, json};
 
 use super::imds::{items, text};
 use crate::base::problem::Report;
+use crate::base::text::quote;
 use crate::base::yaml::Node;
 use crate::network::{self, Config, Mac};
 use crate::system::machine::{self, Machine, SYNTHETIC_DRIVER};
-
-/// Only the primary NIC's lease has a host route to these.
-const FABRIC: [Ipv4Addr; 2] = [Ipv4Addr::new(168, 63, 129, 16), Ipv4Addr::new(169, 254, 169, 254)];
+use crate::transport::dhcp::lease::PLATFORM;
 
 pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Option<Config> {
     let nics = machine.nics();
-    let primary = primary_nic(machine).and_then(|name| nics.iter().find(|nic| nic.name == name)?.mac);
+    // Only the primary NIC's lease has a host route to the platform's services.
+    let route = machine.ipv4_routes().into_iter().find(|(_, destination)| PLATFORM.contains(destination));
+    let primary = route.and_then(|(name, _)| nics.iter().find(|nic| nic.name == name)?.mac);
     let mut listed: Vec<(Mac, &Node)> = Vec::new();
     for interface in items(document, "network.interface") {
-        match text(interface, "macAddress").map(|mac| (mac, mac.parse())) {
-            Some((_, Ok(mac))) => listed.push((mac, interface)),
-            bad => {
-                let mac = crate::base::text::quote(bad.map_or("", |(mac, _)| mac));
-                report.error(interface.position, format!("{mac} is not a MAC address"));
-                return None;
-            }
-        }
+        let given = text(interface, "macAddress").unwrap_or_default();
+        let Ok(mac) = given.parse() else {
+            report.error(interface.position, format!("{} is not a MAC address", quote(given)));
+            return None;
+        };
+        listed.push((mac, interface));
     }
     // The list's order is not promised.
     listed.sort_by_key(|(mac, _)| Some(*mac) != primary);
@@ -62,13 +59,4 @@ fn settings(interface: &Node, index: usize) -> Value {
     }
     settings["addresses"] = secondary.into();
     settings
-}
-
-fn primary_nic(machine: &Machine) -> Option<String> {
-    let routes = machine.text("proc/net/route")?;
-    routes.lines().find_map(|line| {
-        let mut fields = line.split_whitespace();
-        let (name, destination) = (fields.next()?, u32::from_str_radix(fields.next()?, 16).ok()?);
-        FABRIC.contains(&destination.to_ne_bytes().into()).then(|| name.to_owned())
-    })
 }

@@ -91,25 +91,20 @@ impl WireServer {
     ) -> Result<Vec<u8>, GaveUp> {
         let mut ciphers = ["AES128_CBC", "DES_EDE3_CBC"].into_iter().cycle();
         let mut tries = 0;
-        self.document(
-            "the WireServer's certificates",
-            |goal| &goal.certificates,
-            policy,
-            async |request, silence| {
-                // An older fabric may not know AES, and how it would say so is not documented.
-                let request = request
-                    .header("x-ms-cipher-name", ciphers.next().unwrap_or_default())
-                    .header("x-ms-guest-agent-public-x509-cert", transport_certificate);
-                tries += 1;
-                http::send(request, silence, WORTH_RETRYING).await.map_err(|failure| match failure.status {
-                    Some(400..500) if tries == 1 && failure.again == Again::Never => {
-                        Failure::transient(failure.cause)
-                    }
-                    _ => failure,
-                })
-            },
-        )
-        .await
+        let get = async |request: RequestBuilder, silence| {
+            // An older fabric may not know AES, and how it would say so is not documented.
+            let request = request
+                .header("x-ms-cipher-name", ciphers.next().unwrap_or_default())
+                .header("x-ms-guest-agent-public-x509-cert", transport_certificate);
+            tries += 1;
+            http::send(request, silence, WORTH_RETRYING).await.map_err(|failure| match failure.status {
+                Some(400..500) if tries == 1 && failure.again == Again::Never => {
+                    Failure::transient(failure.cause)
+                }
+                _ => failure,
+            })
+        };
+        self.document("the WireServer's certificates", |goal| &goal.certificates, policy, get).await
     }
 
     /// The machine's dynamic and virtual IPv4 addresses, from SharedConfig.
@@ -122,32 +117,26 @@ impl WireServer {
         }
         xml::read(&body, |root| {
             let name = xml::child(root, "Incarnation").and_then(|node| node.attribute("instance"));
-            let mut instances =
+            let mut all =
                 xml::child(root, "Instances").into_iter().flat_map(|node| xml::children(node, "Instance"));
-            let ours = instances.find(|node| node.attribute("id") == name);
-            let public = ours.and_then(|ours| {
-                ours.descendants().find_map(|node| node.attribute("loadBalancedPublicAddress"))
-            });
+            let Some(ours) = all.find(|node| node.attribute("id") == name) else { return Ok([None, None]) };
+            let public = ours.descendants().find_map(|node| node.attribute("loadBalancedPublicAddress"));
             let public = public.and_then(|endpoint| endpoint.split(':').next());
-            Ok([ours.and_then(|node| node.attribute("address")), public].map(|text| text.map(str::to_owned)))
+            Ok([ours.attribute("address"), public].map(|text| text.map(str::to_owned)))
         })
         .context("the WireServer's SharedConfig")
     }
 
     /// Reports Ready, or else why provisioning failed.
     pub async fn report(&self, failure: Option<&str>, policy: &RetryPolicy) -> Result<(), GaveUp> {
-        let mut goal = Some(self.goal.clone());
-        let what = format!("the health report to {}", super::host(self.address));
-        policy
-            .retry(what, async |silence| {
-                let goal = self.current(goal.take(), silence).await?;
-                let post = request(&self.client, Method::POST, self.address, "/machine?comp=health")
-                    .header("content-type", "text/xml;charset=utf-8")
-                    .body(goal.health_report(failure));
-                // A stale goal state is not always answered with 410.
-                http::send(post, silence, &[WORTH_RETRYING, &[400, 409]].concat()).await.map(drop)
-            })
-            .await
+        let attempt = async |goal: GoalState, silence| {
+            let post = request(&self.client, Method::POST, self.address, "/machine?comp=health")
+                .header("content-type", "text/xml;charset=utf-8")
+                .body(goal.health_report(failure));
+            // A stale goal state is not always answered with 410.
+            http::send(post, silence, &[WORTH_RETRYING, &[400, 409]].concat()).await.map(drop)
+        };
+        self.retry(&format!("the health report to {}", super::host(self.address)), policy, attempt).await
     }
 
     /// Fetches a document that the goal state links to; empty if there is no such link.
@@ -158,26 +147,29 @@ impl WireServer {
         policy: &RetryPolicy,
         mut get: impl AsyncFnMut(RequestBuilder, Duration) -> Result<Vec<u8>, Failure>,
     ) -> Result<Vec<u8>, GaveUp> {
-        let mut goal = Some(self.goal.clone());
-        policy
-            .retry(what, async |silence| {
-                let goal = self.current(goal.take(), silence).await?;
-                let Some(link) = link(&goal) else { return Ok(Vec::new()) };
-                // Only the path is taken from the link: no reply can send us to another host.
-                let url = Url::parse(link)
-                    .map_err(|error| Failure::lasting(format_args!("a bad link: {error}")))?;
-                let path = format!("{}?{}", url.path(), url.query().unwrap_or_default());
-                get(request(&self.client, Method::GET, self.address, &path), silence).await
-            })
-            .await
+        let attempt = async |goal: GoalState, silence| {
+            let Some(link) = link(&goal) else { return Ok(Vec::new()) };
+            // Only the path is taken from the link: no reply can send us to another host.
+            let url = Url::parse(link).map_err(|error| Failure::lasting(format!("a bad link: {error}")))?;
+            let path = format!("{}?{}", url.path(), url.query().unwrap_or_default());
+            get(request(&self.client, Method::GET, self.address, &path), silence).await
+        };
+        self.retry(what, policy, attempt).await
     }
 
-    /// The goal state in hand serves one try; after any refusal it is fetched again.
-    async fn current(&self, in_hand: Option<GoalState>, silence: Duration) -> Result<GoalState, Failure> {
-        match in_hand {
-            Some(goal) => Ok(goal),
-            None => goal_state(&self.client, self.address, silence).await,
-        }
+    /// The first try uses the stored goal state, and each further one fetches it again.
+    async fn retry<T>(
+        &self,
+        what: &str,
+        policy: &RetryPolicy,
+        mut attempt: impl AsyncFnMut(GoalState, Duration) -> Result<T, Failure>,
+    ) -> Result<T, GaveUp> {
+        let mut stored = Some(self.goal.clone());
+        let with_goal = async |silence| match stored.take() {
+            Some(goal) => attempt(goal, silence).await,
+            None => attempt(goal_state(&self.client, self.address, silence).await?, silence).await,
+        };
+        policy.retry(what, with_goal).await
     }
 }
 

@@ -1,54 +1,42 @@
 //! What the four NoCloud files mean, wherever they came from.
 
+use crate::base::problem::Severity;
 use crate::base::yaml::Node;
 use crate::instance::{Document, Field, Instance};
-use crate::provider::seed::Seed;
+use crate::provider::seed::{File, Seed};
 
 pub const FILES: [&str; 4] = ["meta-data", "user-data", "vendor-data", "network-config"];
 const KNOWN_KEYS: [&str; 7] =
     ["instance-id", "local-hostname", "hostname", "public-keys", "network-interfaces", "seedfrom", "dsmode"];
 
-/// One file: its name for messages, and its content.
-type File = Option<(String, Vec<u8>)>;
-
 pub struct SeedFiles {
     source: String,
-    meta_data: File,
-    user_data: File,
-    vendor_data: File,
-    network_config: File,
+    pub has_meta_data: bool,
+    user_data: Option<File>,
+    vendor_data: Option<File>,
+    pub network_config: Option<File>,
 }
 
 impl SeedFiles {
-    pub fn read(seed: &mut Seed<'_>, instance: &mut Instance) -> Self {
-        warn_about_near_names(seed, instance);
+    /// Adds the seed's `meta-data` to `metadata`, and returns the other files.
+    pub fn read(mut seed: Seed<'_>, metadata: &mut Vec<MetaData>, instance: &mut Instance) -> Self {
+        warn_about_near_names(&mut seed, instance);
         if !seed.has("meta-data") {
             instance.unknown.insert(Field::SshKeys);
-            instance.reading(seed.describe("meta-data"), |_, report| {
-                report
-                    .warn(None, "the file is missing")
-                    .hint("add it, with a line such as `instance-id: vm-1`");
-            });
+            instance
+                .report(Severity::Warning, &seed.describe("meta-data"), "the file is missing")
+                .hint("add it, with a line such as `instance-id: vm-1`");
         }
-        let source = seed.name.clone();
-        let mut read =
-            |file, fields: &[Field]| Some((seed.describe(file), seed.read(file, fields, instance)?));
-        Self {
-            source,
-            meta_data: read("meta-data", &[Field::Metadata, Field::SshKeys]),
-            user_data: read("user-data", &[Field::UserData]),
-            vendor_data: read("vendor-data", &[Field::VendorData]),
-            network_config: read("network-config", &[Field::Network]),
-        }
-    }
-
-    /// Keeps an earlier seed's network data if this one has none: it may be what reached the server.
-    pub fn over(self, earlier: Self) -> Self {
-        Self { network_config: self.network_config.or(earlier.network_config), ..self }
-    }
-
-    pub fn has_meta_data(&self) -> bool {
-        self.meta_data.is_some()
+        let meta_data = seed.read("meta-data", &[Field::Metadata, Field::SshKeys], instance);
+        let files = Self {
+            has_meta_data: meta_data.is_some(),
+            user_data: seed.read("user-data", &[Field::UserData], instance),
+            vendor_data: seed.read("vendor-data", &[Field::VendorData], instance),
+            network_config: seed.read("network-config", &[Field::Network], instance),
+            source: seed.name,
+        };
+        metadata.extend(meta_data.and_then(|(file, bytes)| MetaData::parse(&file, &bytes, instance)));
+        files
     }
 
     /// Whether its user-data looks as if it could let someone in.
@@ -57,20 +45,14 @@ impl SeedFiles {
         text.is_some_and(|text| text.replace('-', "_").contains("ssh_authorized_keys"))
     }
 
-    pub fn metadata(&self, instance: &mut Instance) -> Option<MetaData> {
-        let (file, bytes) = self.meta_data.as_ref()?;
-        let node = instance.reading(file, |instance, report| instance.parse_metadata(bytes, report))?;
-        Some(MetaData { file: file.clone(), node })
-    }
-
-    /// Takes everything but the metadata.
     pub fn apply(self, instance: &mut Instance) {
-        let document = |file: File| file.and_then(|(name, bytes)| Document::unless_blank(name, bytes));
+        let document =
+            |file: Option<File>| file.and_then(|(name, bytes)| Document::unless_blank(name, bytes));
         instance.source = self.source;
         instance.user_data = document(self.user_data);
         instance.vendor_data.extend(document(self.vendor_data));
         if let Some((file, bytes)) = self.network_config {
-            instance.reading(file, |instance, report| instance.read_network(&bytes, report));
+            instance.read_network_file(file, &bytes);
         }
     }
 }
@@ -81,9 +63,10 @@ fn warn_about_near_names(seed: &mut Seed<'_>, instance: &mut Instance) {
         let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase().replace(['-', '_'], "");
         let Some(meant) = FILES.into_iter().find(|file| file.replace('-', "") == stem) else { continue };
         if !seed.has(meant) {
-            instance.reading(format!("{}/{name}", seed.name), |_, report| {
-                report.warn(None, "this file is not read").hint(format!("rename it to `{meant}`"));
-            });
+            let file = format!("{}/{name}", seed.name);
+            instance
+                .report(Severity::Warning, &file, "this file is not read")
+                .hint(format!("rename it to `{meant}`"));
         }
     }
 }
@@ -99,11 +82,14 @@ pub fn member<'a>(meta_data: &'a Node, key: &str) -> Option<&'a Node> {
 }
 
 impl MetaData {
-    /// Whether it gives an id, a name or a list of keys.
-    pub fn says_who(&self) -> bool {
-        ["instance-id", "local-hostname", "hostname", "public-keys"]
-            .iter()
-            .any(|key| member(&self.node, key).is_some())
+    pub fn parse(file: &str, bytes: &[u8], instance: &mut Instance) -> Option<Self> {
+        let node = instance.reading(file, |instance, report| instance.parse_metadata(bytes, report))?;
+        Some(Self { file: file.to_owned(), node })
+    }
+
+    pub fn has_id_name_or_keys(&self) -> bool {
+        let keys = ["instance-id", "local-hostname", "hostname", "public-keys"];
+        keys.iter().any(|key| member(&self.node, key).is_some())
     }
 
     pub fn apply(&self, instance: &mut Instance) {
@@ -115,17 +101,12 @@ impl MetaData {
                 instance.read_keys(get("public-keys"), report);
             }
             if let Some(node) = get("network-interfaces") {
+                let mut ignore =
+                    |why| _ = report.warn(node.position, format!("`network-interfaces` was ignored: {why}"));
                 match node.text() {
-                    Some(text) if instance.network.is_none() => {
-                        instance.read_network(text.as_bytes(), report)
-                    }
-                    Some(_) => {
-                        _ = report
-                            .warn(node.position, "`network-interfaces` was ignored: `network-config` wins")
-                    }
-                    None => {
-                        _ = report.warn(node.position, "`network-interfaces` was ignored: it must be text")
-                    }
+                    None => ignore("it must be text"),
+                    Some(_) if instance.network.is_some() => ignore("`network-config` wins"),
+                    Some(text) => instance.read_network(text.as_bytes(), report),
                 }
             }
             instance.keep_metadata(&self.node, &KNOWN_KEYS, &[], report);

@@ -5,17 +5,20 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use futures_util::future::join_all;
 use reqwest::Url;
+use slog::warn;
 use tokio::sync::watch;
 
-use super::files::FILES;
-use crate::base::deadline::Deadline;
-use crate::config::Context;
-use crate::provider::seed::{Downloaded, Location, Seed};
-use crate::transport::download::Downloader;
-use crate::transport::retry::{GaveUp, RetryPolicy};
+use super::files::{FILES, member};
+use crate::base::yaml::{self, Node};
+use crate::instance::Instance;
+use crate::provider::Request;
+use crate::provider::seed::{Downloaded, Seed};
+use crate::transport::download::{Downloader, shown};
+use crate::transport::later_boot;
+use crate::transport::retry::{Again, GaveUp, RetryPolicy};
 
-/// Kept back from the deadline, so that a file that never comes does not cost the includes.
-pub const RESERVE: Duration = Duration::from_secs(30);
+/// A quarter of the deadline, up to this, is kept back so that a missing file leaves time for the includes.
+const RESERVE: Duration = Duration::from_secs(30);
 
 /// A file's address: for `%s`, after a query, or in the folder.
 fn address(seed: &str, file: &str) -> String {
@@ -26,47 +29,58 @@ fn address(seed: &str, file: &str) -> String {
     }
 }
 
-/// Where the token may go.
-pub fn origin(seed: &str) -> Result<String> {
-    let url = Url::parse(&address(seed, FILES[0])).context("the seed's URL is not valid")?;
-    Ok(url.origin().ascii_serialization())
-}
-
-/// Fetches the four files together. An error is about `meta-data`, without which there is no seed.
-/// `deadline` is for that file, and for the others too unless `is_news` holds for it.
+/// Fetches the four files together. `None` if a server that an earlier boot read does not answer now.
+/// An error is about `meta-data`, without which there is no seed.
 pub async fn download(
     seed: &str,
-    origin: &str,
-    context: &Context,
-    deadline: Deadline,
-    is_news: impl Fn(&[u8]) -> bool,
-) -> Result<Seed<'static>, GaveUp> {
-    let downloader = &Downloader::new(context, Some(origin));
+    request: Request<'_>,
+    id_is_settled: bool,
+    has_fallback: bool,
+    instance: &mut Instance,
+) -> Result<Option<Seed<'static>>> {
+    let Request { context, earlier, .. } = request;
+    let url = Url::parse(&address(seed, FILES[0])).context("the seed's URL is not valid")?;
+    instance.seed_origin = Some(url.origin().ascii_serialization());
+    let read_before = earlier.filter(|earlier| earlier.seed_origin == instance.seed_origin);
+    let deadline = match read_before {
+        Some(_) => later_boot::deadline(context).await,
+        None if has_fallback => context.deadline.with_reserve(RESERVE),
+        None => context.deadline,
+    };
+    let is_new_instance = |meta_data: &[u8]| {
+        let Some(earlier) = read_before else { return true };
+        let node = yaml::parse_or_null(meta_data);
+        let id = member(&node, "instance-id").and_then(Node::text);
+        !id_is_settled && id.is_some_and(|id| earlier.id.as_deref() != Some(id.trim()))
+    };
+
+    let downloader = &Downloader::new(context, instance.seed_origin.as_deref());
     let policy = &RetryPolicy::until(deadline, &context.log);
     let for_others = &RetryPolicy::until(context.deadline, &context.log);
-    // While the server is down or throttling, only `meta-data` keeps asking: thousands of nodes may be.
+    // While the server is down or throttling, only `meta-data` is retried: thousands of nodes may be asking.
     let answered = &watch::Sender::new(false);
     let meta_data = async {
-        let outcome = downloader.get(&address(seed, FILES[0]), policy, None).await;
-        if let Ok(bytes) = &outcome {
-            let end = if is_news(bytes) { context.deadline.with_reserve(RESERVE) } else { deadline };
-            for_others.shorten_to(end.remaining());
-            answered.send_replace(true);
-        }
-        outcome
+        let bytes = downloader.get(&address(seed, FILES[0]), policy, None).await?;
+        let end = if is_new_instance(&bytes) { context.deadline.with_reserve(RESERVE) } else { deadline };
+        for_others.shorten_to(end.remaining());
+        answered.send_replace(true);
+        Ok::<_, GaveUp>(bytes)
     };
-    let others = join_all(
-        FILES[1..]
-            .iter()
-            .map(async |file| downloader.get(&address(seed, file), for_others, Some(answered)).await),
-    );
-    let (meta_data, others) = tokio::try_join!(meta_data, async { Ok(others.await) })?;
-
-    let mut files = Downloaded::default();
-    for (file, outcome) in FILES.into_iter().zip([Ok(meta_data)].into_iter().chain(others)) {
-        files.add(file, outcome);
+    let other = async |file: &&str| downloader.get(&address(seed, file), for_others, Some(answered)).await;
+    let others = async { Ok(join_all(FILES[1..].iter().map(other)).await) };
+    match tokio::try_join!(meta_data, others) {
+        Ok((meta_data, others)) => {
+            let mut files = Downloaded::new(&shown(seed));
+            let outcomes = [Ok(meta_data)].into_iter().chain(others);
+            FILES.into_iter().zip(outcomes).for_each(|(file, outcome)| files.add(file, outcome));
+            Ok(Some(files.into()))
+        }
+        Err(gave_up) if read_before.is_some() && gave_up.last.again != Again::Never => {
+            warn!(context.log, "{gave_up}; keeping the earlier instance");
+            Ok(None)
+        }
+        Err(gave_up) => Err(gave_up.into()),
     }
-    Ok(Seed::downloaded(Location::Remote(seed.to_owned()).to_string(), files))
 }
 
 #[cfg(test)]

@@ -40,11 +40,8 @@ pub fn meta_data(instance: &mut Instance, file: &str, bytes: &[u8]) -> Node {
         instance.keep_metadata(&meta, &KNOWN_KEYS, &SECRET_KEYS, report);
 
         let hostname = instance.hostname.as_ref().map(|name| name.as_str().to_owned());
-        for (name, value) in
-            [("OPENSTACK_INSTANCE_UUID", instance.id.clone()), ("OPENSTACK_HOSTNAME", hostname)]
-        {
-            instance.attributes.extend(value.map(|value| (name.to_owned(), value)));
-        }
+        instance.attributes.extend(hostname.map(|name| ("OPENSTACK_HOSTNAME".into(), name)));
+        instance.attributes.extend(instance.id.clone().map(|id| ("OPENSTACK_INSTANCE_UUID".into(), id)));
         meta
     })
 }
@@ -59,12 +56,10 @@ pub fn vendor_data(instance: &mut Instance, file: &str, bytes: &[u8]) {
         let payloads =
             if document.entries().is_some() { document.get("cloud-init") } else { Some(&document) };
         for payload in payloads.into_iter().flat_map(Node::items) {
-            match payload.text() {
-                Some(text) => instance.vendor_data.extend(Document::unless_blank(file, text.into())),
-                None => {
-                    _ = report
-                        .warn(payload.position, format!("vendor data must be text, not {}", payload.kind()))
-                }
+            if let Some(text) = payload.text() {
+                instance.vendor_data.extend(Document::unless_blank(file, text.into()));
+            } else {
+                report.warn(payload.position, format!("vendor data must be text, not {}", payload.kind()));
             }
         }
     });

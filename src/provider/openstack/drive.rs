@@ -8,7 +8,7 @@ use crate::base::text::quote;
 use crate::base::yaml::Node;
 use crate::instance::{Document, Field, Instance};
 use crate::provider::Fetched;
-use crate::provider::seed::Seed;
+use crate::provider::seed::{File, Seed};
 
 pub fn read(seed: &mut Seed<'_>, mut instance: Instance) -> Result<Fetched> {
     instance.source.clone_from(&seed.name);
@@ -32,13 +32,11 @@ pub fn read(seed: &mut Seed<'_>, mut instance: Instance) -> Result<Fetched> {
     }
 
     if let Some((file, bytes)) = drive.newest("network_data.json", &[Field::Network]) {
-        drive.instance.reading(file, |instance, report| instance.read_network(&bytes, report));
+        drive.instance.read_network_file(file, &bytes);
     }
     if let Some(pointer) = meta.get("network_config").filter(|_| drive.instance.network.is_none()) {
         match drive.content(pointer, &meta_file) {
-            Some((file, bytes)) => {
-                drive.instance.reading(file, |instance, report| instance.read_network(&bytes, report))
-            }
+            Some((file, bytes)) => drive.instance.read_network_file(file, &bytes),
             None => _ = drive.instance.unknown.insert(Field::Network),
         }
     }
@@ -53,9 +51,8 @@ pub fn read(seed: &mut Seed<'_>, mut instance: Instance) -> Result<Fetched> {
     for entry in meta.get("files").into_iter().flat_map(Node::items) {
         drive.injected_file(entry, &meta_file);
     }
-    let ec2 = "ec2/latest/meta-data.json";
-    if let Some(bytes) = drive.seed.read(ec2, &[], &mut drive.instance) {
-        documents::ec2_attributes(&mut drive.instance, &drive.seed.describe(ec2), &bytes);
+    if let Some((file, bytes)) = drive.seed.read("ec2/latest/meta-data.json", &[], &mut drive.instance) {
+        documents::ec2_attributes(&mut drive.instance, &file, &bytes);
     }
     Ok(drive.instance.into())
 }
@@ -67,16 +64,14 @@ struct Drive<'d, 's> {
 }
 
 impl Drive<'_, '_> {
-    /// The newest readable copy of a file, with its name for messages.
-    fn newest(&mut self, file: &str, fields: &[Field]) -> Option<(String, Vec<u8>)> {
-        self.versions.iter().find_map(|version| {
-            let path = format!("openstack/{version}/{file}");
-            Some((self.seed.describe(&path), self.seed.read(&path, fields, &mut self.instance)?))
-        })
+    /// The newest readable copy of a file.
+    fn newest(&mut self, file: &str, fields: &[Field]) -> Option<File> {
+        let mut paths = self.versions.iter().map(|version| format!("openstack/{version}/{file}"));
+        paths.find_map(|path| self.seed.read(&path, fields, &mut self.instance))
     }
 
     /// The file that an entry's `content_path` names, which is relative to `openstack/`.
-    fn content(&mut self, entry: &Node, meta_file: &str) -> Option<(String, Vec<u8>)> {
+    fn content(&mut self, entry: &Node, meta_file: &str) -> Option<File> {
         let given = entry.get("content_path").and_then(Node::text).unwrap_or_default();
         let path = format!("openstack/{}", given.trim_start_matches('/'));
         let cause = if given.is_empty() {
@@ -84,7 +79,7 @@ impl Drive<'_, '_> {
         } else if given.split('/').any(|name| name == "..") {
             format!("`content_path` {} leaves the drive", quote(given))
         } else if self.seed.has(&path) {
-            return Some((self.seed.describe(&path), self.seed.read(&path, &[], &mut self.instance)?));
+            return self.seed.read(&path, &[], &mut self.instance);
         } else {
             format!("`content_path` {} was not found", quote(given))
         };
@@ -94,14 +89,10 @@ impl Drive<'_, '_> {
 
     fn injected_file(&mut self, entry: &Node, meta_file: &str) {
         let path = entry.get("path").and_then(Node::text).unwrap_or_default().trim_start_matches('/');
-        if path.is_empty()
-            || path.ends_with('/')
-            || path.contains(char::is_control)
-            || path.split('/').any(|name| name == "..")
-        {
-            self.instance.reading(meta_file, |_, report| {
-                report.error(entry.position, format!("{} is not a path for an injected file", quote(path)));
-            });
+        let leaves_root = path.split('/').any(|name| name == "..");
+        if path.is_empty() || path.ends_with('/') || path.contains(char::is_control) || leaves_root {
+            let cause = format!("{} is not a path for an injected file", quote(path));
+            self.instance.reading(meta_file, |_, report| _ = report.error(entry.position, cause));
         } else if let Some((_, bytes)) = self.content(entry, meta_file) {
             self.instance.files.push(Document { name: format!("/{path}"), bytes: Secret::new(bytes) });
         }

@@ -2,15 +2,18 @@
 
 pub(super) mod documents;
 pub(super) mod drive;
-mod service;
 
 use anyhow::{Result, ensure};
 use futures_util::future::LocalBoxFuture;
 
-use super::seed::{self, Kind, Location, Seed};
-use super::{Evidence, Fetched, Provider, Request};
+use super::identity::{Identity, Rule};
+use super::seed::{self, Downloaded, Kind, Seed};
+use super::service::{Routes, Service};
+use super::{Evidence, Fetched, Provider, Request, Wants, detect};
+use crate::base::yaml::{self, Node};
 use crate::config::Context;
 use crate::instance::Instance;
+use documents::EC2_ATTRIBUTES;
 
 /// Afterburn's name for OpenStack without the drive.
 const SERVICE_ONLY: &str = "openstack-metadata";
@@ -19,6 +22,17 @@ const FOLDERS: [&str; 2] = ["/var/lib/cloud/seed/config_drive", "/config-drive"]
 const PRODUCTS: [&str; 2] = ["OpenStack Nova", "OpenStack Compute"];
 const ASSET_TAGS: [&str; 6] =
     [PRODUCTS[0], PRODUCTS[1], "OpenTelekomCloud", "SAP CCloud VM", "HUAWEICLOUD", "Samsung Cloud Platform"];
+
+const SERVICE: Service = Service {
+    addresses: &["http://169.254.169.254", "http://[fe80::a9fe:a9fe]"],
+    token: None,
+    first_route: "openstack/latest/meta_data.json",
+    routes,
+    parse,
+};
+const OTHER_FILES: [&str; 4] = ["network_data.json", "user_data", "vendor_data.json", "vendor_data2.json"];
+/// Nova's own quota is five.
+const MOST_INJECTED_FILES: usize = 16;
 
 pub struct OpenStack;
 
@@ -35,13 +49,10 @@ impl Provider for OpenStack {
         match kind {
             Evidence::SeedFolder => seed_folder(context).map(|seed| format!("the seed folder {}", seed.name)),
             Evidence::Volume => seed::label_evidence(context, LABEL),
-            Evidence::Dmi => {
-                let dmi = |field: &str, known: &[&str]| {
-                    let value = context.machine.dmi(field).filter(|value| known.contains(&value.as_str()))?;
-                    Some(format!("DMI {field} is {value}"))
-                };
-                dmi("product_name", &PRODUCTS).or_else(|| dmi("chassis_asset_tag", &ASSET_TAGS))
-            }
+            Evidence::Dmi => detect::dmi(&context.machine, "product_name", |name| PRODUCTS.contains(&name))
+                .or_else(|| {
+                    detect::dmi(&context.machine, "chassis_asset_tag", |tag| ASSET_TAGS.contains(&tag))
+                }),
             _ => None,
         }
     }
@@ -59,20 +70,41 @@ impl Provider for OpenStack {
                 || (name.is_empty() && self.detect(Evidence::Dmi, context).is_some());
             // A drive that has been taken away does not send the same machine to the network.
             let had_drive = request.earlier.is_some_and(|earlier| {
-                !earlier.source.starts_with("http://") && service::is_same_machine(context, earlier)
+                !earlier.source.starts_with("http://")
+                    && !Identity::of(&context.machine).is_clone(Rule::Service, earlier)
             });
-            match (has_evidence && (!had_drive || name == SERVICE_ONLY), request.network_is_up) {
-                (false, _) => Ok(Fetched::Absent("there is no config drive".into())),
-                (true, false) => Ok(Fetched::NeedsNetwork),
-                (true, true) => service::read(request, instance).await,
+            if !has_evidence || (had_drive && name != SERVICE_ONLY) {
+                return Ok(Fetched::Absent("there is no config drive".into()));
             }
+            SERVICE.read(request, instance).await
         })
     }
 }
 
+fn routes(replies: &Downloaded, wants: Wants) -> Routes {
+    let mut needed = Vec::from(OTHER_FILES.map(|file| format!("openstack/latest/{file}")));
+    let meta = yaml::parse_or_null(replies.get(SERVICE.first_route).unwrap_or_default());
+    let entries = meta.get("network_config").into_iter().chain(meta.get("files")).flat_map(Node::items);
+    let paths = entries.filter_map(|entry| entry.get("content_path")?.text());
+    for path in paths.filter(|path| !path.contains("..")).take(MOST_INJECTED_FILES) {
+        needed.push(format!("openstack/{}", path.trim_start_matches('/')));
+    }
+    let attributes = EC2_ATTRIBUTES.iter().filter(|_| wants.attributes);
+    Routes { needed, optional: attributes.map(|(key, _)| format!("latest/meta-data/{key}")).collect() }
+}
+
+/// The service has the layout of a drive. Its EC2 routes are often switched off, which is no fault.
+fn parse(replies: Downloaded, mut instance: Instance) -> Result<Fetched> {
+    for (key, name) in EC2_ATTRIBUTES {
+        let value = replies.text(&format!("latest/meta-data/{key}"));
+        instance.attributes.extend(value.map(|value| (name.to_owned(), value)));
+    }
+    drive::read(&mut replies.into(), instance)
+}
+
 /// What the platform was called, if it was named rather than detected.
 fn named(context: &Context) -> Option<String> {
-    let announced = super::detect::announcements(&context.machine).into_iter().map(|(name, _)| name);
+    let announced = detect::announcements(&context.machine).into_iter().map(|(name, _)| name);
     let chosen = [&context.choices.provider, &context.config.provider].into_iter().flatten().cloned();
     chosen
         .chain(announced)
@@ -80,13 +112,8 @@ fn named(context: &Context) -> Option<String> {
 }
 
 fn find_drive<'a>(context: &'a Context, instance: &mut Instance) -> Result<Option<Seed<'a>>> {
-    if let Some(seed) =
-        Location::chosen(context)?.map(|location| location.open(context)).transpose()?.flatten()
-    {
+    if let Some(seed) = Seed::chosen(context)?.or_else(|| seed_folder(context)) {
         return Ok(Some(seed));
-    }
-    if let Some(folder) = seed_folder(context) {
-        return Ok(Some(folder));
     }
     seed::labelled_volume(context, LABEL, instance, |seed| {
         ensure!(seed.kind()? == Kind::ConfigDrive, "it has no `openstack` folder");

@@ -3,21 +3,21 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use nix::ifaddrs::getifaddrs;
 use slog::info;
-use tokio::time::sleep;
 
 use crate::base::{log, yaml};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::transport::http::source_address;
+use crate::transport::retry::poll_until;
 
 /// The guestinfo and metadata key of each family.
 pub const KEYS: [&str; 2] = ["local-ipv4", "local-ipv6"];
 const FAMILIES: [&str; 2] = ["ipv4", "ipv6"];
 /// Addresses kept for documentation, to which only a default route leads.
-const FAR_AWAY: [IpAddr; 2] = [
+const OFF_LINK: [IpAddr; 2] = [
     IpAddr::V4(Ipv4Addr::new(203, 0, 113, 255)),
     IpAddr::V6(Ipv6Addr::new(0x2001, 0xdb8, 0xffff, 0, 0, 0, 0, 1)),
 ];
@@ -36,13 +36,11 @@ fn live(context: &Context) -> [Option<IpAddr>; 2] {
     if !context.machine.is_real() {
         return [None, None];
     }
-    let by_default_route = FAR_AWAY.into_iter().filter_map(|address| source_address((address, 80).into()));
+    let by_default_route = OFF_LINK.into_iter().filter_map(|address| source_address((address, 80).into()));
     let any = getifaddrs().into_iter().flatten().filter_map(|interface| {
         let address = interface.address?;
-        address
-            .as_sockaddr_in()
-            .map(|v4| v4.ip().into())
-            .or_else(|| Some(address.as_sockaddr_in6()?.ip().into()))
+        let v4 = address.as_sockaddr_in().map(|v4| IpAddr::from(v4.ip()));
+        v4.or(address.as_sockaddr_in6().map(|v6| v6.ip().into()))
     });
     pick(by_default_route.chain(any))
 }
@@ -62,36 +60,24 @@ fn pick(addresses: impl Iterator<Item = IpAddr>) -> [Option<IpAddr>; 2] {
 
 /// The families that `wait-on-network` names.
 pub fn awaited(instance: &Instance) -> [bool; 2] {
-    let wait = instance
-        .metadata
-        .iter()
-        .find(|(key, _)| yaml::same_key(key, "wait-on-network"))
-        .map(|(_, wait)| wait);
+    let wait = instance.metadata.iter().find(|(key, _)| yaml::same_key(key, "wait-on-network"));
     FAMILIES.map(|family| {
-        let value = wait.and_then(|wait| wait.get(family));
+        let value = wait.and_then(|(_, wait)| wait.get(family));
         value.and_then(|value| yaml::parse_boolean(value.to_string().trim_matches('"'))) == Some(true)
     })
 }
 
 /// Only the real machine's addresses can be watched.
 pub async fn wait(context: &Context, instance: &Instance) -> Result<()> {
-    let awaited = awaited(instance);
-    let missing = || {
-        (0..2)
-            .find(|family| awaited[*family] && context.machine.is_real() && live(context)[*family].is_none())
-    };
-    let mut has_said = false;
-    while let Some(family) = missing().map(|family| FAMILIES[family]) {
-        ensure!(
-            !context.deadline.has_passed(),
-            "`wait-on-network`: there is no {family} address at the deadline"
-        );
-        if !std::mem::replace(&mut has_said, true) {
-            let notice = format!("waiting for an {family} address, as `wait-on-network` asks");
-            info!(context.log, "{notice}");
-            log::tell_systemd(&notice);
-        }
-        sleep(Duration::from_millis(100)).await;
+    let awaited = if context.machine.is_real() { awaited(instance) } else { [false; 2] };
+    let missing = || (0..2).find(|&at| awaited[at] && live(context)[at].is_none()).map(|at| FAMILIES[at]);
+    let Some(family) = missing() else { return Ok(()) };
+    if !context.deadline.has_passed() {
+        let notice = format!("waiting for an {family} address, as `wait-on-network` asks");
+        info!(context.log, "{notice}");
+        log::tell_systemd(&notice);
+        context.deadline.bound(poll_until(Duration::from_millis(100), || missing().is_none())).await;
     }
-    Ok(())
+    let Some(family) = missing() else { return Ok(()) };
+    bail!("`wait-on-network`: there is no {family} address at the deadline")
 }

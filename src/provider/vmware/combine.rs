@@ -1,13 +1,11 @@
 //! Makes one instance of VMware's sources, field by field.
 //!
 //! Most of them exist for one boot only. The instance therefore remembers which source gave each
-//! field, and while that source is gone it stands in for it, at the same rank.
+//! field, and while that source is gone the stored value is used, at the same rank.
 
 use crate::base::problem::has_errors;
 use crate::instance::{Field, Instance};
-
-/// Among the origins, the DMI UUID of the VM that they were read on.
-const MACHINE: &str = "machine";
+use crate::provider::identity::{Identity, Rule, VMWARE_UUID};
 
 /// One source's reading. `name` is stored, and must not change.
 pub struct Part {
@@ -22,10 +20,6 @@ impl Part {
             || !data.metadata.is_empty()
             || data.password.is_some()
             || data.root_password.is_some()
-    }
-
-    fn is_broken(&self) -> bool {
-        has_errors(&self.data.problems)
     }
 }
 
@@ -58,14 +52,15 @@ const FIELDS: [Slot; 7] = [
     slot!(timezone, None),
 ];
 
-/// `parts` are best first. `uuid` is this VM's, which a clone does not share.
+/// `parts` are best first.
 pub fn combine(
     mut instance: Instance,
     parts: Vec<Part>,
     earlier: Option<&Instance>,
-    uuid: Option<String>,
+    identity: Identity,
 ) -> Instance {
-    let this_vm = earlier.filter(|earlier| !is_clone(earlier, uuid.as_ref()));
+    let this_vm = earlier.filter(|earlier| !identity.is_clone(Rule::Vmware, earlier));
+    let uuid = identity.uuid;
     fill(&FIELDS[0], &mut instance, &parts, this_vm);
     let id_is_unreadable = instance.unknown.contains(&Field::Metadata)
         || parts.iter().any(|part| part.data.unknown.contains(&Field::Metadata));
@@ -80,10 +75,10 @@ pub fn combine(
 
     let present: Vec<&str> = parts.iter().filter(|part| part.is_present()).map(|part| part.name).collect();
     instance.source = present.join(", ");
-    let stored_uuid = || same?.origins.get(MACHINE).cloned();
+    let stored_uuid = || same?.origins.get(VMWARE_UUID).cloned();
     // While the id cannot be read, a clone must still look like one on its next boot.
     let uuid = if instance.id.is_some() { uuid.or_else(stored_uuid) } else { stored_uuid().or(uuid) };
-    instance.origins.extend(uuid.map(|uuid| (MACHINE.to_owned(), uuid)));
+    instance.origins.extend(uuid.map(|uuid| (VMWARE_UUID.to_owned(), uuid)));
     let gave_a_field =
         |part: &Part| same.is_some_and(|earlier| earlier.origins.values().any(|origin| origin == part.name));
     if parts.iter().any(|part| !part.is_present() && gave_a_field(part)) {
@@ -103,7 +98,7 @@ pub fn combine(
 fn fill(field: &Slot, instance: &mut Instance, parts: &[Part], earlier: Option<&Instance>) {
     for part in parts {
         let is_unreadable = field.unknown.filter(|unknown| part.data.unknown.contains(unknown));
-        let is_gone = !part.is_present() || part.is_broken() || is_unreadable.is_some();
+        let is_gone = !part.is_present() || has_errors(&part.data.problems) || is_unreadable.is_some();
         let gave_it =
             |earlier: &&Instance| earlier.origins.get(field.name).is_some_and(|origin| origin == part.name);
         let Some(from) =
@@ -125,16 +120,12 @@ fn fill(field: &Slot, instance: &mut Instance, parts: &[Part], earlier: Option<&
 }
 
 /// Whether these sources, or the VM's UUID, show another machine than the earlier one.
-pub fn is_first_boot(parts: &[Part], earlier: Option<&Instance>, uuid: Option<&String>) -> bool {
-    earlier.is_none_or(|earlier| match parts.iter().find_map(|part| part.data.id.as_ref()) {
-        Some(id) if earlier.id.as_ref() == Some(id) => false,
-        id => {
-            is_clone(earlier, uuid)
-                || (id.is_some() && earlier.origins.get("id").is_none_or(|origin| origin != "customization"))
-        }
-    })
-}
-
-fn is_clone(earlier: &Instance, uuid: Option<&String>) -> bool {
-    uuid.zip(earlier.origins.get(MACHINE)).is_some_and(|(ours, theirs)| ours != theirs)
+pub fn is_first_boot(parts: &[Part], earlier: Option<&Instance>, identity: &Identity) -> bool {
+    let Some(earlier) = earlier else { return true };
+    let id = parts.iter().find_map(|part| part.data.id.as_ref());
+    if id.is_some() && id == earlier.id.as_ref() {
+        return false;
+    }
+    let was_customized = earlier.origins.get("id").is_some_and(|origin| origin == "customization");
+    identity.is_clone(Rule::Vmware, earlier) || (id.is_some() && !was_customized)
 }

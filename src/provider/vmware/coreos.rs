@@ -11,10 +11,8 @@ use crate::instance::{Document, Instance};
 const MOST_OF_A_KIND: usize = 256;
 
 pub fn settings(keys: &mut Guestinfo<'_>, part: &mut Instance, report: &mut Report) {
-    if let Some(name) = keys.text("hostname") {
-        part.offer_hostname(&name, None, report);
-    }
-    let mut nics: Vec<NicSettings> = numbered(|index| interface(keys, index, part, report));
+    part.offer_hostname(&keys.text("hostname").unwrap_or_default(), None, report);
+    let mut nics: Vec<NicSettings> = numbered(|index| nic(keys, index, part, report));
     if nics.is_empty() {
         return;
     }
@@ -28,7 +26,7 @@ pub fn settings(keys: &mut Guestinfo<'_>, part: &mut Instance, report: &mut Repo
 }
 
 pub fn config(keys: &mut Guestinfo<'_>, part: &mut Instance, report: &mut Report) {
-    let data = keys.decoded("coreos.config.data", "coreos.config.data.encoding", report);
+    let data = keys.decoded("coreos.config.data", report);
     let included = || Some(format!("#include\n{}\n", keys.text("coreos.config.url")?).into_bytes());
     let bytes = if report.has_errors() { None } else { data.or_else(included) };
     part.user_data = bytes.and_then(|bytes| Document::unless_blank(report.file(), bytes));
@@ -39,7 +37,7 @@ fn numbered<T>(item: impl FnMut(usize) -> Option<T>) -> Vec<T> {
     (0..MOST_OF_A_KIND).map_while(item).collect()
 }
 
-fn interface(
+fn nic(
     keys: &mut Guestinfo<'_>,
     index: usize,
     part: &mut Instance,
@@ -71,9 +69,8 @@ fn interface(
         }
         None => None,
     };
-    for (scope, address) in
-        scope.into_iter().flat_map(|scope| addresses.iter().map(move |address| (scope, address)))
-    {
+    for address in &addresses {
+        let Some(scope) = scope else { break };
         let family = if address.contains(':') { 6 } else { 4 };
         part.metadata.entry(format!("{scope}-ipv{family}")).or_insert(address.split('/').next().into());
     }

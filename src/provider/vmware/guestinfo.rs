@@ -52,19 +52,18 @@ impl<'a> Guestinfo<'a> {
         self.raw(key).map(|value| String::from_utf8_lossy(&value).trim().to_owned())
     }
 
-    /// A key's value, decoded as `encoding_key` says. `None` with an error in the report if it cannot be.
-    pub fn decoded(&mut self, key: &str, encoding_key: &str, report: &mut Report) -> Option<Vec<u8>> {
+    /// A key's value, decoded as `KEY.encoding` says. `None` with an error in the report if it cannot be.
+    pub fn decoded(&mut self, key: &str, report: &mut Report) -> Option<Vec<u8>> {
         let value = self.raw(key)?;
+        let encoding_key = &format!("{key}.encoding");
         let encoding = self.text(encoding_key).unwrap_or_default();
         // With the encoding unknown, the value could be taken for what it is not.
         if self.failure.is_some() && !is_in_environment() && !self.properties.contains_key(&name(key)) {
             return None;
         }
-        let decoded = decode(value, &encoding, &name(encoding_key))
-            .map_err(|cause| _ = report.error(None, cause))
-            .ok()?;
-        Some(decoded)
-            .filter(|value| !value.trim_ascii().is_empty() && value.trim_ascii() != REDACTED.as_bytes())
+        let decoded = decode(value, &encoding, &name(encoding_key));
+        let value = decoded.map_err(|cause| _ = report.error(None, cause)).ok()?;
+        (!value.trim_ascii().is_empty() && value.trim_ascii() != REDACTED.as_bytes()).then_some(value)
     }
 }
 

@@ -45,14 +45,9 @@ fn read_network(node: &Node, encoding: Option<&Node>, part: &mut Instance, repor
             network::parse_node(if is_wrapped { node } else { &wrapped }, report)
         });
     };
-    match guestinfo::decode(
-        text.into(),
-        encoding.and_then(Node::text).unwrap_or_default(),
-        "network.encoding",
-    ) {
-        Ok(bytes) => part.reading(format!("{} (network)", report.file()), |part, report| {
-            part.read_network(&bytes, report)
-        }),
+    let encoding = encoding.and_then(Node::text).unwrap_or_default();
+    match guestinfo::decode(text.into(), encoding, "network.encoding") {
+        Ok(bytes) => part.read_network_file(format!("{} (network)", report.file()), &bytes),
         Err(cause) => {
             report.error(node.position, format!("`network`: {cause}"));
             part.unknown.insert(Field::Network);

@@ -16,7 +16,8 @@ use anyhow::{Context as _, Result, bail};
 use futures_util::future::LocalBoxFuture;
 use slog::debug;
 
-use super::{Applied, Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request, seed};
+use super::identity::Identity;
+use super::{Applied, Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request, detect, seed};
 use crate::base::Stage;
 use crate::base::problem::{Report, Severity, has_errors};
 use crate::config::Context;
@@ -52,11 +53,7 @@ impl Provider for Vmware {
                 Some("the virtual hardware is VMware's".into())
             }
             Evidence::Hypervisor => ["product_name", "sys_vendor"].into_iter().find_map(|field| {
-                let value = context
-                    .machine
-                    .dmi(field)
-                    .filter(|value| value.to_ascii_lowercase().contains("vmware"))?;
-                Some(format!("DMI {field} is {value}"))
+                detect::dmi(&context.machine, field, |value| value.to_ascii_lowercase().contains("vmware"))
             }),
             _ => None,
         }
@@ -83,18 +80,14 @@ impl Provider for Vmware {
 impl Reporter for Vmware {
     fn acknowledge<'a>(&'a mut self, context: &'a Context, applied: Applied<'a>) -> Reported<'a> {
         Box::pin(async move {
-            let finished = match self.package.take() {
-                Some(package) => {
-                    Some(package.finish(context, self.rpci(context), applied.network_failed).await)
-                }
-                None => None,
-            };
-            let redacted = applied
-                .stored
-                .filter(|_| !self.was_cut_off)
-                .map(|instance| redact::redact(self.rpci(context), instance));
-            let said: Vec<String> = finished.into_iter().chain(redacted).collect::<Result<_>>()?;
-            Ok(said.join(" ").trim().to_owned())
+            let mut outcomes = Vec::new();
+            if let Some(package) = self.package.take() {
+                outcomes.push(package.finish(context, self.rpci(context), applied.network_failed).await);
+            }
+            if let Some(instance) = applied.stored.filter(|_| !self.was_cut_off) {
+                outcomes.push(redact::redact(self.rpci(context), instance));
+            }
+            Ok(outcomes.into_iter().collect::<Result<Vec<_>>>()?.join(" ").trim().to_owned())
         })
     }
 
@@ -136,18 +129,14 @@ impl Vmware {
         let mut base = Instance::default();
         let mut parts = read_keys(context, self.rpci(context), &mut base);
         self.was_cut_off = has_errors(&base.problems);
-        let uuid = context.machine.dmi("product_uuid").map(|uuid| uuid.to_ascii_lowercase());
+        let identity = Identity::of(&context.machine);
 
         let is_expected = !customization::is_present(&context.machine) && customization::may_arrive(context);
         let has_network = parts.iter().any(|part| part.data.network.is_some());
         // `fetch` and a dry run only look.
         let is_boot = !network_is_up || wants.check_in;
-        if is_expected
-            && is_boot
-            && wants.network
-            && !has_network
-            && combine::is_first_boot(&parts, earlier, uuid.as_ref())
-        {
+        let needs_network = is_boot && wants.network && !has_network;
+        if is_expected && needs_network && combine::is_first_boot(&parts, earlier, &identity) {
             customization::await_hand_over(context).await;
         }
         let mut customized = Part { name: "customization", data: Instance::default() };
@@ -158,17 +147,15 @@ impl Vmware {
 
         if !parts.iter().any(Part::is_present) {
             let problems = base.problems.iter().chain(parts.iter().flat_map(|part| &part.data.problems));
-            let errors: Vec<String> = problems
-                .filter(|problem| problem.severity == Severity::Error)
-                .map(ToString::to_string)
-                .collect();
+            let errors = problems.filter(|problem| problem.severity == Severity::Error);
+            let errors: Vec<String> = errors.map(ToString::to_string).collect();
             if !errors.is_empty() {
                 bail!("{}", errors.join("; "));
             }
             let why = "VMware has no data for this machine".to_owned();
             return Ok(if look_again { Fetched::NeedsNetwork } else { Fetched::Absent(why) });
         }
-        let mut instance = combine::combine(base, parts, earlier, uuid);
+        let mut instance = combine::combine(base, parts, earlier, identity);
         instance.provisional =
             look_again || (!network_is_up && addresses::awaited(&instance).contains(&true));
         // Only once the network has been applied can an address come. The check-in reports a wait that failed.
@@ -190,30 +177,18 @@ fn read_keys(context: &Context, rpci: &mut Rpci, base: &mut Instance) -> Vec<Par
     let (ovf_file, properties) = ovf::find(context, keys, &mut ovf.data);
     ovf.data.reading(&ovf_file, |data, report| ovf::standard(&properties, data, report));
     keys.properties.clone_from(&properties);
-    let mut document = |key: &'static str,
-                        name: &'static str,
-                        fields: &[Field],
-                        take: fn(Vec<u8>, &mut Instance, &mut Report)| {
-        part(name, name, |data, report| match keys.decoded(key, &format!("{key}.encoding"), report) {
-            Some(bytes) => take(bytes, data, report),
-            None if report.has_errors() => data.unknown.extend(fields),
-            None => {}
-        })
-    };
     let parts = vec![
         document(
-            "metadata",
+            keys,
             "guestinfo.metadata",
             &[Field::Metadata, Field::SshKeys, Field::Network],
-            |bytes, data, report| {
-                metadata::read(&bytes, data, report);
-            },
+            metadata::read,
         ),
-        document("userdata", "guestinfo.userdata", &[Field::UserData], |bytes, data, report| {
-            data.user_data = Document::unless_blank(report.file(), bytes);
+        document(keys, "guestinfo.userdata", &[Field::UserData], |bytes, data, report| {
+            data.user_data = Document::unless_blank(report.file(), bytes.into());
         }),
-        document("vendordata", "guestinfo.vendordata", &[Field::VendorData], |bytes, data, report| {
-            data.vendor_data.extend(Document::unless_blank(report.file(), bytes));
+        document(keys, "guestinfo.vendordata", &[Field::VendorData], |bytes, data, report| {
+            data.vendor_data.extend(Document::unless_blank(report.file(), bytes.into()));
         }),
         part("guestinfo.coreos.config", "guestinfo.coreos.config.data", |data, report| {
             coreos::config(keys, data, report)
@@ -225,13 +200,25 @@ fn read_keys(context: &Context, rpci: &mut Rpci, base: &mut Instance) -> Vec<Par
     match keys.failure.take() {
         Some((_, error @ rpci::Error::NoTransport)) => debug!(context.log, "guestinfo is not read: {error}"),
         Some((key, error)) => {
-            base.reading(key, |_, report| _ = report.error(None, error.to_string()));
+            base.report(Severity::Error, &key, error.to_string());
             base.unknown.extend([Field::Metadata, Field::SshKeys, Field::Network]);
         }
         None => {}
     }
     parts
 }
+
+/// A key that holds one encoded document, with these `fields`.
+fn document(keys: &mut Guestinfo<'_>, name: &'static str, fields: &[Field], read: ReadDocument) -> Part {
+    let key = name.trim_start_matches("guestinfo.");
+    part(name, name, |data, report| match keys.decoded(key, report) {
+        Some(bytes) => read(&bytes, data, report),
+        None if report.has_errors() => data.unknown.extend(fields),
+        None => {}
+    })
+}
+
+type ReadDocument = fn(&[u8], &mut Instance, &mut Report);
 
 fn part(name: &'static str, file: &str, read: impl FnOnce(&mut Instance, &mut Report)) -> Part {
     let mut data = Instance::default();

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::guestinfo::Guestinfo;
 use super::nics::{self, NicSettings};
-use crate::base::problem::Report;
+use crate::base::problem::{Report, Severity};
 use crate::base::text::{decode_base64, quote};
 use crate::base::{Secret, xml};
 use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
-use crate::provider::seed::{Location, Seed};
+use crate::provider::seed::{File, Seed};
 
 pub const LABELS: [&str; 3] = ["OVF-TRANSPORT", "OVFENV", "OVF ENV"];
 
@@ -22,41 +22,31 @@ pub fn find(context: &Context, keys: &mut Guestinfo<'_>, instance: &mut Instance
         return Default::default();
     };
     let properties = parse(&bytes).unwrap_or_else(|error| {
-        instance.reading(&file, |_, report| _ = report.error(None, format!("{error:#}")));
+        instance.report(Severity::Error, &file, format!("{error:#}"));
         instance.unknown.extend([Field::Metadata, Field::Network]);
         Properties::new()
     });
     (file, properties)
 }
 
-fn on_a_disc(context: &Context, instance: &mut Instance) -> Option<(String, Vec<u8>)> {
-    let chosen =
-        Location::chosen(context).ok().flatten().and_then(|location| location.open(context).ok().flatten());
+fn on_a_disc(context: &Context, instance: &mut Instance) -> Option<File> {
     let devices = context.machine.devices().iter();
     let discs = devices.filter(|device| device.optical || LABELS.iter().any(|label| device.has_label(label)));
-    chosen.into_iter().chain(discs.filter_map(|device| Seed::device(device, context).ok())).find_map(
-        |mut seed| {
-            ["ovf-env.xml", "ovf_env.xml"]
-                .into_iter()
-                .find_map(|file| Some((seed.describe(file), seed.read(file, &[Field::Metadata], instance)?)))
-        },
-    )
+    let discs = discs.filter_map(|device| Seed::open(&device.path, context).ok());
+    Seed::chosen(context).ok().flatten().into_iter().chain(discs).find_map(|mut seed| {
+        ["ovf-env.xml", "ovf_env.xml"].iter().find_map(|file| seed.read(file, &[Field::Metadata], instance))
+    })
 }
 
 fn parse(bytes: &[u8]) -> anyhow::Result<Properties> {
     xml::read(bytes, |root| {
         // Sections further down describe the other VMs of the vApp.
-        let properties = xml::child(root, "PropertySection")
-            .into_iter()
-            .flat_map(|section| xml::children(section, "Property"));
+        let section = xml::child(root, "PropertySection");
+        let properties = section.into_iter().flat_map(|section| xml::children(section, "Property"));
         let pairs = properties.filter_map(|property| {
-            let attribute = |name: &str| {
-                property.attributes().find(|attribute| attribute.name() == name).map(|found| found.value())
-            };
-            Some((
-                attribute("key")?.to_owned(),
-                attribute("value").filter(|value| !value.trim().is_empty())?.to_owned(),
-            ))
+            let attribute = |name| Some(property.attributes().find(|found| found.name() == name)?.value());
+            let value = attribute("value").filter(|value| !value.trim().is_empty())?;
+            Some((attribute("key")?.to_owned(), value.to_owned()))
         });
         Ok(pairs.collect())
     })
@@ -80,9 +70,7 @@ pub fn standard(properties: &Properties, part: &mut Instance, report: &mut Repor
     }
     if let Some(data) = get("network-config") {
         let bytes = decode_base64(data).unwrap_or_else(|| data.into());
-        part.reading(format!("`network-config` in {}", report.file()), |part, report| {
-            part.read_network(&bytes, report)
-        });
+        part.read_network_file(format!("`network-config` in {}", report.file()), &bytes);
     }
     if get("seedfrom").is_some() {
         report
@@ -97,14 +85,11 @@ pub fn cloud_director(properties: &Properties, part: &mut Instance, report: &mut
     let indexes = properties.keys().filter_map(|key| key.strip_prefix("vCloud_macaddr_"));
     let nic = |index: &str| {
         let get = |key: &str| get(&format!("{key}_{index}"));
-        let mode = get("bootproto")
-            .unwrap_or(if get("ip").is_some() { "static" } else { "none" })
-            .to_ascii_lowercase();
+        let usual = if get("ip").is_some() { "static" } else { "none" };
+        let mode = get("bootproto").unwrap_or(usual).to_ascii_lowercase();
         if !["static", "dhcp", "none"].contains(&mode.as_str()) {
-            report.warn(
-                None,
-                format!("`vCloud_bootproto_{index}` is {}, and was taken for `static`", quote(&mode)),
-            );
+            let mode = quote(&mode);
+            report.warn(None, format!("`vCloud_bootproto_{index}` is {mode}, and was taken for `static`"));
         }
         let fixed = |key: &str| get(key).filter(|_| mode != "dhcp");
         NicSettings {
@@ -112,10 +97,7 @@ pub fn cloud_director(properties: &Properties, part: &mut Instance, report: &mut
             mac: get("macaddr").map(str::to_owned),
             is_primary: properties.get("vCloud_primaryNic").is_some_and(|primary| primary.trim() == index),
             dhcp4: mode == "dhcp",
-            addresses: fixed("ip")
-                .map(|address| nics::with_mask(address, get("netmask")))
-                .into_iter()
-                .collect(),
+            addresses: Vec::from_iter(fixed("ip").map(|address| nics::with_mask(address, get("netmask")))),
             gateways: fixed("gateway").into_iter().flat_map(nics::words).collect(),
             dns: [get("dns1"), get("dns2")].into_iter().flatten().flat_map(nics::words).collect(),
             search: get("suffix").into_iter().flat_map(nics::words).collect(),

@@ -71,7 +71,7 @@ impl Client {
     async fn take_an_offer(&self) -> Option<Lease> {
         let server_of = |reply: &Reply| reply.host(OptionCode::ServerIdentifier);
         let (address, server) = self.discover(|offer| offer.address().zip(server_of(offer))).await;
-        let verdict = |reply: &Reply| {
+        let ack_or_nak = |reply: &Reply| {
             if server_of(reply).is_some_and(|other| other != server) {
                 None
             } else if reply.is(MessageType::Ack) {
@@ -81,7 +81,7 @@ impl Client {
             }
         };
         let choice = [DhcpOption::RequestedIpAddress(address), DhcpOption::ServerIdentifier(server)];
-        timeout(REQUEST_WAIT, self.exchange(MessageType::Request, &choice, verdict)).await.ok()?
+        timeout(REQUEST_WAIT, self.exchange(MessageType::Request, &choice, ack_or_nak)).await.ok()?
     }
 
     /// Repeats a message until `accept` takes a reply to it.

@@ -9,7 +9,7 @@ use super::is_unicast;
 use super::reply::{MICROSOFT_ROUTES, Reply};
 
 /// Azure's usual wireserver, and IMDS.
-const PLATFORM: [Ipv4Addr; 2] = [Ipv4Addr::new(168, 63, 129, 16), Ipv4Addr::new(169, 254, 169, 254)];
+pub const PLATFORM: [Ipv4Addr; 2] = [Ipv4Addr::new(168, 63, 129, 16), Ipv4Addr::new(169, 254, 169, 254)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Route {

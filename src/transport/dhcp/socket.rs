@@ -1,4 +1,4 @@
-//! A packet socket for one link. Unlike UDP it hears an offer sent to an address that the link does
+//! A packet socket for one link. Unlike UDP it receives an offer sent to an address that the link does
 //! not have yet, whatever `rp_filter` says, and it leaves port 68 to the system's own client.
 
 use std::os::fd::AsRawFd;
@@ -17,6 +17,7 @@ use tokio::net::UdpSocket;
 
 use super::frame::{self, CLIENT_PORT, ETHERNET_BYTES, ETHERTYPE_IPV4, UDP};
 use crate::network::Nic;
+use crate::system::machine::is_synthetic;
 
 const FRAME_BYTES: usize = ETHERNET_BYTES + u16::MAX as usize;
 
@@ -32,7 +33,6 @@ impl Link {
     /// The Ethernet links of these NICs, without accelerated twins and members of bonds.
     pub fn find(nics: &[Nic]) -> Result<Vec<Self>> {
         let all: Vec<_> = getifaddrs().context("listing the links")?.collect();
-        let is_synthetic = |nic: &Nic| nic.driver.as_deref() == Some("hv_netvsc");
         let is_twin = |nic: &Nic| {
             !is_synthetic(nic) && nics.iter().any(|other| is_synthetic(other) && other.mac == nic.mac)
         };
@@ -57,7 +57,7 @@ pub struct PacketSocket {
     socket: UdpSocket,
     link: LinkAddr,
     /// A second descriptor, which outlives the first.
-    _last: ClosedAside,
+    _last: CloseInBackground,
 }
 
 impl PacketSocket {
@@ -65,7 +65,7 @@ impl PacketSocket {
         let protocol = i32::from(ETHERTYPE_IPV4.to_be()).into();
         let socket = Socket::new(Domain::PACKET, Type::RAW.nonblocking(), Some(protocol))?;
         socket.attach_filter(&only_dhcp_replies())?;
-        let _last = ClosedAside(Some(socket.try_clone()?));
+        let _last = CloseInBackground(Some(socket.try_clone()?));
         Ok(Self { socket: UdpSocket::from_std(socket.into())?, link: link.address, _last })
     }
 
@@ -109,9 +109,9 @@ fn only_dhcp_replies() -> [SockFilter; 7] {
 }
 
 /// Closing a packet socket blocks for an RCU grace period, so a thread of its own does it.
-struct ClosedAside(Option<Socket>);
+struct CloseInBackground(Option<Socket>);
 
-impl Drop for ClosedAside {
+impl Drop for CloseInBackground {
     fn drop(&mut self) {
         let socket = self.0.take();
         // If no thread can be had, the closure is dropped here, and the socket with it.

@@ -7,9 +7,10 @@ use std::cell::OnceCell;
 use std::fmt;
 use std::time::Duration;
 
+use openssl::ssl::SslConnector;
 use percent_encoding::percent_decode_str;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, LOCATION};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use tokio::sync::watch;
 
 use super::http;
@@ -18,9 +19,9 @@ use crate::base::deadline::Deadline;
 use crate::base::limits::Allowance;
 use crate::base::{Secret, text};
 use crate::config::Context;
-use tls::Tls;
 use token::{Refusal, TokenFile};
 
+const FORM_TYPE: &str = "application/x-www-form-urlencoded";
 const REDIRECTS: usize = 10;
 const WORTH_RETRYING: [u16; 7] = [408, 425, 429, 500, 502, 503, 504];
 
@@ -59,16 +60,21 @@ pub struct Downloader<'a> {
     context: &'a Context,
     /// The one origin that gets the token.
     token: Option<(String, TokenFile)>,
-    /// Made for the first request.
-    client: OnceCell<Client>,
-    tls: Tls,
+    client: OnceCell<Result<Client, Failure>>,
+    tls: OnceCell<Result<SslConnector, Failure>>,
     allowance: Allowance,
 }
 
 impl<'a> Downloader<'a> {
     pub fn new(context: &'a Context, seed_origin: Option<&str>) -> Self {
         let token = seed_origin.and_then(|origin| Some((origin.to_owned(), TokenFile::of(context)?)));
-        Self { context, token, client: OnceCell::new(), tls: Tls::default(), allowance: Allowance::default() }
+        Self {
+            context,
+            token,
+            client: OnceCell::new(),
+            tls: OnceCell::new(),
+            allowance: Allowance::default(),
+        }
     }
 
     /// The content, tried for as long as the policy allows. Errors name the URL as [`shown`] does.
@@ -108,7 +114,7 @@ impl<'a> Downloader<'a> {
         refusal: &mut Option<Refusal>,
     ) -> Result<Vec<u8>, Failure> {
         if let (Some(refusal), Some((_, file))) = (&*refusal, &self.token)
-            && refusal.stands(file, self.context)
+            && refusal.still_applies(file, self.context)
         {
             return Err(refusal.failure());
         }
@@ -122,12 +128,11 @@ impl<'a> Downloader<'a> {
             let token = token_file
                 .map(|(_, file)| file.header(self.context).map(|header| (file, header)))
                 .transpose()?;
-            let mut request =
-                self.client()?.request(if form.is_some() { Method::POST } else { Method::GET }, url.clone());
-            if let Some(form) = &form {
-                request =
-                    request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form.clone());
-            }
+            let client = on_first_use(&self.client, http::client)?;
+            let mut request = match form.clone() {
+                Some(form) => client.post(url.clone()).header(CONTENT_TYPE, FORM_TYPE).body(form),
+                None => client.get(url.clone()),
+            };
             if let Some((_, header)) = &token {
                 // This replaces the header that a password in the URL makes.
                 request = request.headers(HeaderMap::from_iter([(AUTHORIZATION, header.clone())]));
@@ -145,15 +150,14 @@ impl<'a> Downloader<'a> {
                 form = form.filter(|_| status != StatusCode::SEE_OTHER);
                 continue;
             }
-            return http::finish(response, silence, &WORTH_RETRYING, &self.allowance).await.map_err(
-                |failure| {
-                    let failure = explain(failure, token.as_ref().map(|(file, _)| *file));
-                    match token.filter(|_| status == StatusCode::UNAUTHORIZED) {
-                        Some((_, header)) => refusal.insert(Refusal::new(header, failure)).failure(),
-                        None => failure,
-                    }
-                },
-            );
+            let outcome = http::finish(response, silence, &WORTH_RETRYING, &self.allowance).await;
+            return outcome.map_err(|failure| {
+                let failure = explain(failure, token.as_ref().map(|(file, _)| *file));
+                match token.filter(|_| status == StatusCode::UNAUTHORIZED) {
+                    Some((_, header)) => refusal.insert(Refusal::new(header, failure)).failure(),
+                    None => failure,
+                }
+            });
         }
         Err(Failure::lasting(format_args!("more than the limit of {REDIRECTS} redirects")))
     }
@@ -163,16 +167,16 @@ impl<'a> Downloader<'a> {
             return http::start(request, silence).await;
         }
         let request = request.build().map_err(|error| Failure::lasting(error.without_url()))?;
-        let connector = self.tls.connector(self.context)?;
+        let connector = on_first_use(&self.tls, || tls::connector(self.context))?;
         tokio::time::timeout(silence, tls::send(request, connector)).await.map_err(http::silent)?
     }
+}
 
-    fn client(&self) -> Result<&Client, Failure> {
-        match self.client.get() {
-            Some(client) => Ok(client),
-            None => http::client().map(|client| self.client.get_or_init(|| client)).map_err(Failure::lasting),
-        }
-    }
+fn on_first_use<T>(
+    cell: &OnceCell<Result<T, Failure>>,
+    make: impl Fn() -> anyhow::Result<T>,
+) -> Result<&T, Failure> {
+    cell.get_or_init(|| make().map_err(Failure::lasting)).as_ref().map_err(Failure::clone)
 }
 
 fn explain(failure: Failure, sent: Option<&TokenFile>) -> Failure {

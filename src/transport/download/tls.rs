@@ -1,6 +1,5 @@
 //! One request over TLS. It is apart from the plain client so that only HTTPS pays for loading certificates.
 
-use std::cell::OnceCell;
 use std::pin::Pin;
 
 use anyhow::{Context, Result, ensure};
@@ -16,15 +15,6 @@ use crate::config::Context as RunContext;
 use crate::transport::http::{AGENT, unreachable};
 use crate::transport::retry::Failure;
 
-#[derive(Default)]
-pub struct Tls(OnceCell<Result<SslConnector, Failure>>);
-
-impl Tls {
-    pub fn connector(&self, context: &RunContext) -> Result<&SslConnector, Failure> {
-        self.0.get_or_init(|| connector(context).map_err(Failure::lasting)).as_ref().map_err(Failure::clone)
-    }
-}
-
 pub async fn send(request: Request, connector: &SslConnector) -> Result<Response, Failure> {
     let url = request.url().clone();
     let authority = url.host_str().unwrap_or_default();
@@ -33,22 +23,14 @@ pub async fn send(request: Request, connector: &SslConnector) -> Result<Response
         .await
         .map_err(|error| unreachable(&error))?;
     let _ = tcp.set_nodelay(true);
-    let session = connector
-        .configure()
-        .and_then(|settings| settings.into_ssl(host))
-        .and_then(|ssl| SslStream::new(ssl, tcp));
-    let mut stream = session.map_err(Failure::lasting)?;
+    let ssl = connector.configure().and_then(|settings| settings.into_ssl(host)).map_err(Failure::lasting)?;
+    let mut stream = SslStream::new(ssl, tcp).map_err(Failure::lasting)?;
     if let Err(error) = Pin::new(&mut stream).connect().await {
-        return Err(match stream.ssl().verify_result() {
-            X509VerifyResult::OK => {
-                match error.ssl_error().and_then(|stack| stack.errors().first()?.reason()) {
-                    Some(reason) if !reason.contains("eof") => {
-                        Failure::lasting(format_args!("TLS failed: {reason}"))
-                    }
-                    _ => Failure::transient("the connection was cut during the TLS handshake"),
-                }
-            }
-            verdict => Failure::lasting(explain(verdict.error_string())),
+        let verified = stream.ssl().verify_result();
+        return Err(match error.ssl_error().and_then(|stack| stack.errors().first()?.reason()) {
+            _ if verified != X509VerifyResult::OK => Failure::lasting(explain(verified.error_string())),
+            Some(reason) if !reason.contains("eof") => Failure::lasting(format!("TLS failed: {reason}")),
+            _ => Failure::transient("the connection was cut during the TLS handshake"),
         });
     }
 
@@ -66,30 +48,27 @@ pub async fn send(request: Request, connector: &SslConnector) -> Result<Response
 }
 
 /// Trusts the system's authorities, and the configured one.
-fn connector(context: &RunContext) -> Result<SslConnector> {
+pub fn connector(context: &RunContext) -> Result<SslConnector> {
     let mut builder = SslConnector::builder(SslMethod::tls_client())?;
     if let Some(path) = &context.config.ca_file {
-        let pem = context
-            .root
-            .read(path)
-            .with_context(|| format!("`ca_file` {path}"))?
-            .with_context(|| format!("`ca_file` {path} is missing"))?;
+        let pem = context.root.read(path).with_context(|| format!("`ca_file` {path}"))?;
+        let pem = pem.with_context(|| format!("`ca_file` {path} is missing"))?;
         let certificates = X509::stack_from_pem(&pem).unwrap_or_default();
         ensure!(!certificates.is_empty(), "`ca_file` {path} holds no PEM certificate");
-        certificates
-            .into_iter()
-            .try_for_each(|certificate| builder.cert_store_mut().add_cert(certificate))?;
+        for certificate in certificates {
+            builder.cert_store_mut().add_cert(certificate)?;
+        }
     }
     Ok(builder.build())
 }
 
-fn explain(verdict: &str) -> String {
-    let remedy = match verdict {
-        _ if verdict.contains("not yet valid") || verdict.contains("expired") => {
+fn explain(reason: &str) -> String {
+    let remedy = match reason {
+        _ if reason.contains("not yet valid") || reason.contains("expired") => {
             "check the certificate's dates and this machine's clock"
         }
-        _ if verdict.contains("mismatch") => "the URL must name the host as the certificate does",
+        _ if reason.contains("mismatch") => "the URL must name the host as the certificate does",
         _ => "for a private authority, set `ca_file` in Firstlight's configuration",
     };
-    format!("the server's certificate is not trusted ({verdict}); {remedy}")
+    format!("the server's certificate is not trusted ({reason}); {remedy}")
 }

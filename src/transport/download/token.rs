@@ -10,6 +10,7 @@ use reqwest::header::HeaderValue;
 use crate::base::deadline::Deadline;
 use crate::base::{limits, text};
 use crate::config::Context;
+use crate::transport::http;
 use crate::transport::retry::{Again, Failure};
 
 const CREDENTIAL: &str = "firstlight.token";
@@ -25,18 +26,14 @@ pub enum TokenFile {
 
 impl TokenFile {
     pub fn of(context: &Context) -> Option<Self> {
-        let credential = || {
-            Some(PathBuf::from(env::var_os("CREDENTIALS_DIRECTORY")?).join(CREDENTIAL))
-                .filter(|path| path.exists())
-        };
-        let configured = || context.config.token_file.clone().map(Self::Configured);
-        context
-            .choices
-            .token_file
-            .clone()
-            .map(Self::Outside)
-            .or_else(configured)
-            .or_else(|| credential().map(Self::Outside))
+        if let Some(path) = &context.choices.token_file {
+            return Some(Self::Outside(path.clone()));
+        }
+        if let Some(path) = &context.config.token_file {
+            return Some(Self::Configured(path.clone()));
+        }
+        let credential = PathBuf::from(env::var_os("CREDENTIALS_DIRECTORY")?).join(CREDENTIAL);
+        credential.exists().then_some(Self::Outside(credential))
     }
 
     /// The `Authorization` header. A file that is missing or empty may be yet to come, as from a TPM service.
@@ -53,18 +50,11 @@ impl TokenFile {
         let text = text::decode(&bytes).unwrap_or("\n\n?".into());
         let token = text.trim().trim_start_matches("Bearer ");
         if token.is_empty() {
-            return Err(Failure {
-                again: Again::WhenReady,
-                ..Failure::transient(format_args!("{self} is missing or empty"))
-            });
+            let failure = Failure::transient(format_args!("{self} is missing or empty"));
+            return Err(Failure { again: Again::WhenReady, ..failure });
         }
-        let header = HeaderValue::try_from(format!("Bearer {token}"))
-            .ok()
-            .filter(|_| token.bytes().all(|byte| byte.is_ascii_graphic()));
-        let mut header =
-            header.ok_or_else(|| Failure::lasting(format_args!("{self} does not hold one word of ASCII")))?;
-        header.set_sensitive(true);
-        Ok(header)
+        http::secret_header("Bearer ", token.as_bytes())
+            .ok_or_else(|| Failure::lasting(format_args!("{self} does not hold one word of ASCII")))
     }
 }
 
@@ -94,7 +84,7 @@ impl Refusal {
         Failure { again, ..self.failure.clone() }
     }
 
-    pub fn stands(&self, file: &TokenFile, context: &Context) -> bool {
+    pub fn still_applies(&self, file: &TokenFile, context: &Context) -> bool {
         !file.header(context).is_ok_and(|token| token != self.token)
     }
 }

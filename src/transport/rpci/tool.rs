@@ -8,7 +8,7 @@ use super::{Reply, Transport};
 use crate::base::deadline::Deadline;
 use crate::system::tool::{Tool, find_on_path};
 
-/// A call takes milliseconds. The least is for a report that follows a wait to the deadline.
+/// A call takes milliseconds. The lower limit is for a report that follows a wait to the deadline.
 const TIME_LIMIT: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(20)];
 
 pub struct Program {

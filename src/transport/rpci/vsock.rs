@@ -34,7 +34,7 @@ impl Transport for Vsock {
     }
 
     fn request(&mut self, text: &str, deadline: Deadline) -> Result<Reply> {
-        // The host may have closed a connection that was kept; a fresh one gets the last word.
+        // The host may have closed a connection that was kept; only a failure on a fresh one counts.
         if let Some(reply) = self.connection.as_mut().and_then(|socket| exchange(socket, text).ok()) {
             return Ok(reply);
         }

@@ -30,7 +30,8 @@ const PLATFORM_NAMES: [&str; 3] = ["TenantEncryptionCert", "Windows Azure", "Lin
 /// The throwaway certificate to which the WireServer encrypts its reply.
 pub struct Transport {
     key: PKey<Private>,
-    header: String,
+    /// The value of `x-ms-guest-agent-public-x509-cert`.
+    pub header: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,11 +50,6 @@ impl Transport {
             Ok(Self { header: STANDARD.encode(self_signed(&key)?.to_der()?), key })
         };
         generate().context("cannot make the transport certificate")
-    }
-
-    /// The value of `x-ms-guest-agent-public-x509-cert`.
-    pub fn header(&self) -> &str {
-        &self.header
     }
 
     /// The login keys in a `CertificateFile`: those with these fingerprints or, if none is known,

@@ -18,7 +18,7 @@ impl Fabric {
     fn new() -> Option<Self> {
         let fabric =
             tools::available(&["openssl", "ssh-keygen"]).then(|| Self(tempfile::tempdir().unwrap()))?;
-        fabric.write("transport.der", STANDARD.decode(TRANSPORT.header()).unwrap());
+        fabric.write("transport.der", STANDARD.decode(&TRANSPORT.header).unwrap());
         Some(fabric)
     }
 

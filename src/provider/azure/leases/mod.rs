@@ -79,11 +79,8 @@ pub fn candidates(machine: &Machine) -> Vec<Candidate> {
                 && dhcp::is_unicast(address)
                 && found.iter().all(|earlier| earlier.address != address)
             {
-                found.push(Candidate {
-                    address,
-                    fresh: path.starts_with("run/"),
-                    origin: format!("/{path}"),
-                });
+                let (fresh, origin) = (path.starts_with("run/"), format!("/{path}"));
+                found.push(Candidate { address, fresh, origin });
             }
         }
     }

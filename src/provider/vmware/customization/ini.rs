@@ -54,13 +54,11 @@ impl Ini {
 
     /// Warns about each setting that nobody asked for.
     pub fn finish(&self, report: &mut Report) {
-        for ((section, key), setting) in
-            self.0.iter().filter(|(_, setting)| !setting.taken.get() && !setting.value.is_empty())
-        {
-            report.warn(
-                setting.at,
-                format!("{} is not supported and was ignored", quote(&format!("[{section}] {key}"))),
-            );
+        for ((section, key), setting) in &self.0 {
+            if !setting.taken.get() && !setting.value.is_empty() {
+                let name = quote(&format!("[{section}] {key}"));
+                report.warn(setting.at, format!("{name} is not supported and was ignored"));
+            }
         }
     }
 }

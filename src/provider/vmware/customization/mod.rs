@@ -10,12 +10,13 @@ use slog::info;
 use tokio::time::sleep;
 
 use super::metadata;
-use crate::base::problem::{Report, has_errors};
+use crate::base::problem::has_errors;
 use crate::base::text::quote;
 use crate::base::yaml;
 use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
 use crate::system::machine::Machine;
+use crate::transport::retry::poll_until;
 use crate::transport::rpci::Rpci;
 use ini::Ini;
 
@@ -34,7 +35,7 @@ const NETWORK_FAILURE: u8 = 101;
 const CONNECT_NICS: u8 = 103;
 const QUERY_NICS: u8 = 104;
 
-/// A package that was handed over in this boot, and is owed a status.
+/// A package that was handed over in this boot. The host waits for its status.
 pub struct Package {
     /// The NICs that the host disconnected, as it numbers them.
     nics: Option<String>,
@@ -53,19 +54,15 @@ pub fn is_present(machine: &Machine) -> bool {
 /// Tools hands the files over only if it has the plugin, finds `cloud-init`, and is told to.
 pub fn may_arrive(Context { root, config, .. }: &Context) -> bool {
     let is_disabled = |file: &Document| {
-        yaml::parse(file.bytes.expose(), &mut Report::new(""))?.get("disable_vmware_customization")?.boolean()
+        yaml::parse_or_null(file.bytes.expose()).get("disable_vmware_customization")?.boolean()
     };
     let has_plugin = || {
-        let architectures = root
-            .list("/usr/lib")
-            .into_iter()
-            .filter(|name| name.contains("-linux-"))
-            .map(|name| format!("/usr/lib/{name}"));
-        architectures.chain(["/usr/lib".into(), "/usr/lib64".into()]).any(|dir| {
-            ["open-vm-tools", "vmware-tools"]
-                .iter()
-                .any(|tools| root.exists(format!("{dir}/{tools}/plugins/vmsvc/libdeployPkgPlugin.so")))
-        })
+        let mut folders = vec!["lib".to_owned(), "lib64".to_owned()];
+        let architectures = root.list("/usr/lib").into_iter().filter(|name| name.contains("-linux-"));
+        folders.extend(architectures.map(|name| format!("lib/{name}")));
+        let is_in =
+            |lib, tools| root.exists(format!("/usr/{lib}/{tools}/plugins/vmsvc/libdeployPkgPlugin.so"));
+        folders.iter().any(|lib| is_in(lib, "open-vm-tools") || is_in(lib, "vmware-tools"))
     };
     root.exists("/usr/bin/cloud-init")
         && config.cloud_cfg.iter().rev().find_map(is_disabled) == Some(false)
@@ -77,12 +74,7 @@ pub async fn await_hand_over(context: &Context) {
         return;
     }
     info!(context.log, "waiting up to {} s for VMware Tools to hand over cust.cfg", HAND_OVER_WAIT.as_secs());
-    let arrival = async {
-        while !is_present(&context.machine) {
-            sleep(POLL).await;
-        }
-    };
-    context.deadline.within(HAND_OVER_WAIT).bound(arrival).await;
+    context.deadline.within(HAND_OVER_WAIT).bound(poll_until(POLL, || is_present(&context.machine))).await;
 }
 
 pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {

@@ -23,10 +23,8 @@ pub fn read(ini: &Ini, part: &mut Instance, report: &mut Report) {
     part.read_id(ini.get("MISC", "INSTANCE-ID").map(Node::from_text).as_ref(), report);
     let domain = ini.get("NETWORK", "DOMAINNAME");
     if let Some(host) = ini.get("NETWORK", "HOSTNAME") {
-        let full = domain
-            .filter(|_| !host.contains('.'))
-            .map_or(host.to_owned(), |domain| format!("{host}.{domain}"));
-        part.offer_hostname(&full, None, report);
+        let domain = domain.filter(|_| !host.contains('.')).map(|domain| format!(".{domain}"));
+        part.offer_hostname(&format!("{host}{}", domain.unwrap_or_default()), None, report);
     }
     part.timezone = ini.get("DATETIME", "TIMEZONE").map(str::to_owned);
 
@@ -66,10 +64,8 @@ fn nic(ini: &Ini, label: String, report: &mut Report) -> NicSettings {
     let gateways: Vec<String> = get("GATEWAY").into_iter().flat_map(nics::words).collect();
     let uses_dhcp = is("BOOTPROTO", "dhcp") || (get("BOOTPROTO").is_none() && address.is_none());
     if let Some(other) = get("BOOTPROTO").filter(|_| !uses_dhcp && !is("BOOTPROTO", "static")) {
-        report.warn(
-            None,
-            format!("`BOOTPROTO` of {} is {}, and was taken for `static`", quote(&label), quote(other)),
-        );
+        let (label, other) = (quote(&label), quote(other));
+        report.warn(None, format!("`BOOTPROTO` of {label} is {other}, and was taken for `static`"));
     }
     let is_static = has_ipv4 && !uses_dhcp;
     let ipv6 = ini.list(&label, "IPv6ADDR").map(|(index, address)| {
