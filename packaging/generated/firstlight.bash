@@ -84,7 +84,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -134,7 +134,7 @@ _firstlight() {
                     return 0
                     ;;
                 --provider)
-                    COMPREPLY=($(compgen -W "azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -180,7 +180,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -226,7 +226,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -272,7 +272,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -318,7 +318,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -364,7 +364,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -554,7 +554,7 @@ _firstlight() {
                     return 0
                     ;;
                 --provider)
-                    COMPREPLY=($(compgen -W "azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -600,7 +600,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --seed)

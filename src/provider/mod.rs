@@ -1,5 +1,6 @@
 //! Platforms. A provider detects, fetches and reports; it returns data and writes no files.
 
+mod aws;
 pub(crate) mod azure;
 mod config_url;
 mod detect;
@@ -25,6 +26,7 @@ use crate::instance::{Instance, NetworkData};
 /// Every platform. Where two show the same kind of evidence, the first wins.
 pub fn all() -> Vec<Box<dyn Provider>> {
     vec![
+        Box::new(aws::AWS),
         Box::new(azure::Azure::default()),
         Box::new(azure::Azure::stack()),
         Box::new(nocloud::NoCloud),

@@ -12,6 +12,7 @@ mod scratch;
 mod tools;
 
 mod addresses;
+mod aws;
 mod config_url;
 mod faults;
 mod https;
