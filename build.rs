@@ -11,8 +11,9 @@ use std::{env, fs, io};
 const RECORDS: [&str; 2] = ["packaging/commit", ".cargo_vcs_info.json"];
 
 fn main() -> io::Result<()> {
-    // By its whole path, so that another checkout with the same target folder runs the script again.
-    watch(env::current_dir()?.join("build.rs"));
+    // Cargo shortens a watched path that is inside the package. In another checkout with the same target
+    // folder it is outside, so the script runs again. That takes Cargo's own spelling, links unresolved.
+    watch(Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("build.rs"));
     let fixed = |commit: String| format!("last_entry(b\"- {commit}\")");
     let expression = match (recorded_commit(), git(&["rev-parse", "HEAD"])) {
         (Some(commit), _) => fixed(commit),

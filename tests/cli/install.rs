@@ -71,25 +71,35 @@ fn checkouts_that_share_a_target_folder_each_name_their_own_commit() {
     let library = "pub mod cli {
         pub fn main(version: &str) -> std::process::ExitCode { print!(\"{version}\"); 0.into() }
     }";
+    let manifest = "[package]\nname = 'firstlight'\nversion = '1.0.0'\nedition = '2024'\n";
+    let git = |name: &str, words: &str| {
+        let mut git = tools::command("git");
+        git.env_clear().current_dir(scratch.root.join(name));
+        tools::run(git.args(["-c", "user.name=test", "-c", "user.email="]).args(words.split(' ')))
+    };
+    // All are older than the first build, so their times cannot tell Cargo that they differ.
     for name in ["first", "second"] {
-        let manifest = "[package]\nname = 'firstlight'\nversion = '1.0.0'\nedition = '2024'\n";
         scratch.put(&format!("{name}/Cargo.toml"), manifest).put(&format!("{name}/src/lib.rs"), library);
         for file in ["build.rs", "src/main.rs"] {
             scratch.put(&format!("{name}/{file}"), fs::read(format!("{SOURCE}/{file}")).unwrap());
         }
+        git(name, "init");
+        git(name, "add .");
+        git(name, &format!("commit --message={name}"));
     }
-    for name in ["first", "second"] {
-        let checkout = scratch.root.join(name);
-        let git = |words: &str| {
-            let mut git = tools::command("git");
-            git.env_clear().current_dir(&checkout).args(["-c", "user.name=test", "-c", "user.email="]);
-            tools::run(git.args(words.split(' ')))
-        };
-        git("init");
-        git(&format!("commit --allow-empty --message={name}"));
+    git("second", "worktree add ../worktree");
+    git("worktree", "commit --allow-empty --message=worktree");
+    std::os::unix::fs::symlink("first", scratch.root.join("link")).unwrap();
+
+    let names_its_commit = |name: &str| {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(&checkout).args(["run", "--offline", "--target-dir"]).arg(scratch.path("target"));
-        assert_eq!(tools::run(&mut cargo), format!("1.0.0 ({})", &git("rev-parse HEAD")[..12]));
-        fs::remove_dir_all(&checkout).unwrap();
+        cargo.args(["run", "--offline", "--manifest-path"]).arg(scratch.root.join(name).join("Cargo.toml"));
+        let version = tools::run(cargo.arg("--target-dir").arg(scratch.path("target")));
+        assert_eq!(version, format!("1.0.0 ({})", &git(name, "rev-parse HEAD")[..12]), "{name}");
+    };
+    for name in ["link", "second", "worktree", "first"] {
+        names_its_commit(name);
     }
+    fs::remove_dir_all(scratch.root.join("first")).unwrap();
+    names_its_commit("second");
 }
