@@ -1,22 +1,12 @@
 //! Times the release binary as a whole process. `make bench BENCH=azure` picks benchmarks by name.
 
-#[path = "../../tests/support/openchami.rs"]
-mod chami;
-#[path = "../../tests/support/fabric.rs"]
-mod fabric;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+use support::{openchami as chami, *};
+
 #[allow(dead_code, unused_imports, reason = "the boot tests use the rest")]
 #[path = "../../tests/boot/harness/mod.rs"]
 mod harness;
-#[path = "../../tests/support/http.rs"]
-mod http;
-#[path = "../../tests/support/images.rs"]
-mod images;
-#[path = "../../tests/support/namespace.rs"]
-mod namespace;
-#[path = "../../tests/support/scratch.rs"]
-mod scratch;
-#[path = "../../tests/support/tools.rs"]
-mod tools;
 
 mod azure;
 mod boot;

@@ -1,17 +1,8 @@
 //! The shipped binary on a mock Azure, in a network namespace where the mock holds the real addresses.
 
-#[path = "../support/fabric.rs"]
-mod fabric;
-#[path = "../support/http.rs"]
-mod http;
-#[path = "../support/images.rs"]
-mod images;
-#[path = "../support/namespace.rs"]
-mod namespace;
-#[path = "../support/scratch.rs"]
-mod scratch;
-#[path = "../support/tools.rs"]
-mod tools;
+#[path = "../support/mod.rs"]
+mod support;
+use support::*;
 
 mod afterburn;
 mod check_in;

@@ -1,11 +1,8 @@
 //! Our files, read by the backends' own tools in the boot tests' Debian tree. Needs root.
 
-#[path = "../support/models.rs"]
-mod models;
-#[path = "../support/namespace.rs"]
-mod namespace;
-#[path = "../support/tools.rs"]
-mod tools;
+#[path = "../support/mod.rs"]
+mod support;
+use support::*;
 
 mod dracut;
 mod ifupdown;

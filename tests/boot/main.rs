@@ -1,14 +1,10 @@
 //! Boots a Debian guest under QEMU with the built binary and its units. See docs/testing.md.
 
-#[path = "../support/openchami.rs"]
-mod chami;
-#[path = "../support/fabric.rs"]
-mod fabric;
+#[path = "../support/mod.rs"]
+mod support;
+use support::{openchami as chami, *};
+
 mod harness;
-#[path = "../support/http.rs"]
-mod http;
-#[path = "../support/rpctool.rs"]
-mod rpctool;
 
 mod azure;
 mod comparison;

@@ -1,13 +1,8 @@
 //! The shipped binary, against scratch roots and machines.
 
-#[path = "../support/images.rs"]
-mod images;
-#[path = "../support/rpctool.rs"]
-mod rpctool;
-#[path = "../support/scratch.rs"]
-mod scratch;
-#[path = "../support/tools.rs"]
-mod tools;
+#[path = "../support/mod.rs"]
+mod support;
+use support::*;
 
 mod accounts;
 mod afterburn;

@@ -1,11 +1,8 @@
 //! The shipped binary, cut off or starved at every point. Each test compares with an undisturbed run.
 
-#[path = "../support/namespace.rs"]
-mod namespace;
-#[path = "../support/scratch.rs"]
-mod scratch;
-#[path = "../support/tools.rs"]
-mod tools;
+#[path = "../support/mod.rs"]
+mod support;
+use support::*;
 
 mod account_tools;
 mod case;

@@ -1,9 +1,8 @@
 //! Our DHCP client against dnsmasq and a hand-made server, each at the far end of a veth.
 
-#[path = "../support/namespace.rs"]
-mod namespace;
-#[path = "../support/tools.rs"]
-mod tools;
+#[path = "../support/mod.rs"]
+mod support;
+use support::*;
 
 mod asking;
 mod bad_server;

@@ -2,10 +2,9 @@
 //!
 //! An input that crashed goes into its folder under `corpus/`, where every run tries it as it is.
 
-#[path = "../support/images.rs"]
-mod images;
-#[path = "../support/tools.rs"]
-mod tools;
+#[path = "../support/mod.rs"]
+mod support;
+use support::*;
 
 mod campaign;
 mod media;

@@ -1,9 +1,8 @@
 //! Seed media, made by the tools that people and platforms use.
 
-#[path = "../support/images.rs"]
-mod images;
-#[path = "../support/tools.rs"]
-mod tools;
+#[path = "../support/mod.rs"]
+mod support;
+use support::*;
 
 mod damage;
 mod folders;

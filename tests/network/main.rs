@@ -1,7 +1,8 @@
 //! Network data from input text to backend files, without touching the system.
 
-#[path = "../support/models.rs"]
-mod models;
+#[path = "../support/mod.rs"]
+mod shared;
+use shared::models;
 
 mod backend;
 mod bad_input;

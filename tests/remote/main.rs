@@ -1,15 +1,8 @@
 //! The shipped binary against seeds on mock servers: on loopback, or in a network namespace.
 
-#[path = "../support/openchami.rs"]
-mod chami;
-#[path = "../support/http.rs"]
-mod http;
-#[path = "../support/namespace.rs"]
-mod namespace;
-#[path = "../support/scratch.rs"]
-mod scratch;
-#[path = "../support/tools.rs"]
-mod tools;
+#[path = "../support/mod.rs"]
+mod support;
+use support::{openchami as chami, *};
 
 mod addresses;
 mod aws;

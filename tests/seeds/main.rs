@@ -1,7 +1,8 @@
 //! Seeds and systems that could cost the owner the login.
 
-#[path = "../support/scratch.rs"]
-mod scratch;
+#[path = "../support/mod.rs"]
+mod support;
+use support::*;
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;

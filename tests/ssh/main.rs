@@ -1,7 +1,8 @@
 //! SSH key lines and `authorized_keys`.
 
-#[path = "../support/tools.rs"]
-mod tools;
+#[path = "../support/mod.rs"]
+mod support;
+use support::*;
 
 mod keygen;
 mod lines;

@@ -1,14 +1,9 @@
 //! A mock of Azure's fabric: the WireServer, IMDS and Stack's identity endpoint. It refuses what the
-//! real ones refuse. Include beside `mod http`, in a network namespace that holds [`ADDRESSES`].
-#![allow(dead_code, reason = "each test binary uses its own part")]
+//! real ones refuse. Start it in a network namespace that holds [`ADDRESSES`].
 
-#[path = "fabric/certificates.rs"]
 pub mod certificates;
-#[path = "fabric/imds.rs"]
 mod imds;
-#[path = "fabric/ovf.rs"]
 pub mod ovf;
-#[path = "fabric/wireserver.rs"]
 mod wireserver;
 
 use std::collections::{HashMap, VecDeque};

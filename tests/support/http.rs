@@ -1,5 +1,4 @@
 //! A threaded HTTP/1.1 server that plays a metadata service, well or badly.
-#![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};

@@ -1,5 +1,4 @@
-//! Seed images made by the real tools. Include with `#[path]`, beside `mod tools`.
-#![allow(dead_code, reason = "each test binary uses its own part")]
+//! Seed images made by the real tools.
 
 use std::fs::{self, File};
 use std::path::Path;

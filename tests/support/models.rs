@@ -1,7 +1,6 @@
-//! Random networks that use every part of the model. Include with `#[path]`.
+//! Random networks that use every part of the model.
 //!
 //! Structs are built in full, so a new field does not compile until it is generated here.
-#![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::fmt::Debug;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};

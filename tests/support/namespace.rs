@@ -1,13 +1,11 @@
-//! A private network for one test. Include with `#[path = "../support/namespace.rs"] mod namespace;`,
-//! beside `tools`.
-#![allow(dead_code, reason = "each test binary uses its own part")]
+//! A private network for one test.
 
 use std::{env, thread};
 
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 
-use crate::tools;
+use super::tools;
 
 const RERUN: &str = "FIRSTLIGHT_TEST_RERUN";
 

@@ -1,14 +1,13 @@
-//! OpenCHAMI's cloud-init server, in its old and its current shape. Include as `chami`, beside `http`.
+//! OpenCHAMI's cloud-init server, in its old and its current shape.
 //!
 //! The real server knows a node by its source address. Here every node is on loopback, so a path that
 //! starts with `/N` stands for node N, and any other for node 1.
-#![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use openssl::ssl::SslAcceptor;
 
-use crate::http::{Exchange, Reply, Request, Server};
+use super::http::{Exchange, Reply, Request, Server};
 
 pub const MAC: &str = "52:54:00:0c:4a:01";
 pub const XNAME: &str = "x3000c1s7b53";

@@ -1,5 +1,4 @@
-//! A scratch root and machine, and the shipped binary aimed at them. Include beside `mod tools`.
-#![allow(dead_code, reason = "each test binary uses its own part")]
+//! A scratch root and machine, and the shipped binary aimed at them.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,4 +1,4 @@
-//! Outside programs that tests use. Include with `#[path = "../support/tools.rs"] mod tools;`.
+//! Outside programs that tests use. The library's own tests include this file alone.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::env;
