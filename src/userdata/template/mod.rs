@@ -1,61 +1,98 @@
 //! Jinja, set up as cloud-init sets it up, but bounded and with no silent gaps.
 
-pub mod trial;
+pub mod child;
 mod values;
 mod variables;
+
+use std::collections::BTreeSet;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Rest, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, State, UndefinedBehavior, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
 
 use super::format::{self, Format};
 use super::piece::{Lines, Piece, count_lines};
 use super::{PLACEHOLDER_USED, Sources, UNRENDERED};
 use crate::base::limits;
-use crate::base::problem::{Position, Report};
-use trial::Job;
+use crate::base::problem::{Position, Problem, Report};
+pub use child as trial;
+use values::PLACEHOLDER;
+
+#[derive(Serialize, Deserialize)]
+struct Job {
+    source: String,
+    /// The lines of the piece that come before `source`.
+    header_lines: u32,
+    variables: Map<String, Json>,
+    unknown_variables: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Outcome {
+    /// The text, and the template's line for each of its lines.
+    rendered: Option<(String, Vec<u32>)>,
+    problems: Vec<Problem>,
+}
 
 /// The piece with its header removed and the rest rendered.
 pub fn render<'a>(piece: Piece<'a>, sources: &Sources<'_>, report: &mut Report) -> Option<Piece<'a>> {
     let text = piece.text(report)?;
     let (first, rest) = text.trim_start().split_once('\n').unwrap_or((text.trim_start(), ""));
     let source = if format::is_template_header(first) { rest } else { &text };
-    let skipped = count_lines(&text.as_bytes()[..text.len() - source.len()]);
-    let at = |line: usize| Position::new(line + skipped as usize, 1);
-
-    let job = Job {
-        source: source.to_owned(),
-        variables: variables::all(sources),
-        unknown_variables: sources.unknown_variables,
-    };
-    if !trial::is_bounded(&job) {
+    let header_lines = count_lines(&text.as_bytes()[..text.len() - source.len()]);
+    let (variables, unknown_variables) = (variables::all(sources), sources.unknown_variables);
+    let job = Job { source: source.to_owned(), header_lines, variables, unknown_variables };
+    let Some(Outcome { rendered, problems }) = child::run(&job) else {
         report.error(None, "the template goes past the limit on time or memory");
         return None;
+    };
+    for problem in problems {
+        report.add(problem.severity, problem.position, problem.message).hint = problem.hint;
     }
-    // An error holds the template's values, so it has to be freed on the deep stack too.
-    let rendered = on_deep_stack(|| {
-        evaluate(&job).map_err(|error| (error.kind(), error.detail().map(str::to_owned), error.line()))
-    });
-    let (output, spans) = rendered
-        .map_err(|(kind, detail, line)| {
-            explain(kind, &detail.unwrap_or_default(), line.map(at), sources, report)
-        })
-        .ok()?;
-    if output.len() > limits::DOCUMENT_BYTES {
-        report.error(None, format!("the template's output is {}", limits::too_large()));
-        return None;
-    }
-    if sources.unknown_variables {
-        let is_guess = |span: &&OutputSpan| {
-            output.get(span.output_range()).is_some_and(|it| it.to_lowercase().contains(values::PLACEHOLDER))
-        };
-        let lines: std::collections::BTreeSet<_> =
-            spans.iter().filter(is_guess).map(OutputSpan::line).collect();
-        lines.into_iter().for_each(|line| _ = report.note(at(line), PLACEHOLDER_USED));
-    }
-    let lines = Lines { before: piece.lines.before + skipped, sources: source_lines(&output, &spans) };
+    let (output, sources) = rendered?;
+    let lines = Lines { before: piece.lines.before + header_lines, sources };
     let declared = piece.declared.filter(|format| *format != Format::Template);
     Some(Piece { lines, declared, ..piece.replaced(output.into_bytes()) })
+}
+
+/// Renders a template that is not user-data. `None` on any error, such as printing an undefined name.
+#[allow(dead_code)]
+pub fn fill(source: &str, variables: Map<String, Json>) -> Option<String> {
+    let job = Job { source: source.to_owned(), header_lines: 0, variables, unknown_variables: false };
+    child::run(&job)?.rendered.map(|(text, _)| text)
+}
+
+impl Job {
+    fn run(&self) -> Outcome {
+        // An error holds the template's values, so it has to be freed on the deep stack too.
+        on_deep_stack(|| {
+            let mut report = Report::new("");
+            Outcome { rendered: self.render(&mut report), problems: report.into_problems() }
+        })
+    }
+
+    fn render(&self, report: &mut Report) -> Option<(String, Vec<u32>)> {
+        let (output, spans) = evaluate(self).map_err(|error| explain(&error, self, report)).ok()?;
+        if output.len() > limits::DOCUMENT_BYTES {
+            report.error(None, format!("the template's output is {}", limits::too_large()));
+            return None;
+        }
+        if self.unknown_variables {
+            let is_guess = |span: &&OutputSpan| {
+                output.get(span.output_range()).is_some_and(|it| it.to_lowercase().contains(PLACEHOLDER))
+            };
+            let lines: BTreeSet<_> = spans.iter().filter(is_guess).map(OutputSpan::line).collect();
+            lines.into_iter().for_each(|line| _ = report.note(self.position(line), PLACEHOLDER_USED));
+        }
+        let lines = source_lines(&output, &spans);
+        Some((output, lines))
+    }
+
+    fn position(&self, line: usize) -> Position {
+        Position::new(line + self.header_lines as usize, 1)
+    }
 }
 
 /// A loop can nest a list as deep as its fuel lasts, and freeing that recurses. Unused stack costs no memory.
@@ -115,9 +152,10 @@ fn source_lines(output: &str, spans: &[OutputSpan]) -> Vec<u32> {
 }
 
 /// Gives the library's detail only for the kinds of error where it holds names, and no values.
-fn explain(kind: ErrorKind, detail: &str, at: Option<Position>, sources: &Sources<'_>, report: &mut Report) {
+fn explain(error: &Error, job: &Job, report: &mut Report) {
+    let (detail, at) = (error.detail().unwrap_or_default(), error.line().map(|line| job.position(line)));
     let undefined = detail.split_once("` is undefined").and_then(|(start, _)| start.rsplit_once('`'));
-    match (kind, undefined) {
+    match (error.kind(), undefined) {
         (ErrorKind::OutOfFuel, _) => {
             _ = report.error(at, "the template does more than the limit on its work")
         }
@@ -134,7 +172,7 @@ fn explain(kind: ErrorKind, detail: &str, at: Option<Position>, sources: &Source
             report.error(at, "the template goes past the limit on size or nesting");
         }
         // The placeholder may be to blame.
-        _ if sources.unknown_variables => {
+        _ if job.unknown_variables => {
             report.note(at, UNRENDERED);
         }
         (ErrorKind::UnknownMethod, _) => _ = report.error(at, format!("the template failed: {detail}")),

@@ -97,3 +97,11 @@ fn unknown_variables_become_placeholders() {
     let lines: Vec<_> = expanded.problems.iter().map(|note| note.position.unwrap().line).collect();
     assert_eq!(lines, [3, 4]);
 }
+
+#[test]
+fn filling_fails_on_an_undefined_name() {
+    let fill =
+        |source| crate::userdata::template::fill(source, [("a".into(), json!(1))].into_iter().collect());
+    assert_eq!(fill("{{ a }}\n").as_deref(), Some("1\n"));
+    assert_eq!(fill("{{ b }}\n"), None);
+}

@@ -1,4 +1,4 @@
-//! Tries a template in a child process first.
+//! Renders a template in a child process, with limits on its time and memory.
 //!
 //! Fuel bounds the number of operations, but one operation such as `[1] * 10**8 ~ ''` can use up
 //! the memory or the stack, and that would end the agent before the owner has a key.
@@ -9,11 +9,11 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use nix::sys::resource::{Resource, setrlimit};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-/// The name under which the binary starts itself for a trial.
-const PROGRAM_NAME: &str = "firstlight-template-trial";
+use super::{Job, Outcome};
+
+/// The name under which the binary starts itself to render.
+const PROGRAM_NAME: &str = "firstlight-template";
 const CPU_SECONDS: u64 = 3;
 /// The deep stack takes half of this.
 const MEMORY_BYTES: u64 = 512 << 20;
@@ -21,14 +21,7 @@ const MEMORY_BYTES: u64 = 512 << 20;
 /// Set by a program whose `main` calls [`serve`], and so can be its own child.
 static CAN_SERVE: OnceLock<()> = OnceLock::new();
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Job {
-    pub source: String,
-    pub variables: Map<String, Value>,
-    pub unknown_variables: bool,
-}
-
-/// To be called first in `main`. Returns true if this process was a trial, and is to exit.
+/// To be called first in `main`. Returns true if this process was such a child, and is to exit.
 pub fn serve() -> bool {
     CAN_SERVE.get_or_init(|| ());
     if std::env::args_os().next().is_none_or(|name| name != PROGRAM_NAME) {
@@ -43,22 +36,24 @@ pub fn serve() -> bool {
         let _ = setrlimit(resource, most, most);
     }
     if let Ok(job) = serde_json::from_reader(io::stdin().lock()) {
-        super::on_deep_stack(|| drop(super::evaluate(&job)));
+        let _ = serde_json::to_writer(io::BufWriter::new(io::stdout()), &Job::run(&job));
     }
     true
 }
 
-/// Whether rendering ends within the limits. Whether it succeeds is another matter.
-pub(super) fn is_bounded(job: &Job) -> bool {
+/// `None` if rendering went past the limits.
+pub(super) fn run(job: &Job) -> Option<Outcome> {
     if CAN_SERVE.get().is_none() || only_prints_variables(&job.source) {
-        return true;
+        return Some(job.run());
     }
-    let mut trial = Command::new("/proc/self/exe");
-    trial.arg0(PROGRAM_NAME).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0(PROGRAM_NAME).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     // Without `/proc`, as in a bare chroot, fuel is the only bound.
-    let Ok(mut child) = trial.spawn() else { return true };
+    let Ok(mut child) = command.spawn() else { return Some(job.run()) };
     let _ = child.stdin.take().map(|stdin| serde_json::to_writer(io::BufWriter::new(stdin), job));
-    child.wait().is_ok_and(|status| status.success())
+    let answer = child.wait_with_output().ok().filter(|output| output.status.success())?.stdout;
+    // The child cannot read variables that are nested deeper than JSON's parser goes.
+    if answer.is_empty() { Some(job.run()) } else { serde_json::from_slice(&answer).ok() }
 }
 
 /// Most templates do no more, and need no process.
