@@ -16,9 +16,5 @@ pub fn rewrite(interfaces: &mut [Interface], reserved: impl IntoIterator<Item = 
         }
         new_ids.insert(std::mem::replace(&mut interface.id, id.clone()), id);
     }
-    for reference in interfaces.iter_mut().flat_map(|interface| interface.kind.references_mut()) {
-        if let Some(id) = new_ids.get(reference) {
-            *reference = id.clone();
-        }
-    }
+    interfaces.iter_mut().for_each(|interface| interface.kind.rename_references(|id| new_ids.get(id)));
 }

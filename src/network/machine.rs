@@ -1,6 +1,6 @@
-//! How a description meets the NICs that a machine really has.
+//! Matches a description with the NICs that a machine has.
 
-use super::model::{Dhcp, DhcpIdentifier, Id, Interface, Kind, Mac, Match, Network, Origin, Physical};
+use super::model::{Dhcp, DhcpIdentifier, Id, Interface, Kind, Mac, Network, Origin, Physical};
 
 /// A physical NIC of this machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,8 +36,7 @@ impl Interface {
 impl Network {
     /// The fallback for a platform that gives no network data. It needs no preparing.
     pub fn dhcp_on(nic: &Nic) -> Self {
-        let matches = Match { mac: nic.mac, ..Match::default() };
-        let kind = Kind::nic(Physical { matches, found_mac: nic.mac, ..Physical::default() });
+        let kind = Kind::nic(Physical { found_mac: nic.mac, ..Physical::by_mac(nic.mac, false) });
         let mut interface =
             Interface::new(Id::from_label(&nic.name), nic.name.parse().ok(), kind, Origin::default());
         // Clones of one image can share a machine id, and with it the DUID and the lease.

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::model::{Interface, Route, RouteKind};
+use super::model::{Interface, Route};
 
 /// The networks that interfaces reach without a gateway, each with the first interface that does.
 pub struct Subnets {
@@ -24,10 +24,8 @@ impl Subnets {
         for (at, Interface { ip, .. }) in interfaces.iter().enumerate().filter(|(_, each)| counts(each)) {
             let addressed = ip.addresses.iter().map(|given| given.peer.map_or(given.address, IpNet::from));
             let direct =
-                ip.routes.iter().filter(|route| route.via.is_none() && route.kind == RouteKind::Unicast);
-            for (table, net) in
-                addressed.map(|net| (None, net)).chain(direct.map(|route| (route.table, route.to)))
-            {
+                ip.routes.iter().filter(|route| route.is_direct()).map(|route| (route.table, route.to));
+            for (table, net) in addressed.map(|net| (None, net)).chain(direct) {
                 owners.entry((table, net.trunc())).or_insert(at);
             }
         }

@@ -5,21 +5,22 @@ use std::fmt;
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
-use super::keyword::keywords;
+use super::macros::{keywords, sparse};
 use super::{Expected, Family, Id, Mac, Token, unset};
 use crate::base::yaml::parse_boolean;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Bond {
-    pub members: Vec<Id>,
-    pub mode: BondMode,
-    #[serde(skip_serializing_if = "unset")]
-    pub options: BondOptions,
-    /// For backends that hand free text to the kernel.
-    #[serde(skip_serializing_if = "unset")]
-    pub unknown_options: BTreeMap<Token, Token>,
+sparse! {
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Bond {
+        always members: Vec<Id>,
+        always mode: BondMode,
+        pub options: BondOptions,
+        /// For backends that hand free text to the kernel.
+        pub unknown_options: BTreeMap<Token, Token>,
+    }
 }
 
 keywords!(
@@ -203,7 +204,7 @@ pub fn parse_milliseconds(text: &str, unit_ms: u32) -> Option<u32> {
 
 /// The options that are set, in the order of the table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "BTreeMap<BondOption, StoredValue>")]
+#[serde(try_from = "BTreeMap<BondOption, Json>")]
 pub struct BondOptions(pub BTreeMap<BondOption, BondValue>);
 
 impl BondOptions {
@@ -234,25 +235,15 @@ impl BondOptions {
 }
 
 /// JSON does not tell a word from a MAC or a member, so stored values go through the table again.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum StoredValue {
-    Flag(bool),
-    Number(u32),
-    Text(String),
-    List(Vec<String>),
-}
-
-impl TryFrom<BTreeMap<BondOption, StoredValue>> for BondOptions {
+impl TryFrom<BTreeMap<BondOption, Json>> for BondOptions {
     type Error = Expected;
 
-    fn try_from(stored: BTreeMap<BondOption, StoredValue>) -> Result<Self, Expected> {
+    fn try_from(stored: BTreeMap<BondOption, Json>) -> Result<Self, Expected> {
         let typed = stored.into_iter().map(|(option, value)| {
             let text = match value {
-                StoredValue::Flag(flag) => flag.to_string(),
-                StoredValue::Number(number) => number.to_string(),
-                StoredValue::Text(text) => text,
-                StoredValue::List(items) => items.join(","),
+                Json::String(text) => text,
+                Json::Array(items) => items.iter().filter_map(Json::as_str).collect::<Vec<_>>().join(","),
+                other => other.to_string(),
             };
             Ok((option, option.value_type().parse(&text)?))
         });

@@ -6,48 +6,46 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
-use super::keyword::keywords;
+use super::macros::{keywords, sparse};
 use super::{AddressLabel, Domain, Origin, unset};
 
-/// The IP settings of one interface. SLAAC alone is `accept_ra` without `dhcp6`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Ip {
-    #[serde(skip_serializing_if = "unset")]
-    pub addresses: Vec<Address>,
-    #[serde(skip_serializing_if = "unset")]
-    pub dhcp4: Option<Dhcp>,
-    #[serde(skip_serializing_if = "unset")]
-    pub dhcp6: Option<Dhcp>,
-    /// Unset, the router's advertisement decides.
-    #[serde(skip_serializing_if = "unset")]
-    pub dhcp6_mode: Option<Dhcp6Mode>,
-    /// What the input said; [`Ip::accepts_ra`] has the default.
-    #[serde(skip_serializing_if = "unset")]
-    pub accept_ra: Option<bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub ra: RaOverrides,
-    /// What the input said; [`Ip::link_local_families`] has the default.
-    #[serde(skip_serializing_if = "unset")]
-    pub link_local: Option<LinkLocal>,
-    #[serde(skip_serializing_if = "unset")]
-    pub ipv6_mtu: Option<u32>,
-    #[serde(skip_serializing_if = "unset")]
-    pub ipv6_privacy: Option<bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub ipv6_address_generation: Option<AddressGeneration>,
-    /// The host part of SLAAC addresses.
-    #[serde(skip_serializing_if = "unset")]
-    pub ipv6_token: Option<Ipv6Addr>,
-    #[serde(skip_serializing_if = "unset")]
-    pub routes: Vec<Route>,
-    #[serde(skip_serializing_if = "unset")]
-    pub rules: Vec<Rule>,
-    #[serde(skip_serializing_if = "unset")]
-    pub dns: Dns,
+sparse! {
+    /// The IP settings of one interface. SLAAC alone is `accept_ra` without `dhcp6`.
+    #[derive(Default)]
+    pub struct Ip {
+        pub addresses: Vec<Address>,
+        pub dhcp4: Option<Dhcp>,
+        pub dhcp6: Option<Dhcp>,
+        /// Unset, the router's advertisement decides.
+        pub dhcp6_mode: Option<Dhcp6Mode>,
+        /// What the input said; [`Ip::accepts_ra`] has the default.
+        pub accept_ra: Option<bool>,
+        pub ra: RaOverrides,
+        /// What the input said; [`Ip::link_local_families`] has the default.
+        pub link_local: Option<LinkLocal>,
+        pub ipv6_mtu: Option<u32>,
+        pub ipv6_privacy: Option<bool>,
+        pub ipv6_address_generation: Option<AddressGeneration>,
+        /// The host part of SLAAC addresses.
+        pub ipv6_token: Option<Ipv6Addr>,
+        pub routes: Vec<Route>,
+        pub rules: Vec<Rule>,
+        pub dns: Dns,
+    }
 }
 
+/// Below this the kernel has no IPv6.
+pub const LEAST_IPV6_MTU: u32 = 1280;
+
 impl Ip {
+    pub fn addresses_in(&self, family: Family) -> impl Iterator<Item = &Address> + Clone {
+        self.addresses.iter().filter(move |given| Family::of(given.address.addr()) == family)
+    }
+
+    pub fn has_address_in(&self, family: Family) -> bool {
+        self.addresses_in(family).next().is_some()
+    }
+
     /// Whether the input asks for an address beyond the link-local one.
     pub fn has_addressing(&self) -> bool {
         !self.addresses.is_empty() || self.is_dynamic(Family::Ipv4) || self.is_dynamic(Family::Ipv6)
@@ -94,67 +92,46 @@ impl Family {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Address {
-    pub address: IpNet,
-    /// The far end of a point-to-point link.
-    #[serde(default, skip_serializing_if = "unset")]
-    pub peer: Option<IpAddr>,
-    /// Set only when it is not the subnet's last address.
-    #[serde(default, skip_serializing_if = "unset")]
-    pub broadcast: Option<Ipv4Addr>,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub label: Option<AddressLabel>,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub scope: Option<Scope>,
-    /// The metric of the route to the subnet.
-    #[serde(default, skip_serializing_if = "unset")]
-    pub metric: Option<u32>,
-    /// Not chosen as the source of new connections.
-    #[serde(default, skip_serializing_if = "unset")]
-    pub deprecated: bool,
+sparse! {
+    #[derive(Default)]
+    pub struct Address {
+        always address: IpNet,
+        /// The far end of a point-to-point link.
+        pub peer: Option<IpAddr>,
+        /// Set only when it is not the subnet's last address.
+        pub broadcast: Option<Ipv4Addr>,
+        pub label: Option<AddressLabel>,
+        pub scope: Option<Scope>,
+        /// The metric of the route to the subnet.
+        pub metric: Option<u32>,
+        /// Not chosen as the source of new connections.
+        pub deprecated: bool,
+    }
 }
 
 impl From<IpNet> for Address {
     fn from(address: IpNet) -> Self {
-        Self {
-            address,
-            peer: None,
-            broadcast: None,
-            label: None,
-            scope: None,
-            metric: None,
-            deprecated: false,
-        }
+        Self { address, ..Self::default() }
     }
 }
 
-/// A DHCP client. By default it uses all that the lease offers, except an MTU where one is set.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Dhcp {
-    #[serde(skip_serializing_if = "unset")]
-    pub use_dns: Option<bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub use_domains: Option<UseDomains>,
-    #[serde(skip_serializing_if = "unset")]
-    pub use_ntp: Option<bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub use_mtu: Option<bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub use_routes: Option<bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub use_hostname: Option<bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub send_hostname: Option<bool>,
-    /// The name to send instead of the machine's.
-    #[serde(skip_serializing_if = "unset")]
-    pub hostname: Option<Domain>,
-    #[serde(skip_serializing_if = "unset")]
-    pub route_metric: Option<u32>,
-    /// For DHCPv4 only.
-    #[serde(skip_serializing_if = "unset")]
-    pub identifier: Option<DhcpIdentifier>,
+sparse! {
+    /// A DHCP client. By default it uses all that the lease offers, except an MTU where one is set.
+    #[derive(Default)]
+    pub struct Dhcp {
+        pub use_dns: Option<bool>,
+        pub use_domains: Option<UseDomains>,
+        pub use_ntp: Option<bool>,
+        pub use_mtu: Option<bool>,
+        pub use_routes: Option<bool>,
+        pub use_hostname: Option<bool>,
+        pub send_hostname: Option<bool>,
+        /// The name to send instead of the machine's.
+        pub hostname: Option<Domain>,
+        pub route_metric: Option<u32>,
+        /// For DHCPv4 only.
+        pub identifier: Option<DhcpIdentifier>,
+    }
 }
 
 keywords!(Dhcp6Mode { Stateless = "stateless", Stateful = "stateful" });
@@ -167,15 +144,13 @@ keywords!(UseDomains {
     Route = "route",
 });
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct RaOverrides {
-    #[serde(skip_serializing_if = "unset")]
-    pub use_dns: Option<bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub use_domains: Option<UseDomains>,
-    #[serde(skip_serializing_if = "unset")]
-    pub table: Option<u32>,
+sparse! {
+    #[derive(Default)]
+    pub struct RaOverrides {
+        pub use_dns: Option<bool>,
+        pub use_domains: Option<UseDomains>,
+        pub table: Option<u32>,
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -185,56 +160,34 @@ pub struct LinkLocal {
     pub ipv6: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Route {
-    pub to: IpNet,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub via: Option<IpAddr>,
-    /// The gateway is a neighbour although no subnet holds it.
-    #[serde(default, skip_serializing_if = "unset")]
-    pub on_link: bool,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub metric: Option<u32>,
-    /// Unset, the main table.
-    #[serde(default, skip_serializing_if = "unset")]
-    pub table: Option<u32>,
-    /// The preferred source address.
-    #[serde(default, skip_serializing_if = "unset")]
-    pub source: Option<IpAddr>,
-    #[serde(default, rename = "type", skip_serializing_if = "unset")]
-    pub kind: RouteKind,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub scope: Option<Scope>,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub mtu: Option<u32>,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub congestion_window: Option<u32>,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub advertised_receive_window: Option<u32>,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub advertised_mss: Option<u32>,
-    #[serde(skip)]
-    pub origin: Origin,
+sparse! {
+    #[derive(Default)]
+    pub struct Route {
+        always to: IpNet,
+        pub via: Option<IpAddr>,
+        /// The gateway is a neighbour although no subnet holds it.
+        pub on_link: bool,
+        pub metric: Option<u32>,
+        /// Unset, the main table.
+        pub table: Option<u32>,
+        /// The preferred source address.
+        pub source: Option<IpAddr>,
+        #[serde(rename = "type")]
+        pub kind: RouteKind,
+        pub scope: Option<Scope>,
+        pub mtu: Option<u32>,
+        pub congestion_window: Option<u32>,
+        pub advertised_receive_window: Option<u32>,
+        pub advertised_mss: Option<u32>,
+        #[serde(skip)]
+        pub origin: Origin,
+    }
 }
 
 impl Route {
     pub fn new(to: IpNet, via: Option<IpAddr>, origin: impl Into<Origin>) -> Self {
-        Self {
-            to,
-            // Producers spell "no gateway" as the zero address.
-            via: via.filter(|via| !via.is_unspecified()),
-            on_link: false,
-            metric: None,
-            table: None,
-            source: None,
-            kind: RouteKind::Unicast,
-            scope: None,
-            mtu: None,
-            congestion_window: None,
-            advertised_receive_window: None,
-            advertised_mss: None,
-            origin: origin.into(),
-        }
+        // Producers spell "no gateway" as the zero address.
+        Self { to, via: via.filter(|via| !via.is_unspecified()), origin: origin.into(), ..Self::default() }
     }
 
     pub fn default_via(gateway: IpAddr, origin: impl Into<Origin>) -> Self {
@@ -243,6 +196,17 @@ impl Route {
 
     pub fn family(&self) -> Family {
         Family::of(self.to.addr())
+    }
+
+    /// Whether its destination is on the link.
+    pub fn is_direct(&self) -> bool {
+        self.via.is_none() && self.kind == RouteKind::Unicast
+    }
+
+    /// A route that forwards nothing can have neither a gateway nor a device.
+    pub fn forwards(&self) -> bool {
+        use RouteKind::*;
+        !matches!(self.kind, Blackhole | Unreachable | Prohibit | Throw)
     }
 }
 
@@ -265,33 +229,27 @@ keywords!(
     }
 );
 
-/// A routing policy rule. It has `from`, `to` or both, which give its family.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Rule {
-    #[serde(skip_serializing_if = "unset")]
-    pub from: Option<IpNet>,
-    #[serde(skip_serializing_if = "unset")]
-    pub to: Option<IpNet>,
-    #[serde(skip_serializing_if = "unset")]
-    pub table: Option<u32>,
-    #[serde(skip_serializing_if = "unset")]
-    pub priority: Option<u32>,
-    #[serde(skip_serializing_if = "unset")]
-    pub mark: Option<u32>,
-    #[serde(skip_serializing_if = "unset")]
-    pub type_of_service: Option<u8>,
-    #[serde(skip)]
-    pub origin: Origin,
+sparse! {
+    /// A routing policy rule. It has `from`, `to` or both, which give its family.
+    #[derive(Default)]
+    pub struct Rule {
+        pub from: Option<IpNet>,
+        pub to: Option<IpNet>,
+        pub table: Option<u32>,
+        pub priority: Option<u32>,
+        pub mark: Option<u32>,
+        pub type_of_service: Option<u8>,
+        #[serde(skip)]
+        pub origin: Origin,
+    }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Dns {
-    #[serde(skip_serializing_if = "unset")]
-    pub servers: Vec<IpAddr>,
-    #[serde(skip_serializing_if = "unset")]
-    pub search: Vec<Domain>,
+sparse! {
+    #[derive(Default)]
+    pub struct Dns {
+        pub servers: Vec<IpAddr>,
+        pub search: Vec<Domain>,
+    }
 }
 
 impl Dns {

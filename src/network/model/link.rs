@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::keyword::keywords;
+use super::macros::{keywords, sparse};
 use super::{Bond, Glob, Id, InterfaceName, Ip, Mac, Origin, unset};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -155,51 +155,54 @@ impl Kind {
             _ => Vec::new(),
         }
     }
+
+    pub fn rename_references<'a>(&mut self, new_id: impl Fn(&Id) -> Option<&'a Id>) {
+        for reference in self.references_mut() {
+            *reference = new_id(reference).unwrap_or(reference).clone();
+        }
+    }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Physical {
-    /// When empty, the interface's name selects the NIC.
-    #[serde(rename = "match", skip_serializing_if = "unset")]
-    pub matches: Match,
-    /// The matched NIC is to be given the interface's name.
-    #[serde(skip_serializing_if = "unset")]
-    pub rename: bool,
-    /// The permanent address of the one NIC of this machine that was selected.
-    #[serde(skip_serializing_if = "unset")]
-    pub found_mac: Option<Mac>,
-    /// Where a pattern selects several NICs: those that no other interface has, with their addresses.
-    #[serde(skip)]
-    pub found: Vec<(InterfaceName, Option<Mac>)>,
-    #[serde(skip_serializing_if = "unset")]
-    pub wake_on_lan: bool,
-    #[serde(skip_serializing_if = "unset")]
-    pub emit_lldp: bool,
-    #[serde(skip_serializing_if = "unset")]
-    pub offloads: BTreeMap<Offload, bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub infiniband_mode: Option<InfinibandMode>,
+sparse! {
+    #[derive(Default)]
+    pub struct Physical {
+        /// When empty, the interface's name selects the NIC.
+        #[serde(rename = "match")]
+        pub matches: Match,
+        /// The matched NIC is to be given the interface's name.
+        pub rename: bool,
+        /// The permanent address of the one NIC of this machine that was selected.
+        pub found_mac: Option<Mac>,
+        /// Where a pattern selects several NICs: those that no other interface has, with their addresses.
+        #[serde(skip)]
+        pub found: Vec<(InterfaceName, Option<Mac>)>,
+        pub wake_on_lan: bool,
+        pub emit_lldp: bool,
+        pub offloads: BTreeMap<Offload, bool>,
+        pub infiniband_mode: Option<InfinibandMode>,
+    }
 }
 
 impl Physical {
+    pub fn by_mac(mac: Option<Mac>, rename: bool) -> Self {
+        Self { matches: Match { mac, ..Match::default() }, rename, ..Self::default() }
+    }
+
     pub fn permanent_mac(&self) -> Option<Mac> {
         self.matches.mac.or(self.found_mac)
     }
 }
 
-/// Selects the physical NICs that meet every condition given.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Match {
-    /// The permanent address: a bond overwrites the current one.
-    #[serde(skip_serializing_if = "unset")]
-    pub mac: Option<Mac>,
-    #[serde(skip_serializing_if = "unset")]
-    pub name: Option<Glob>,
-    /// Any one of these.
-    #[serde(skip_serializing_if = "unset")]
-    pub drivers: Vec<Glob>,
+sparse! {
+    /// Selects the physical NICs that meet every condition given.
+    #[derive(Default, Eq, Hash)]
+    pub struct Match {
+        /// The permanent address: a bond overwrites the current one.
+        pub mac: Option<Mac>,
+        pub name: Option<Glob>,
+        /// Any one of these.
+        pub drivers: Vec<Glob>,
+    }
 }
 
 impl Match {
@@ -230,32 +233,27 @@ pub struct Vlan {
     pub vlan_id: u16,
 }
 
-/// Unset fields keep the kernel's defaults, which have STP off.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Bridge {
-    pub ports: Vec<Port>,
-    #[serde(skip_serializing_if = "unset")]
-    pub stp: Option<bool>,
-    #[serde(skip_serializing_if = "unset")]
-    pub priority: Option<u16>,
-    #[serde(skip_serializing_if = "unset")]
-    pub forward_delay_ms: Option<u32>,
-    #[serde(skip_serializing_if = "unset")]
-    pub hello_time_ms: Option<u32>,
-    #[serde(skip_serializing_if = "unset")]
-    pub max_age_ms: Option<u32>,
-    #[serde(skip_serializing_if = "unset")]
-    pub ageing_time_ms: Option<u32>,
+sparse! {
+    /// Unset fields keep the kernel's defaults, which have STP off.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Bridge {
+        always ports: Vec<Port>,
+        pub stp: Option<bool>,
+        pub priority: Option<u16>,
+        pub forward_delay_ms: Option<u32>,
+        pub hello_time_ms: Option<u32>,
+        pub max_age_ms: Option<u32>,
+        pub ageing_time_ms: Option<u32>,
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Port {
-    pub id: Id,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub cost: Option<u16>,
-    #[serde(default, skip_serializing_if = "unset")]
-    pub priority: Option<u8>,
+sparse! {
+    pub struct Port {
+        always id: Id,
+        pub cost: Option<u16>,
+        pub priority: Option<u8>,
+    }
 }
 
 impl From<Id> for Port {

@@ -4,8 +4,8 @@
 
 mod bond;
 mod ip;
-mod keyword;
 mod link;
+mod macros;
 mod names;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use bond::*;
 pub use ip::*;
 pub use link::*;
+pub(super) use macros::keywords;
 pub use names::*;
 
 use crate::base::problem::Position;
@@ -28,7 +29,7 @@ pub struct Network {
     /// Routes that name no interface. Preparing moves each to the one that reaches its gateway.
     #[serde(skip_serializing_if = "unset")]
     pub routes: Vec<Route>,
-    /// `eth0` may mean the first NIC, whatever it is called. Preparing settles that.
+    /// `eth0` may mean the first NIC, whatever it is called. Preparing resolves that.
     #[serde(skip_serializing_if = "unset")]
     pub numbered_nics: bool,
 }

@@ -187,9 +187,7 @@ impl Mac {
     /// systemd's own scheme for names that follow the MAC.
     pub fn as_name(&self) -> Option<InterfaceName> {
         let (rest, last_six) = self.bytes().split_last_chunk::<6>()?;
-        format!("{}{}", if rest.is_empty() { "enx" } else { "ibx" }, crate::base::text::hex(last_six))
-            .parse()
-            .ok()
+        format!("{}{}", if rest.is_empty() { "enx" } else { "ibx" }, hex(last_six)).parse().ok()
     }
 
     pub fn bytes(&self) -> &[u8] {

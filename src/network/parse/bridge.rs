@@ -13,8 +13,8 @@ type PortValues = Vec<(Node, Node)>;
 
 /// The `parameters` of version 2.
 pub fn read_netplan(parameters: &mut Section, bridge: &mut Bridge) -> Option<()> {
-    bridge.stp = parameters.tuning("stp").or(Some(true));
-    bridge.priority = parameters.tuning("priority");
+    bridge.stp = parameters.optional("stp").or(Some(true));
+    bridge.priority = parameters.optional("priority");
     bridge.forward_delay_ms = time(parameters, "forward-delay");
     bridge.hello_time_ms = time(parameters, "hello-time");
     bridge.max_age_ms = time(parameters, "max-age");
@@ -35,8 +35,8 @@ pub fn read_bridge_utils(params: &mut Section, bridge: &mut Bridge) {
         params.refuse("bridge_ports", node, Severity::Error, &Expected::new("each port by its name"));
     }
     bridge.ports.extend(ports.into_iter().filter(|id| id.as_str() != "none").map(Port::from));
-    bridge.stp = params.tuning("bridge_stp");
-    bridge.priority = params.tuning("bridge_bridgeprio");
+    bridge.stp = params.optional("bridge_stp");
+    bridge.priority = params.optional("bridge_bridgeprio");
     bridge.forward_delay_ms = time(params, "bridge_fd");
     bridge.hello_time_ms = time(params, "bridge_hello");
     bridge.max_age_ms = time(params, "bridge_maxage");
@@ -56,7 +56,7 @@ pub fn read_bridge_utils(params: &mut Section, bridge: &mut Bridge) {
 }
 
 fn time(section: &mut Section, key: &'static str) -> Option<u32> {
-    section.tuning(key).map(|Seconds { ms }| ms)
+    section.optional(key).map(|Seconds { ms }| ms)
 }
 
 fn read_ports(

@@ -58,7 +58,7 @@ pub fn parse_node(node: &Node, report: &mut Report) -> Option<Config> {
 struct Format {
     /// The value of the `version` key that selects it.
     version: Option<u8>,
-    /// Top-level keys that give it away when there is no `version`.
+    /// Top-level keys that identify it when there is no `version`.
     keys: &'static [&'static str],
     /// What messages put before its top-level keys.
     path: &'static str,
@@ -125,12 +125,12 @@ fn declare_mentioned(
 ) -> bool {
     let mut declared: HashSet<&Id> = interfaces.iter().map(|interface| &interface.id).collect();
     let mut added = Vec::new();
-    for upper in interfaces.iter() {
-        for id in mentions(&upper.kind) {
+    for interface in interfaces.iter() {
+        for id in mentions(&interface.kind) {
             if declared.insert(id)
                 && let Ok(name) = id.as_str().parse()
             {
-                added.push(Interface::named(name, kind_of(id.as_str()), upper.origin));
+                added.push(Interface::named(name, kind_of(id.as_str()), interface.origin));
             }
         }
     }

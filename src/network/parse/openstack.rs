@@ -7,7 +7,7 @@ use super::subnet::{self, Method};
 use super::value::{Mtu, VlanId};
 use super::{Format, bond};
 use crate::base::text::quote;
-use crate::network::model::{Bond, Id, Interface, InterfaceName, Kind, Match, Network, Physical, Vlan};
+use crate::network::model::*;
 
 pub const FORMAT: Format = Format { version: None, keys: &["links", "networks", "services"], path: "", read };
 
@@ -51,7 +51,7 @@ fn read(top: &mut Section) -> Network {
 
     for ip in interfaces.iter_mut().map(|interface| &mut interface.ip) {
         // The platform has given a static IPv6 network everything, its routes included.
-        if ip.addresses.iter().any(|address| address.address.addr().is_ipv6()) {
+        if ip.has_address_in(Family::Ipv6) {
             ip.accept_ra.get_or_insert(false);
         }
     }
@@ -61,8 +61,8 @@ fn read(top: &mut Section) -> Network {
 fn read_link(link: &mut Section, id: Id) -> Option<Interface> {
     link.ignore(&["vif_id"]);
     let name: Option<InterfaceName> = link.get("name");
-    let mtu = link.tuning::<Mtu>("mtu").map(|mtu| mtu.0);
-    let accept_ra = link.tuning("accept-ra");
+    let mtu = link.optional::<Mtu>("mtu").map(|mtu| mtu.0);
+    let accept_ra = link.optional("accept-ra");
     let link_type = link.get::<String>("type").unwrap_or("phy".into()).to_ascii_lowercase();
     let (kind, mac) = match link_type.as_str() {
         "bond" => {
@@ -94,11 +94,7 @@ fn read_link(link: &mut Section, id: Id) -> Option<Interface> {
 /// A link's id is never a device name, so a NIC needs a MAC or a `name`.
 fn read_nic(link: &mut Section, named: bool) -> Physical {
     let mac = if named { link.get("ethernet_mac_address") } else { link.require("ethernet_mac_address") };
-    Physical {
-        matches: Match { mac, ..Match::default() },
-        rename: named && mac.is_some(),
-        ..Physical::default()
-    }
+    Physical::by_mac(mac, named && mac.is_some())
 }
 
 fn name_bonds(interfaces: &mut [Interface]) {
@@ -116,6 +112,6 @@ fn read_network(network: &mut Section, link: &mut Interface) -> Option<()> {
         // Nova adds the address that DHCP or SLAAC is going to give.
         network.ignore(&["ip_address", "netmask"]);
     }
-    link.ip.accept_ra = network.tuning("accept-ra").or(link.ip.accept_ra);
+    link.ip.accept_ra = network.optional("accept-ra").or(link.ip.accept_ra);
     subnet::read(network, method, &mut link.ip)
 }

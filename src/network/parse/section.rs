@@ -68,7 +68,7 @@ impl<'a> Section<'a, '_> {
     }
 
     /// A value that the network works without: a bad one is a warning.
-    pub fn tuning<T: Value>(&mut self, key: &'static str) -> Option<T> {
+    pub fn optional<T: Value>(&mut self, key: &'static str) -> Option<T> {
         let node = self.node(key)?;
         self.convert(key, node, Severity::Warning)
     }
@@ -124,16 +124,16 @@ impl<'a> Section<'a, '_> {
     }
 
     /// As [`Self::child`], for a mapping that the network works without: anything else is a warning.
-    pub fn tuning_child<T>(
+    pub fn optional_child<T>(
         &mut self,
         key: &'static str,
         read: impl FnOnce(&mut Section<'a, '_>) -> Option<T>,
     ) -> Option<T> {
         let node = self.node(key)?;
-        self.tuning_mapping(key, node, read)
+        self.optional_mapping(key, node, read)
     }
 
-    pub fn tuning_mapping<T>(
+    pub fn optional_mapping<T>(
         &mut self,
         key: &str,
         node: &'a Node,

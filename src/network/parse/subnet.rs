@@ -38,7 +38,7 @@ impl Value for Method {
 
 /// Adds one subnet's address, gateway, routes and DNS to an interface.
 pub fn read(subnet: &mut Section, method: Method, ip: &mut Ip) -> Option<()> {
-    let metric = subnet.tuning("metric");
+    let metric = subnet.optional("metric");
     let gateway = subnet.get::<IpAddr>("gateway").filter(|gateway| !gateway.is_unspecified());
     let mut routes = Vec::from_iter(gateway.map(|gateway| Route::default_via(gateway, subnet.position)));
     ip.dns.append(subnet.dns("dns_nameservers", "dns_search"));
@@ -79,8 +79,8 @@ fn read_address(subnet: &mut Section) -> Option<Address> {
     let net = with_mask(subnet, given)?;
     Some(Address {
         peer: subnet.get("pointopoint"),
-        broadcast: subnet.tuning::<Ipv4Addr>("broadcast").filter(|given| net.broadcast() != *given),
-        scope: subnet.tuning("scope"),
+        broadcast: subnet.optional::<Ipv4Addr>("broadcast").filter(|given| net.broadcast() != *given),
+        scope: subnet.optional("scope"),
         ..Address::from(net)
     })
 }
@@ -92,8 +92,8 @@ pub fn read_route(route: &mut Section) -> Option<Route> {
         Destination::Network(given) => with_mask(route, given)?,
     };
     Some(Route {
-        metric: route.tuning("metric"),
-        on_link: route.tuning("on-link").or_else(|| route.tuning("onlink")).unwrap_or(false),
+        metric: route.optional("metric"),
+        on_link: route.optional("on-link").or_else(|| route.optional("onlink")).unwrap_or(false),
         table: route.get("table").map(|Table(table)| table),
         ..Route::new(to, via, route.position)
     })
@@ -135,8 +135,9 @@ fn assume_mask(section: &mut Section, address: IpAddr) -> Option<IpNet> {
 /// OpenStack's `services`, which occur at the top, in networks and in routes.
 pub fn read_services(section: &mut Section) -> Dns {
     let services = section.items("services").into_iter().enumerate();
-    let servers = services
-        .filter_map(|(index, item)| section.tuning_mapping(&format!("services[{index}]"), item, read_server));
+    let servers = services.filter_map(|(index, item)| {
+        section.optional_mapping(&format!("services[{index}]"), item, read_server)
+    });
     Dns { servers: servers.collect(), search: Vec::new() }
 }
 
@@ -149,5 +150,5 @@ fn read_server(service: &mut Section) -> Option<IpAddr> {
     if service.node("address").is_none() {
         service.report.warn(service.position, format!("`{}` is missing", service.path_to("address")));
     }
-    service.tuning("address")
+    service.optional("address")
 }

@@ -68,12 +68,12 @@ fn read_interface(item: &mut Section, item_type: &str) -> Option<Interface> {
     };
     let mut interface = Interface {
         mac,
-        mtu: item.tuning::<Mtu>("mtu").map(|mtu| mtu.0),
-        optional: item.tuning("optional").unwrap_or(false),
-        keep_configuration: item.tuning("keep_configuration").unwrap_or(false),
+        mtu: item.optional::<Mtu>("mtu").map(|mtu| mtu.0),
+        optional: item.optional("optional").unwrap_or(false),
+        keep_configuration: item.optional("keep_configuration").unwrap_or(false),
         ..Interface::named(name, kind, item.position)
     };
-    interface.ip.accept_ra = item.tuning("accept-ra");
+    interface.ip.accept_ra = item.optional("accept-ra");
     let controls = item.each("subnets", |subnet| read_subnet(subnet, &mut interface));
     if !controls.is_empty() && controls.iter().all(|control| *control == Control::Manual) {
         interface.activation = Some(Activation::Manual);
@@ -87,10 +87,8 @@ fn read_interface(item: &mut Section, item_type: &str) -> Option<Interface> {
 
 fn read_nic(item: &mut Section, mac: Option<Mac>) -> Physical {
     Physical {
-        matches: Match { mac, ..Match::default() },
-        rename: mac.is_some(),
-        wake_on_lan: item.tuning("wakeonlan").unwrap_or(false),
-        ..Physical::default()
+        wake_on_lan: item.optional("wakeonlan").unwrap_or(false),
+        ..Physical::by_mac(mac, mac.is_some())
     }
 }
 
@@ -119,7 +117,7 @@ fn read_subnet(subnet: &mut Section, interface: &mut Interface) -> Option<Contro
     let method = subnet.require("type")?;
     let earlier = interface.ip.addresses.len();
     subnet::read(subnet, method, &mut interface.ip)?;
-    if let Some(mtu) = subnet.tuning::<Mtu>("mtu").map(|mtu| mtu.0) {
+    if let Some(mtu) = subnet.optional::<Mtu>("mtu").map(|mtu| mtu.0) {
         let is_ipv6 = matches!(method, subnet::Method::Dhcp6(_) | subnet::Method::Slaac)
             || interface.ip.addresses.get(earlier).is_some_and(|added| added.address.addr().is_ipv6());
         let slot = if is_ipv6 { &mut interface.ip.ipv6_mtu } else { &mut interface.mtu };
@@ -128,7 +126,7 @@ fn read_subnet(subnet: &mut Section, interface: &mut Interface) -> Option<Contro
             subnet.report.warn(subnet.position, message);
         }
     }
-    Some(subnet.tuning("control").unwrap_or(Control::Auto))
+    Some(subnet.optional("control").unwrap_or(Control::Auto))
 }
 
 fn attach_dns(top: &mut Section, interfaces: &mut [Interface], settings: Vec<(Id, Dns, Position)>) {

@@ -70,11 +70,11 @@ fn read_common(device: &mut Section, interface: Interface) -> Interface {
     }
     Interface {
         mac,
-        mtu: device.tuning::<Mtu>("mtu").map(|mtu| mtu.0),
-        optional: device.tuning("optional").unwrap_or(false),
-        activation: device.tuning("activation-mode"),
-        keep_configuration: device.tuning("critical").unwrap_or(false),
-        ignore_carrier: device.tuning("ignore-carrier").unwrap_or(false),
+        mtu: device.optional::<Mtu>("mtu").map(|mtu| mtu.0),
+        optional: device.optional("optional").unwrap_or(false),
+        activation: device.optional("activation-mode"),
+        keep_configuration: device.optional("critical").unwrap_or(false),
+        ignore_carrier: device.optional("ignore-carrier").unwrap_or(false),
         ip,
         ..interface
     }
@@ -105,16 +105,16 @@ fn read_ethernet(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<In
         matches = Match::default();
     }
     let offloads =
-        Offload::ALL.iter().filter_map(|offload| Some((*offload, device.tuning(offload.as_str())?)));
+        Offload::ALL.iter().filter_map(|offload| Some((*offload, device.optional(offload.as_str())?)));
     let physical = Physical {
         offloads: offloads.collect(),
         matches,
         rename,
         found_mac: None,
         found: Vec::new(),
-        wake_on_lan: device.tuning("wakeonlan").unwrap_or(false),
-        emit_lldp: device.tuning("emit-lldp").unwrap_or(false),
-        infiniband_mode: device.tuning("infiniband-mode"),
+        wake_on_lan: device.optional("wakeonlan").unwrap_or(false),
+        emit_lldp: device.optional("emit-lldp").unwrap_or(false),
+        infiniband_mode: device.optional("infiniband-mode"),
     };
     Some((Kind::nic(physical), set_name.or(literal)))
 }

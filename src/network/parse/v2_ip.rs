@@ -11,7 +11,7 @@ use crate::base::yaml::Node;
 use crate::network::model::*;
 
 pub fn read(device: &mut Section) -> Ip {
-    let identifier = device.tuning("dhcp-identifier");
+    let identifier = device.optional("dhcp-identifier");
     let gateway4 = device.get::<Ipv4Addr>("gateway4").map(IpAddr::from);
     let gateway6 = device.get::<Ipv6Addr>("gateway6").map(IpAddr::from);
     let gateways = [gateway4, gateway6].into_iter().flatten().filter(|gateway| !gateway.is_unspecified());
@@ -27,17 +27,17 @@ pub fn read(device: &mut Section) -> Ip {
         dhcp4: read_dhcp(device, "dhcp4", "dhcp4-overrides").map(|dhcp| Dhcp { identifier, ..dhcp }),
         dhcp6: read_dhcp(device, "dhcp6", "dhcp6-overrides"),
         dhcp6_mode: None,
-        accept_ra: device.tuning("accept-ra"),
-        ra: device.tuning_child("ra-overrides", read_ra_overrides).unwrap_or_default(),
+        accept_ra: device.optional("accept-ra"),
+        ra: device.optional_child("ra-overrides", read_ra_overrides).unwrap_or_default(),
         link_local: read_link_local(device),
-        ipv6_mtu: device.tuning::<Within<1280, 65536>>("ipv6-mtu").map(|mtu| mtu.0),
-        ipv6_privacy: device.tuning("ipv6-privacy"),
-        ipv6_address_generation: device.tuning("ipv6-address-generation"),
-        ipv6_token: device.tuning("ipv6-address-token"),
+        ipv6_mtu: device.optional::<Within<1280, 65536>>("ipv6-mtu").map(|mtu| mtu.0),
+        ipv6_privacy: device.optional("ipv6-privacy"),
+        ipv6_address_generation: device.optional("ipv6-address-generation"),
+        ipv6_token: device.optional("ipv6-address-token"),
         routes,
         rules: device.each("routing-policy", read_rule),
         dns: device
-            .tuning_child("nameservers", |dns| Some(dns.dns("addresses", "search")))
+            .optional_child("nameservers", |dns| Some(dns.dns("addresses", "search")))
             .unwrap_or_default(),
     }
 }
@@ -62,22 +62,22 @@ fn read_address(device: &mut Section, item: &Node) -> Option<Address> {
             options.refuse("lifetime", node, Severity::Warning, &Expected::one_of(&["0", "forever"]));
         }
         let deprecated = lifetime.and_then(Node::text) == Some("0");
-        Some(Address { label: options.tuning("label"), deprecated, ..Address::from(net) })
+        Some(Address { label: options.optional("label"), deprecated, ..Address::from(net) })
     })
 }
 
 fn read_dhcp(device: &mut Section, switch: &'static str, overrides_key: &'static str) -> Option<Dhcp> {
-    let overrides = device.tuning_child(overrides_key, |overrides| {
+    let overrides = device.optional_child(overrides_key, |overrides| {
         Some(Dhcp {
-            use_dns: overrides.tuning("use-dns"),
-            use_domains: overrides.tuning("use-domains"),
-            use_ntp: overrides.tuning("use-ntp"),
-            use_mtu: overrides.tuning("use-mtu"),
-            use_routes: overrides.tuning("use-routes"),
-            use_hostname: overrides.tuning("use-hostname"),
-            send_hostname: overrides.tuning("send-hostname"),
-            hostname: overrides.tuning("hostname"),
-            route_metric: overrides.tuning("route-metric"),
+            use_dns: overrides.optional("use-dns"),
+            use_domains: overrides.optional("use-domains"),
+            use_ntp: overrides.optional("use-ntp"),
+            use_mtu: overrides.optional("use-mtu"),
+            use_routes: overrides.optional("use-routes"),
+            use_hostname: overrides.optional("use-hostname"),
+            send_hostname: overrides.optional("send-hostname"),
+            hostname: overrides.optional("hostname"),
+            route_metric: overrides.optional("route-metric"),
             identifier: None,
         })
     });
@@ -85,17 +85,16 @@ fn read_dhcp(device: &mut Section, switch: &'static str, overrides_key: &'static
         return overrides.or(Some(Dhcp::default()));
     }
     if overrides.is_some() {
-        device
-            .report
-            .note(device.position, format!("`{overrides_key}` has no effect while `{switch}` is off"));
+        let message = format!("`{overrides_key}` has no effect while `{switch}` is off");
+        device.report.note(device.position, message);
     }
     None
 }
 
 fn read_ra_overrides(overrides: &mut Section) -> Option<RaOverrides> {
     Some(RaOverrides {
-        use_dns: overrides.tuning("use-dns"),
-        use_domains: overrides.tuning("use-domains"),
+        use_dns: overrides.optional("use-dns"),
+        use_domains: overrides.optional("use-domains"),
         table: table(overrides),
     })
 }
@@ -111,16 +110,16 @@ fn read_route(route: &mut Section) -> Option<Route> {
         Destination::Network(network) => network.net_or_host(),
     };
     Some(Route {
-        on_link: route.tuning("on-link").unwrap_or(false),
-        metric: route.tuning("metric"),
+        on_link: route.optional("on-link").unwrap_or(false),
+        metric: route.optional("metric"),
         table: table(route),
         source,
         kind: route.get("type").unwrap_or_default(),
-        scope: route.tuning("scope"),
-        mtu: route.tuning::<Mtu>("mtu").map(|mtu| mtu.0),
-        congestion_window: route.tuning("congestion-window"),
-        advertised_receive_window: route.tuning("advertised-receive-window"),
-        advertised_mss: route.tuning("advertised-mss"),
+        scope: route.optional("scope"),
+        mtu: route.optional::<Mtu>("mtu").map(|mtu| mtu.0),
+        congestion_window: route.optional("congestion-window"),
+        advertised_receive_window: route.optional("advertised-receive-window"),
+        advertised_mss: route.optional("advertised-mss"),
         ..Route::new(to, via, route.position)
     })
 }

@@ -65,7 +65,7 @@ read_as! {
         None => text.parse().ok(),
     };
     BondMode: "a bonding mode such as 802.3ad or active-backup, or its number", |text| match text {
-        // Ironic's schema has this slip for 802.3ad.
+        // Ironic's schema has this typo for 802.3ad.
         "802.1ad" => Some(BondMode::Lacp),
         _ => text.parse().ok().or_else(|| BondMode::ALL.get(integer::<usize>(text)?).copied()),
     };

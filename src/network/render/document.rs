@@ -4,11 +4,9 @@ use std::fmt::Display;
 
 use serde::{Serialize, Serializer};
 
-use super::ini::Ini;
-
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
-enum Value {
+pub enum Value {
     Flag(bool),
     Number(u32),
     Text(String),
@@ -26,18 +24,15 @@ impl Serialize for Map {
     }
 }
 
-/// An item of a list.
-pub struct Item(Value);
-
-impl From<Map> for Item {
+impl From<Map> for Value {
     fn from(map: Map) -> Self {
-        Self(Value::Map(map))
+        Self::Map(map)
     }
 }
 
-impl<T: Display> From<&T> for Item {
+impl<T: Display> From<&T> for Value {
     fn from(text: &T) -> Self {
-        Self(Value::Text(text.to_string()))
+        Self::Text(text.to_string())
     }
 }
 
@@ -75,13 +70,13 @@ impl Map {
         self.with(key, (!map.is_empty()).then_some(Value::Map(map)))
     }
 
-    pub fn list(self, key: &str, items: impl IntoIterator<Item: Into<Item>>) -> Self {
+    pub fn list(self, key: &str, items: impl IntoIterator<Item: Into<Value>>) -> Self {
         let mut items = items.into_iter().peekable();
         if items.peek().is_some() { self.list_even_if_empty(key, items) } else { self }
     }
 
-    pub fn list_even_if_empty(self, key: &str, items: impl IntoIterator<Item: Into<Item>>) -> Self {
-        self.with(key, Some(Value::List(items.into_iter().map(|item| item.into().0).collect())))
+    pub fn list_even_if_empty(self, key: &str, items: impl IntoIterator<Item: Into<Value>>) -> Self {
+        self.with(key, Some(Value::List(items.into_iter().map(Into::into).collect())))
     }
 
     pub fn append(mut self, more: Self) -> Self {
@@ -92,7 +87,7 @@ impl Map {
     /// The text of a file, which starts with the marker.
     pub fn into_text(self) -> String {
         let yaml = serde_saphyr::to_string(&self).expect("YAML can hold any text, number and flag");
-        Ini::new().into_text() + &yaml
+        super::header() + &yaml
     }
 
     fn with(mut self, key: &str, value: Option<Value>) -> Self {

@@ -19,10 +19,8 @@ pub enum Feature {
     EmitLldp,
     Offload,
     InfinibandMode,
-    /// STP, the priority and the timers.
+    /// STP, the priority, the timers, and a port's cost or priority.
     BridgeParameter,
-    /// A port's cost or priority.
-    BridgePortParameter,
     Address(Family, AddressFeature),
     Dhcp(Family, DhcpFeature),
     Dhcp6Mode(Dhcp6Mode),
@@ -39,6 +37,19 @@ pub enum Feature {
     Ipv6Token,
     Route(RouteFeature),
     Rule,
+}
+
+impl Feature {
+    /// Whether it is one of those that every backend but dracut writes.
+    pub fn is_common(self) -> bool {
+        use {Feature::*, RouteFeature as R};
+        match self {
+            Mac | Mtu | WakeOnLan | Offload | InfinibandMode | BridgeParameter => true,
+            Dhcp6Mode(_) | RefuseRa | Rule | Route(R::OnLink | R::Table | R::Attribute) => true,
+            Dhcp(Family::Ipv4, feature) => feature == DhcpFeature::RouteMetric,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,14 +80,10 @@ pub enum DhcpFeature {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RouteFeature {
     OnLink,
-    Metric,
     Table,
-    Source,
     Kind(RouteKind),
-    Scope,
-    Mtu,
-    CongestionWindow,
-    AdvertisedReceiveWindow,
+    /// The metric, source, scope, MTU and TCP windows.
+    Attribute,
     AdvertisedMss,
 }
 
@@ -139,14 +146,14 @@ impl Used {
         } = *route;
         let mut used = Self::default();
         used.flag(Feature::Route(F::OnLink), "on-link", on_link);
-        used.add(Feature::Route(F::Metric), "metric", metric);
+        used.add(Feature::Route(F::Attribute), "metric", metric);
         used.add(Feature::Route(F::Table), "table", table);
-        used.add(Feature::Route(F::Source), "from", source);
+        used.add(Feature::Route(F::Attribute), "from", source);
         used.add(Feature::Route(F::Kind(kind)), "type", (kind != RouteKind::Unicast).then_some(kind));
-        used.add(Feature::Route(F::Scope), "scope", scope);
-        used.add(Feature::Route(F::Mtu), "mtu", mtu);
-        used.add(Feature::Route(F::CongestionWindow), "congestion-window", congestion_window);
-        used.add(Feature::Route(F::AdvertisedReceiveWindow), "advertised-receive-window", window);
+        used.add(Feature::Route(F::Attribute), "scope", scope);
+        used.add(Feature::Route(F::Attribute), "mtu", mtu);
+        used.add(Feature::Route(F::Attribute), "congestion-window", congestion_window);
+        used.add(Feature::Route(F::Attribute), "advertised-receive-window", window);
         used.add(Feature::Route(F::AdvertisedMss), "advertised-mss", advertised_mss);
         used
     }
@@ -185,8 +192,8 @@ impl Used {
         }
         for Port { id, cost, priority } in ports {
             self.within(format_args!("of the port `{id}`"), |used| {
-                used.add(Feature::BridgePortParameter, "path-cost", *cost);
-                used.add(Feature::BridgePortParameter, "port-priority", *priority);
+                used.add(Feature::BridgeParameter, "path-cost", *cost);
+                used.add(Feature::BridgeParameter, "port-priority", *priority);
             });
         }
     }

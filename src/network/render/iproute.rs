@@ -6,7 +6,7 @@ use crate::network::model::{Address, Family, Route, RouteKind, Rule};
 
 /// Words that are joined by spaces.
 #[derive(Default)]
-pub struct Words(Vec<String>);
+pub struct Words(pub Vec<String>);
 
 impl Words {
     pub fn word(mut self, word: Option<impl Display>) -> Self {
@@ -16,6 +16,10 @@ impl Words {
 
     pub fn pair(self, key: &str, value: Option<impl Display>) -> Self {
         self.word(value.map(|value| format!("{key} {value}")))
+    }
+
+    pub fn assign(self, key: &str, value: Option<impl Display>) -> Self {
+        self.word(value.map(|value| format!("{key}={value}")))
     }
 
     /// All but a route's type, destination and next hop.
@@ -72,12 +76,6 @@ pub fn address(given: &Address, device: &str) -> String {
         .join()
 }
 
-/// The kernel refuses a device for a route that forwards nothing.
-pub fn has_device(route: &Route) -> bool {
-    use RouteKind::*;
-    !matches!(route.kind, Blackhole | Unreachable | Prohibit | Throw)
-}
-
 /// A route with no gateway may be what makes another's gateway reachable.
 pub fn direct_first<'a>(routes: impl Iterator<Item = &'a Route>) -> Vec<&'a Route> {
     let mut routes: Vec<_> = routes.collect();
@@ -91,7 +89,7 @@ pub fn route(route: &Route, device: &str) -> String {
         .word((route.kind != RouteKind::Unicast).then_some(route.kind))
         .word(Some(route.to))
         .pair("via", route.via)
-        .pair("dev", has_device(route).then_some(device))
+        .pair("dev", route.forwards().then_some(device))
         .route_options(route)
         .join()
 }

@@ -7,19 +7,20 @@ pub mod dracut;
 mod feature;
 mod ifcfg;
 mod ifupdown;
-mod ini;
 mod iproute;
+mod lines;
 mod named;
 mod netplan;
 mod networkd;
 mod networkmanager;
 mod nmstate;
 mod patterns;
+mod stack;
 mod sysconfig;
 mod unsupported;
-mod uppers;
 mod wicked;
 
+use self::feature::Feature;
 use super::Network;
 use crate::base::problem::Report;
 
@@ -38,6 +39,10 @@ pub static ALL: &[Renderer] = &[
 /// The first line of every file contains this, so that stale files can be told from other people's.
 pub const MARKER: &str = "Written by Firstlight";
 
+fn header() -> String {
+    format!("# {MARKER}. It is replaced when the platform's data changes.\n")
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
     /// Absolute, as the configured system sees it.
@@ -49,9 +54,11 @@ pub struct File {
 #[derive(Debug)]
 pub struct Renderer {
     pub name: &'static str,
+    /// Name the features that are written, not the others, so that a new one is warned of.
+    expresses: fn(Feature) -> bool,
     files: fn(&Network, &mut Report) -> Vec<File>,
     /// For a backend that may leave interfaces out: the network without them.
-    kept: Option<fn(&Network, &mut Report) -> Network>,
+    usable: Option<fn(&Network, &Self, &mut Report) -> Network>,
 }
 
 impl Renderer {
@@ -69,8 +76,7 @@ impl Renderer {
 
     /// Whether the backend leaves out every interface by which the machine could be reached.
     pub fn cuts_off(&self, network: &Network) -> bool {
-        let loses_it = |kept: Network| !kept.is_reachable();
-        network.is_reachable()
-            && self.kept.map(|kept| kept(network, &mut Report::new(""))).is_some_and(loses_it)
+        let Some(usable) = self.usable else { return false };
+        network.is_reachable() && !usable(network, self, &mut Report::new("")).is_reachable()
     }
 }

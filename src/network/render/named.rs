@@ -2,8 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::unsupported::Backend;
-use super::{File, networkd, patterns};
+use super::{File, Renderer, networkd, patterns};
 use crate::base::problem::Report;
 use crate::network::model::{BondValue, Id, Interface, InterfaceName, Kind, Match, Network};
 
@@ -11,25 +10,25 @@ use crate::network::model::{BondValue, Id, Interface, InterfaceName, Kind, Match
 ///
 /// An absent NIC with a known MAC is to be renamed after it. One that only a pattern would select
 /// is left out, and so are the VLANs on it.
-pub fn network(given: &Network, backend: &Backend, report: &mut Report) -> Network {
+pub fn network(given: &Network, backend: &Renderer, report: &mut Report) -> Network {
     adapted(given, backend, report, |_, _, _| true)
 }
 
 /// As [`network`], and `adapt` may give each interface a name that is not taken, or refuse it.
 pub fn adapted(
     given: &Network,
-    backend: &Backend,
+    backend: &Renderer,
     report: &mut Report,
     adapt: impl Fn(&mut Interface, &mut HashSet<InterfaceName>, &mut Report) -> bool,
 ) -> Network {
-    let given = patterns::spread(given);
+    let given = patterns::expand(given);
     let mut taken: HashSet<_> = given.interfaces.iter().filter_map(|other| other.name.clone()).collect();
     let mut ids: HashMap<Id, Id> = HashMap::new();
     let mut interfaces = Vec::new();
     for original in &given.interfaces {
         let mut interface = original.clone();
         if name_nic(&mut interface, &mut taken, backend, report)
-            && follow(&mut interface, &ids, backend, report)
+            && update_references(&mut interface, &ids, backend, report)
             && adapt(&mut interface, &mut taken, report)
         {
             ids.insert(original.id.clone(), interface.id.clone());
@@ -47,7 +46,7 @@ pub fn link_files(network: &Network) -> Vec<File> {
 fn name_nic(
     interface: &mut Interface,
     taken: &mut HashSet<InterfaceName>,
-    backend: &Backend,
+    backend: &Renderer,
     report: &mut Report,
 ) -> bool {
     let (None, Some(nic)) = (&interface.name, interface.kind.physical_mut()) else { return true };
@@ -79,7 +78,12 @@ fn describe(Match { mac, name, drivers }: &Match) -> String {
 }
 
 /// Points an interface at the new ids of those beneath it. False if it cannot exist without one.
-fn follow(interface: &mut Interface, ids: &HashMap<Id, Id>, backend: &Backend, report: &mut Report) -> bool {
+fn update_references(
+    interface: &mut Interface,
+    ids: &HashMap<Id, Id>,
+    backend: &Renderer,
+    report: &mut Report,
+) -> bool {
     let mut lost = Vec::new();
     let mut keep = |id: &Id, role: String| {
         let is_kept = ids.contains_key(id);
@@ -102,10 +106,6 @@ fn follow(interface: &mut Interface, ids: &HashMap<Id, Id>, backend: &Backend, r
     for what in lost {
         backend.warn(interface, format!("{what}, as that interface was left out"), report);
     }
-    for reference in interface.kind.references_mut() {
-        if let Some(id) = ids.get(reference) {
-            *reference = id.clone();
-        }
-    }
+    interface.kind.rename_references(|id| ids.get(id));
     exists
 }

@@ -7,7 +7,7 @@ use crate::network::ids;
 use crate::network::model::{Id, Interface, InterfaceName, Kind, Mac, Match, Network, Physical, Port};
 
 /// Bonds and bridges get all of a pattern's NICs. A VLAN has one parent, so on several it is left without.
-pub fn spread(given: &Network) -> Cow<'_, Network> {
+pub fn expand(given: &Network) -> Cow<'_, Network> {
     let names: Vec<Id> = given.interfaces.iter().flat_map(found).map(|(name, _)| name.into()).collect();
     if names.is_empty() {
         return Cow::Borrowed(given);
@@ -21,8 +21,8 @@ pub fn spread(given: &Network) -> Cow<'_, Network> {
         Some(copies) => copies.iter().map(|copy| copy.id.clone()).collect(),
         None => vec![id.clone()],
     };
-    let follow = |mut upper: Interface| {
-        match &mut upper.kind {
+    let update = |mut interface: Interface| {
+        match &mut interface.kind {
             Kind::Bond(bond) => bond.members = bond.members.iter().flat_map(ids).collect(),
             Kind::Bridge(bridge) => {
                 let ports = bridge.ports.iter().map(|port| (port, ids(&port.id)));
@@ -31,15 +31,13 @@ pub fn spread(given: &Network) -> Cow<'_, Network> {
             }
             _ => {}
         }
-        for reference in upper.kind.references_mut() {
-            if let Some([only]) = copies.get(reference).map(Vec::as_slice) {
-                *reference = only.id.clone();
-            }
-        }
-        vec![upper]
+        interface
+            .kind
+            .rename_references(|id| copies.get(id).filter(|all| all.len() == 1).map(|all| &all[0].id));
+        vec![interface]
     };
     let each = |interface: &Interface| {
-        copies.get(&interface.id).cloned().unwrap_or_else(|| follow(interface.clone()))
+        copies.get(&interface.id).cloned().unwrap_or_else(|| update(interface.clone()))
     };
     let interfaces = network.interfaces.iter().flat_map(each).collect();
     Cow::Owned(Network { interfaces, dns: network.dns.clone(), ..Network::default() })

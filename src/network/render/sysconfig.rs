@@ -1,11 +1,7 @@
 //! What SUSE's and Red Hat's `ifcfg` files have in common.
 
-use std::fmt::Display;
-
-use super::ini::Ini;
-use super::unsupported::Backend;
-use super::uppers::uppers;
-use super::{File, named};
+use super::stack::used_by;
+use super::{File, Renderer, named};
 use crate::base::problem::Report;
 use crate::network::model::{Interface, Ip, Kind, Network};
 
@@ -13,7 +9,7 @@ use crate::network::model::{Interface, Ip, Kind, Network};
 const SKIPPED_ENDINGS: &[&str] = &[".old", ".bak", ".orig", ".rpmnew", ".rpmsave", ".rpmorig", ".scpmbackup"];
 
 /// What of a network these files can hold. The rest is warned of.
-pub fn network(given: &Network, backend: &Backend, report: &mut Report) -> Network {
+pub fn network(given: &Network, backend: &Renderer, report: &mut Report) -> Network {
     let mut network = named::adapted(given, backend, report, |interface, _, report| {
         let name = interface.label();
         if interface.kind == Kind::Loopback {
@@ -27,13 +23,13 @@ pub fn network(given: &Network, backend: &Backend, report: &mut Report) -> Netwo
         }
         !is_skipped
     });
-    let uppers = uppers(&network);
-    let is_port = |lower: &Interface| uppers.get(&lower.id).is_some_and(|upper| upper.bridge.is_some());
+    let used_by = used_by(&network);
+    let is_port = |lower: &Interface| used_by[&lower.id].bridge.is_some();
     let ports: Vec<bool> = network.interfaces.iter().map(is_port).collect();
     for (interface, is_port) in network.interfaces.iter_mut().zip(ports) {
         backend.check(interface, report);
         if is_port {
-            backend.warn_of_ip(interface, "on a bridge port", report);
+            backend.warn_of_ip(interface, "on a bridge port", "", report);
             interface.ip = Ip::default();
         }
     }
@@ -44,32 +40,5 @@ pub fn network(given: &Network, backend: &Backend, report: &mut Report) -> Netwo
 /// A file of lines after the marker, unless there are none.
 pub fn file(path: String, lines: impl IntoIterator<Item = String>) -> Option<File> {
     let body: String = lines.into_iter().map(|line| line + "\n").collect();
-    (!body.is_empty()).then(|| File { path, mode: 0o644, contents: Ini::new().into_text() + &body })
-}
-
-/// Shell assignments. The model's types hold no quote, so single quotes make every value safe.
-#[derive(Default)]
-pub struct Variables(pub Vec<String>);
-
-impl Variables {
-    pub fn set(&mut self, name: &str, value: impl Display) -> &mut Self {
-        self.0.push(format!("{name}='{value}'"));
-        self
-    }
-
-    pub fn maybe(&mut self, name: &str, value: Option<impl Display>) -> &mut Self {
-        match value {
-            Some(value) => self.set(name, value),
-            None => self,
-        }
-    }
-
-    pub fn flag(&mut self, name: &str, value: impl Into<Option<bool>>) -> &mut Self {
-        self.maybe(name, value.into().map(|on| if on { "yes" } else { "no" }))
-    }
-
-    pub fn spaced(&mut self, name: &str, values: impl IntoIterator<Item: Display>) -> &mut Self {
-        let words: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
-        self.maybe(name, (!words.is_empty()).then(|| words.join(" ")))
-    }
+    (!body.is_empty()).then(|| File { path, mode: 0o644, contents: super::header() + &body })
 }

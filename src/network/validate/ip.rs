@@ -4,12 +4,11 @@ use std::collections::HashSet;
 use std::net::IpAddr;
 
 use crate::base::problem::Report;
-use crate::network::model::{Family, Interface, Kind, Network, Route, RouteKind, Rule};
+use crate::network::model::{Family, Interface, Kind, LEAST_IPV6_MTU, Network, Route, Rule};
 use crate::network::subnets::Subnets;
 
 /// Backends copy the global list to every interface, so its length multiplies.
 const MOST_GLOBAL_DNS_ENTRIES: usize = 64;
-const LEAST_IPV6_MTU: u32 = 1280;
 
 pub fn repair(network: &mut Network, report: &mut Report) {
     place_routes(network, report);
@@ -34,8 +33,7 @@ fn place_routes(network: &mut Network, report: &mut Report) {
     let [only_ipv4, only_ipv6] = [Family::Ipv4, Family::Ipv6].map(|family| {
         only(&network.interfaces, |interface| interface.ip.is_dynamic(family)).or_else(|| {
             only(&network.interfaces, |Interface { ip, .. }| {
-                ip.is_dynamic(family)
-                    || ip.addresses.iter().any(|given| Family::of(given.address.addr()) == family)
+                ip.is_dynamic(family) || ip.has_address_in(family)
             })
         })
     });
@@ -74,10 +72,8 @@ fn check_addresses(Interface { id, ip, origin, .. }: &mut Interface, report: &mu
             report.warn(*origin, format!("the `label` of `{net}`, `{label}`, was ignored: IPv6 has none"));
         }
         if let Some(broadcast) = given.broadcast.take_if(|_| address.is_ipv6()) {
-            report.warn(
-                *origin,
-                format!("the `broadcast` of `{net}`, `{broadcast}`, was ignored: IPv6 has none"),
-            );
+            let message = format!("the `broadcast` of `{net}`, `{broadcast}`, was ignored: IPv6 has none");
+            report.warn(*origin, message);
         }
     }
 }
@@ -88,7 +84,7 @@ fn check_ipv6(Interface { id, ip, origin, mtu, .. }: &mut Interface, report: &mu
         link_local.ipv6 = true;
         report.warn(*origin, format!("`{id}` keeps IPv6 in `link-local`, because DHCPv6 and SLAAC need it"));
     }
-    let uses_ipv6 = is_dynamic || ip.addresses.iter().any(|given| given.address.addr().is_ipv6());
+    let uses_ipv6 = is_dynamic || ip.has_address_in(Family::Ipv6);
     if let Some(mtu) = mtu.filter(|mtu| uses_ipv6 && *mtu < LEAST_IPV6_MTU) {
         report.warn(*origin, format!("`{id}` has an `mtu` of {mtu}, but IPv6 needs {LEAST_IPV6_MTU}"));
     }
@@ -107,11 +103,8 @@ fn check_route(route: &mut Route, report: &mut Report) {
         route.to = to.trunc();
         report.note(route.origin, format!("the destination `{to}` was taken as `{}`", route.to));
     }
-    let discards = matches!(
-        route.kind,
-        RouteKind::Blackhole | RouteKind::Unreachable | RouteKind::Prohibit | RouteKind::Throw
-    );
-    if let Some(gateway) = route.via.take_if(|_| discards) {
+    let forwards = route.forwards();
+    if let Some(gateway) = route.via.take_if(|_| !forwards) {
         let message = format!("the gateway `{gateway}` was ignored: a {} route has none", route.kind);
         report.warn(route.origin, message);
     }
@@ -124,8 +117,8 @@ fn check_rule(rule: &mut Rule, report: &mut Report) {
             report.error(rule.origin, "a routing policy rule needs `from` or `to`");
         }
         (Some(from), Some(to)) if Family::of(from.addr()) != Family::of(to.addr()) => {
-            report
-                .error(rule.origin, format!("a rule cannot be from `{from}` to `{to}`: the families differ"));
+            let message = format!("a rule cannot be from `{from}` to `{to}`: the families differ");
+            report.error(rule.origin, message);
         }
         (from, to) => (rule.from, rule.to) = (from.map(|net| net.trunc()), to.map(|net| net.trunc())),
     }

@@ -22,7 +22,7 @@ pub fn prepare(mut network: Network, nics: &[Nic], report: &mut Report) -> Optio
     if std::mem::take(&mut network.numbered_nics) {
         numbering::bind(&mut network.interfaces, nics, report);
     }
-    unless_errors(report, |report| naming::settle(&mut network.interfaces, nics, report))?;
+    unless_errors(report, |report| naming::resolve(&mut network.interfaces, nics, report))?;
     unless_errors(report, |report| {
         network.interfaces.iter_mut().for_each(|interface| bond::repair(interface, report));
         stack::repair(&mut network.interfaces, report);

@@ -34,14 +34,14 @@ fn inherit_bond_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], report:
 fn raise_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], before: &[u32], report: &mut Report) {
     let mut needed: Vec<Option<(u32, usize)>> = vec![None; interfaces.len()];
     for at in (0..interfaces.len()).rev() {
-        if let Some((mtu, upper)) = needed[at]
+        if let Some((mtu, needed_by)) = needed[at]
             && mtu > interfaces[at].mtu.unwrap_or(DEFAULT_MTU).min(before[at])
         {
             // Stated even where it is inherited: a bridge has its ports' MTU only once they have joined.
             interfaces[at].mtu = Some(mtu.max(before[at]));
-            let (id, upper) = (&interfaces[at].id, &interfaces[upper].id);
+            let (id, needed_by) = (&interfaces[at].id, &interfaces[needed_by].id);
             if mtu > before[at] {
-                let message = format!("the MTU of `{id}` was raised to {mtu} to carry `{upper}`");
+                let message = format!("the MTU of `{id}` was raised to {mtu} to carry `{needed_by}`");
                 report.note(interfaces[at].origin, message);
             }
         }

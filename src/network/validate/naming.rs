@@ -7,7 +7,7 @@ use crate::network::model::{Id, Interface, InterfaceName, Kind, Match};
 use crate::network::{Nic, ids};
 
 /// The interfaces must be sorted, so that a VLAN's parent is named before it.
-pub fn settle(interfaces: &mut [Interface], nics: &[Nic], report: &mut Report) {
+pub fn resolve(interfaces: &mut [Interface], nics: &[Nic], report: &mut Report) {
     check_matches(interfaces, report);
     let mut bound: Vec<(&mut Interface, &Nic)> = Vec::new();
     for interface in interfaces.iter_mut().filter(|interface| interface.kind.physical().is_some()) {
@@ -18,7 +18,7 @@ pub fn settle(interfaces: &mut [Interface], nics: &[Nic], report: &mut Report) {
     let claimed = bound.iter().map(|(_, nic)| nic.name.clone()).collect();
     name_vlans(interfaces, report);
     check_names(interfaces, report);
-    share_out(interfaces, nics, claimed);
+    assign_to_patterns(interfaces, nics, claimed);
     ids::rewrite(interfaces, []);
 }
 
@@ -30,8 +30,8 @@ fn check_matches(interfaces: &[Interface], report: &mut Report) {
             Some(matches) => {
                 if let Some(first) = seen.insert(matches, label) {
                     let mac = matches.mac.map(|mac| format!(", `{mac}`")).unwrap_or_default();
-                    report
-                        .error(interface.origin, format!("`{first}` and `{label}` match the same NIC{mac}"));
+                    let message = format!("`{first}` and `{label}` match the same NIC{mac}");
+                    report.error(interface.origin, message);
                 }
             }
             None if interface.name.is_none() && !matches!(interface.kind, Kind::Vlan(_)) => {
@@ -71,14 +71,10 @@ fn bind<'a>(interface: &mut Interface, nics: &'a [Nic], report: &mut Report) -> 
     None
 }
 
-/// A pattern may also cover a NIC that has an entry of its own, which then comes first.
-fn is_exact(interface: &Interface) -> bool {
-    interface.kind.physical().is_some_and(|nic| nic.rename || !nic.matches.may_select_several())
-}
-
 fn check_bound_once(bound: &[(&mut Interface, &Nic)], report: &mut Report) {
     let mut owners: HashMap<&str, &Interface> = HashMap::new();
-    for (interface, nic) in bound.iter().filter(|(interface, _)| is_exact(interface)) {
+    // A pattern may also cover a NIC that has an entry of its own, which then comes first.
+    for (interface, nic) in bound.iter().filter(|(interface, _)| !interface.is_pattern()) {
         if let Some(first) = owners.insert(&nic.name, interface) {
             let message = format!("`{}` and `{}` are both the NIC `{}`", first.id, interface.id, nic.name);
             report.error(interface.origin, message);
@@ -135,14 +131,13 @@ fn name_vlans(interfaces: &mut [Interface], report: &mut Report) {
 }
 
 fn check_names(interfaces: &mut [Interface], report: &mut Report) {
-    let is_pattern = |interface: &Interface| interface.kind.physical().is_some() && !is_exact(interface);
     let mut names = HashSet::new();
-    for interface in interfaces.iter().filter(|interface| !is_pattern(interface)) {
+    for interface in interfaces.iter().filter(|interface| !interface.is_pattern()) {
         if let Some(name) = interface.name.as_ref().filter(|name| !names.insert((*name).clone())) {
             report.error(interface.origin, format!("two interfaces are called `{name}`"));
         }
     }
-    for pattern in interfaces.iter_mut().filter(|interface| is_pattern(interface)) {
+    for pattern in interfaces.iter_mut().filter(|interface| interface.is_pattern()) {
         if pattern.name.take_if(|name| !names.insert(name.clone())).is_some()
             && let Some(physical) = pattern.kind.physical_mut()
         {
@@ -152,7 +147,7 @@ fn check_names(interfaces: &mut [Interface], report: &mut Report) {
 }
 
 /// Gives each NIC that is not yet `claimed` to the first pattern that selects it among others.
-fn share_out(interfaces: &mut [Interface], nics: &[Nic], mut claimed: HashSet<String>) {
+fn assign_to_patterns(interfaces: &mut [Interface], nics: &[Nic], mut claimed: HashSet<String>) {
     claimed.extend(interfaces.iter().filter_map(|interface| Some(interface.name.as_ref()?.to_string())));
     for pattern in
         interfaces.iter_mut().filter(|interface| interface.is_pattern() && interface.name.is_none())

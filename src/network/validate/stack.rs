@@ -38,13 +38,13 @@ fn check_references(interfaces: &[Interface], report: &mut Report) {
         }
     }
     let (mut owners, mut tags) = (HashMap::new(), HashMap::new());
-    for upper in interfaces {
-        let label = upper.label();
+    for interface in interfaces {
+        let label = interface.label();
         let mut refuse = |message: String| {
-            report.error(upper.origin, message);
+            report.error(interface.origin, message);
         };
-        for id in upper.kind.lower() {
-            match (&upper.kind, kinds.get(id)) {
+        for id in interface.kind.lower() {
+            match (&interface.kind, kinds.get(id)) {
                 (_, None) => refuse(format!("`{label}` is built on `{id}`, which is not defined")),
                 (_, Some(Kind::Loopback)) => {
                     refuse(format!("`{label}` cannot be built on the loopback `{id}`"))
@@ -55,12 +55,12 @@ fn check_references(interfaces: &[Interface], report: &mut Report) {
                 _ => {}
             }
         }
-        for id in upper.kind.members() {
+        for id in interface.kind.members() {
             if let Some(first) = owners.insert(id, label) {
                 refuse(format!("`{id}` is a member of both `{first}` and `{label}`"));
             }
         }
-        if let Kind::Vlan(vlan) = &upper.kind
+        if let Kind::Vlan(vlan) = &interface.kind
             && let Some(first) = tags.insert((&vlan.parent, vlan.vlan_id), label)
         {
             refuse(format!("`{first}` and `{label}` are both VLAN {} on `{}`", vlan.vlan_id, vlan.parent));
@@ -71,16 +71,17 @@ fn check_references(interfaces: &[Interface], report: &mut Report) {
 /// For each interface, where in the list those that it is built on are.
 fn lower_indexes(interfaces: &[Interface]) -> Vec<Vec<usize>> {
     let index: HashMap<&Id, usize> = interfaces.iter().map(|interface| &interface.id).zip(0..).collect();
-    let lower =
-        |upper: &Interface| upper.kind.lower().iter().filter_map(|id| index.get(id).copied()).collect();
+    let lower = |interface: &Interface| {
+        interface.kind.lower().iter().filter_map(|id| index.get(id).copied()).collect()
+    };
     interfaces.iter().map(lower).collect()
 }
 
 /// How many layers lie beneath each interface, or `None` in and above a cycle.
 fn heights(lower: &[Vec<usize>]) -> Vec<Option<usize>> {
-    let mut uppers = vec![Vec::new(); lower.len()];
-    for (upper, below) in lower.iter().enumerate() {
-        below.iter().for_each(|at| uppers[*at].push(upper));
+    let mut used_by = vec![Vec::new(); lower.len()];
+    for (above, below) in lower.iter().enumerate() {
+        below.iter().for_each(|at| used_by[*at].push(above));
     }
     let mut waiting: Vec<usize> = lower.iter().map(Vec::len).collect();
     let mut ready: Vec<usize> = (0..lower.len()).filter(|at| waiting[*at] == 0).collect();
@@ -88,10 +89,10 @@ fn heights(lower: &[Vec<usize>]) -> Vec<Option<usize>> {
     while let Some(at) = ready.pop() {
         let tallest = lower[at].iter().filter_map(|below| heights[*below]).max();
         heights[at] = Some(tallest.map_or(0, |height: usize| height + 1));
-        for upper in &uppers[at] {
-            waiting[*upper] -= 1;
-            if waiting[*upper] == 0 {
-                ready.push(*upper);
+        for above in &used_by[at] {
+            waiting[*above] -= 1;
+            if waiting[*above] == 0 {
+                ready.push(*above);
             }
         }
     }
@@ -102,8 +103,8 @@ fn heights(lower: &[Vec<usize>]) -> Vec<Option<usize>> {
 pub fn repair(interfaces: &mut [Interface], report: &mut Report) {
     let lower = lower_indexes(interfaces);
     check_empty_bonds(interfaces, &lower, report);
-    silence_members(interfaces, &lower, report);
-    settle_macs(interfaces, &lower, report);
+    clear_member_ip(interfaces, &lower, report);
+    assign_macs(interfaces, &lower, report);
     mtu::repair(interfaces, &lower, report);
 }
 
@@ -118,14 +119,14 @@ fn check_empty_bonds(interfaces: &[Interface], lower: &[Vec<usize>], report: &mu
 }
 
 /// A member's traffic goes to its bond or bridge, so it gets no addresses by default.
-fn silence_members(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
-    for (upper, members) in lower.iter().enumerate() {
-        let is_bond = match interfaces[upper].kind {
+fn clear_member_ip(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
+    for (above, members) in lower.iter().enumerate() {
+        let is_bond = match interfaces[above].kind {
             Kind::Bond(_) => true,
             Kind::Bridge(_) => false,
             _ => continue,
         };
-        let owner = interfaces[upper].id.clone();
+        let owner = interfaces[above].id.clone();
         for at in members {
             let Interface { id, ip, origin, .. } = &mut interfaces[*at];
             if !ip.has_addressing() {
@@ -161,7 +162,7 @@ fn describe(ip: &Ip) -> Vec<String> {
 }
 
 /// A bond or bridge with no MAC would get an invented one, which leases and port filters do not know.
-fn settle_macs(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
+fn assign_macs(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut Report) {
     let mut in_use: Vec<Option<Mac>> = Vec::with_capacity(interfaces.len());
     for (interface, lower) in interfaces.iter_mut().zip(lower) {
         let beneath = lower.first().and_then(|at| *in_use.get(*at)?);
@@ -178,8 +179,8 @@ fn settle_macs(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut 
             }
             (Some(mac @ Mac::Infiniband(_)), _) => {
                 interface.mac = None;
-                report
-                    .warn(interface.origin, format!("`{id}`: the InfiniBand address `{mac}` cannot be set"));
+                let message = format!("`{id}`: the InfiniBand address `{mac}` cannot be set");
+                report.warn(interface.origin, message);
             }
             (None, Some(mac)) if takes_one => {
                 interface.mac = Some(mac);

@@ -35,7 +35,7 @@ pub fn read(text: &str, report: &mut Report) -> Network {
     while declare_mentioned(&mut network.interfaces, Kind::lower, kind_by_name) {}
     // ifupdown brings these up for the interface that is built on them.
     let lower: HashSet<Id> =
-        network.interfaces.iter().flat_map(|upper| upper.kind.lower()).cloned().collect();
+        network.interfaces.iter().flat_map(|interface| interface.kind.lower()).cloned().collect();
     for interface in &mut network.interfaces {
         let name = interface.id.as_str();
         if !file.auto.contains(name) && !lower.contains(&interface.id) && interface.kind != Kind::Loopback {
@@ -91,15 +91,14 @@ impl Reader {
         for (member, bond, position) in self.masters.drain(..) {
             match self.index.get(&bond).map(|at| &mut self.network.interfaces[*at].kind) {
                 Some(Kind::Bond(bond)) => bond.members.push(member),
-                // Its stanza had no bond option to give it away.
+                // Its stanza had no bond option to mark it as a bond.
                 Some(kind @ Kind::Ethernet(Physical { rename: false, .. })) => {
                     *kind = Kind::Bond(Bond { members: vec![member], ..Bond::default() });
                 }
                 _ => {
-                    report.error(
-                        position,
-                        format!("the `bond-master` of `{member}`, `{bond}`, is not defined as a bond"),
-                    );
+                    let message =
+                        format!("the `bond-master` of `{member}`, `{bond}`, is not defined as a bond");
+                    report.error(position, message);
                 }
             }
         }
@@ -131,7 +130,7 @@ fn read_ip(stanza: &Stanza, options: &mut Section, interface: &mut Interface) ->
     let ip = &mut interface.ip;
     // This only repeats what the address and the mask say.
     options.ignore(&["network"]);
-    ip.accept_ra = options.tuning::<Within<0, 2>>("accept_ra").map(|level| level.0 > 0).or(ip.accept_ra);
+    ip.accept_ra = options.optional::<Within<0, 2>>("accept_ra").map(|level| level.0 > 0).or(ip.accept_ra);
     subnet::read(options, method, ip)?;
     ip.dns.append(options.dns("dns-nameserver", "dns-domain"));
     match (method, ip.addresses.last_mut(), &mut ip.dhcp4) {
@@ -139,7 +138,7 @@ fn read_ip(stanza: &Stanza, options: &mut Section, interface: &mut Interface) ->
             let label = text_at(&stanza.name, options.position);
             address.label = options.convert("iface", &label, Severity::Warning);
         }
-        (Method::Dhcp4, _, Some(dhcp)) => dhcp.hostname = options.tuning("hostname"),
+        (Method::Dhcp4, _, Some(dhcp)) => dhcp.hostname = options.optional("hostname"),
         _ => {}
     }
     Some(())
@@ -174,7 +173,7 @@ fn read_device(
     let has_keys = |prefix: &str| {
         stanza.options.entries().unwrap_or_default().iter().any(|entry| entry.key.starts_with(prefix))
     };
-    interface.mtu = options.tuning::<Mtu>("mtu").map(|mtu| mtu.0).or(interface.mtu);
+    interface.mtu = options.optional::<Mtu>("mtu").map(|mtu| mtu.0).or(interface.mtu);
     let mac: Option<Mac> = options.first_of(&["hwaddress", "bridge_hw"]).and_then(|(key, node)| {
         let address = node.text().map(|text| text_at(text.trim_start_matches("ether"), node.position));
         options.convert(key, address.as_ref().unwrap_or(node), Severity::Error)

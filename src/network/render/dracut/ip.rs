@@ -6,15 +6,15 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::BACKEND;
+use super::RENDERER;
 use crate::base::problem::Report;
 use crate::network::model::{Dhcp6Mode, Family, Interface, Ip, Network, Route};
 use crate::network::render::iproute;
-use crate::network::render::uppers::Uppers;
+use crate::network::render::stack::UsedBy;
 
-pub fn arguments(interface: &Interface, uppers: Option<&Uppers>, report: &mut Report) -> Vec<String> {
+pub fn arguments(interface: &Interface, used_by: &UsedBy, report: &mut Report) -> Vec<String> {
     let Interface { id: name, ip, .. } = interface;
-    let is_bonded = uppers.is_some_and(|upper| upper.bond.is_some());
+    let is_bonded = used_by.bond.is_some();
     // A member gets its bond's MTU.
     let link = match (interface.mtu.filter(|_| !is_bonded), interface.mac) {
         (None, None) => String::new(),
@@ -22,12 +22,12 @@ pub fn arguments(interface: &Interface, uppers: Option<&Uppers>, report: &mut Re
         (mtu, Some(mac)) => format!(":{}:{mac}", mtu.map(|mtu| mtu.to_string()).unwrap_or_default()),
     };
     let unaddressed = format!("ip=:::::{name}:none{link}");
-    if is_bonded || uppers.is_some_and(|upper| upper.bridge.is_some()) {
-        BACKEND.warn_of_ip(interface, "on a bridge port", report);
+    if is_bonded || used_by.bridge.is_some() {
+        RENDERER.warn_of_ip(interface, "on a bridge port", "", report);
         return Vec::from_iter((!link.is_empty()).then_some(unaddressed));
     }
 
-    let mut routes = iproute::direct_first(BACKEND.routes(interface));
+    let mut routes = iproute::direct_first(RENDERER.routes(interface));
     let mut arguments = Vec::new();
     let gateways = [Family::Ipv4, Family::Ipv6].map(|family| take_gateway(&mut routes, family, ip));
     for address in ip.addresses.iter().map(|given| given.address) {
@@ -62,8 +62,7 @@ pub fn arguments(interface: &Interface, uppers: Option<&Uppers>, report: &mut Re
 
 /// Removes the default route that an `ip=` can hold. Gives the address whose `ip=` that is, and the gateway.
 fn take_gateway(routes: &mut Vec<&Route>, family: Family, ip: &Ip) -> Option<(IpNet, IpAddr)> {
-    let mut addresses =
-        ip.addresses.iter().map(|given| given.address).filter(|net| Family::of(net.addr()) == family);
+    let mut addresses = ip.addresses_in(family).map(|given| given.address);
     let first = addresses.clone().next()?;
     let fits = |route: &&Route| {
         route.to == family.everywhere() && route.via.is_some() && !ip.is_on_link_without_peers(route)
@@ -88,7 +87,7 @@ fn field(address: impl Display) -> String {
 pub fn name_servers(network: &Network, report: &mut Report) -> Vec<String> {
     for interface in &network.interfaces {
         for domain in &interface.ip.dns.search {
-            BACKEND.warn(interface, format!("`search: {domain}`"), report);
+            RENDERER.warn(interface, format!("`search: {domain}`"), report);
         }
     }
     for domain in &network.dns.search {

@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::BACKEND;
+use super::RENDERER;
 use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Id, Interface, InterfaceName, Kind, Vlan};
 
 /// Fits an interface to what the arguments can say. False if it has to be left out.
 pub fn adapt(interface: &mut Interface, taken: &mut HashSet<InterfaceName>, report: &mut Report) -> bool {
-    let obstacle = match (&interface.kind, interface.activation) {
+    let unsupported = match (&interface.kind, interface.activation) {
         (Kind::Loopback, _) => {
-            BACKEND.warn_of_loopback(interface, report);
+            RENDERER.warn_of_loopback(interface, report);
             return false;
         }
         (_, Some(mode)) => format!("`activation-mode: {mode}`"),
@@ -23,11 +23,8 @@ pub fn adapt(interface: &mut Interface, taken: &mut HashSet<InterfaceName>, repo
         }
         (Kind::Vlan(vlan), _) if !names_its_id(interface.label(), vlan) => match vlan_name(vlan, taken) {
             Some(name) => {
-                BACKEND.warn(
-                    interface,
-                    format!("`name: {}`, so the VLAN is called `{name}`", interface.id),
-                    report,
-                );
+                let what = format!("`name: {}`, so the VLAN is called `{name}`", interface.id);
+                RENDERER.warn(interface, what, report);
                 (interface.id, interface.name) = (Id::from(&name), Some(name));
                 return true;
             }
@@ -37,12 +34,12 @@ pub fn adapt(interface: &mut Interface, taken: &mut HashSet<InterfaceName>, repo
             if kind.physical().is_some_and(|nic| nic.rename)
                 && let Some(mac) = interface.mac.take()
             {
-                BACKEND.warn(interface, format!("`macaddress: {mac}` on a NIC that it renames"), report);
+                RENDERER.warn(interface, format!("`macaddress: {mac}` on a NIC that it renames"), report);
             }
             return true;
         }
     };
-    BACKEND.warn(interface, format!("{obstacle}, so the interface was left out"), report);
+    RENDERER.warn(interface, format!("{unsupported}, so the interface was left out"), report);
     false
 }
 
@@ -88,7 +85,7 @@ fn bond_options(interface: &Interface, bond: &Bond, report: &mut Report) -> Stri
                 if targets.len() > 1 {
                     let what =
                         format!("the bond option `{option}={value}` to NetworkManager, which keeps the last");
-                    BACKEND.warn(interface, what, report);
+                    RENDERER.warn(interface, what, report);
                 }
             }
             _ => given.push((option.as_str(), value.to_string())),
@@ -100,7 +97,7 @@ fn bond_options(interface: &Interface, bond: &Bond, report: &mut Report) -> Stri
         let text = format!("{option}={value}");
         // Colons part the fields and commas the options, and the name becomes that of a file in sysfs.
         if text.contains([':', ',']) || option.contains('/') {
-            BACKEND.warn_of_bond_option(interface, option, value, report);
+            RENDERER.warn_of_bond_option(interface, option, value, report);
         } else {
             options.push(text);
         }

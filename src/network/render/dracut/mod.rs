@@ -5,31 +5,23 @@ pub mod legacy;
 mod link;
 
 use super::feature::{Feature, RouteFeature};
-use super::unsupported::Backend;
-use super::uppers::uppers;
+use super::stack::used_by;
 use super::{File, MARKER, Renderer, named};
 use crate::base::problem::Report;
 use crate::network::model::{Dhcp6Mode, Interface, Network};
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
+pub const RENDERER: Renderer = Renderer { name: "dracut", expresses, files, usable: Some(usable) };
 
 /// Makes dracut bring the network up, and wait for it, whether or not anything needs it.
 pub const NEED_NET: &str = "rd.neednet=1";
 
-const BACKEND: Backend = Backend { name: "dracut", expresses };
-
 fn expresses(feature: Feature) -> bool {
-    matches!(
-        feature,
-        Feature::Mac
-            | Feature::Mtu
-            | Feature::Dhcp6Mode(Dhcp6Mode::Stateful)
-            | Feature::Route(RouteFeature::OnLink)
-    )
+    use Feature::*;
+    matches!(feature, Mac | Mtu | Dhcp6Mode(self::Dhcp6Mode::Stateful) | Route(RouteFeature::OnLink))
 }
 
-fn kept(network: &Network, report: &mut Report) -> Network {
-    named::adapted(network, &BACKEND, report, link::adapt)
+fn usable(network: &Network, backend: &Renderer, report: &mut Report) -> Network {
+    named::adapted(network, backend, report, link::adapt)
 }
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
@@ -45,13 +37,13 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
 
 /// The kernel arguments for a prepared network. None holds a space or a quote.
 pub fn arguments(network: &Network, report: &mut Report) -> Vec<String> {
-    let network = kept(network, report);
-    let uppers = uppers(&network);
+    let network = usable(network, &RENDERER, report);
+    let used_by = used_by(&network);
     let mut arguments = Vec::new();
     for interface in &network.interfaces {
-        BACKEND.check(interface, report);
+        RENDERER.check(interface, report);
         arguments.extend(link::argument(interface, report));
-        arguments.extend(ip::arguments(interface, uppers.get(&interface.id), report));
+        arguments.extend(ip::arguments(interface, &used_by[&interface.id], report));
     }
     arguments.extend(ip::name_servers(&network, report));
     if let Some(interface) = boot_device(&network) {
@@ -64,7 +56,7 @@ pub fn arguments(network: &Network, report: &mut Report) -> Vec<String> {
 fn boot_device(network: &Network) -> Option<&Interface> {
     let addressed = network.interfaces.iter().filter(|interface| interface.reaches_a_network());
     addressed.min_by_key(|interface| {
-        let has_default = BACKEND.routes(interface).any(|route| route.to.prefix_len() == 0);
+        let has_default = RENDERER.routes(interface).any(|route| route.to.prefix_len() == 0);
         (interface.optional, !has_default, interface.ip.dhcp4.is_none())
     })
 }

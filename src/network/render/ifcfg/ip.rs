@@ -1,16 +1,16 @@
 //! Addresses, DHCP, routes, rules and DNS.
 
-use super::BACKEND;
+use super::RENDERER;
 use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::iproute;
-use crate::network::render::sysconfig::Variables;
+use crate::network::render::lines::Lines;
 
 /// The scripts stop reading here.
 const MOST_IPV4_ADDRESSES: usize = 256;
 const MOST_NAME_SERVERS: usize = 3;
 
-pub fn write(variables: &mut Variables, interface: &Interface, dns: &Dns, report: &mut Report) {
+pub fn write(variables: &mut Lines, interface: &Interface, dns: &Dns, report: &mut Report) {
     write_ipv4(variables, interface, report);
     write_ipv6(variables, &interface.ip);
     for (server, number) in dns.servers.iter().zip(1..) {
@@ -18,30 +18,30 @@ pub fn write(variables: &mut Variables, interface: &Interface, dns: &Dns, report
             variables.set(&format!("DNS{number}"), server);
         } else {
             let what = format!("the name server {server}, as it takes only {MOST_NAME_SERVERS}");
-            BACKEND.warn(interface, what, report);
+            RENDERER.warn(interface, what, report);
         }
     }
     // Otherwise `PEERDNS=no` would keep these out of resolv.conf too.
     variables.spaced("DOMAIN", &dns.search).flag("RESOLV_MODS", (!dns.is_empty()).then_some(true));
 }
 
-fn write_ipv4(variables: &mut Variables, interface: &Interface, report: &mut Report) {
+fn write_ipv4(variables: &mut Lines, interface: &Interface, report: &mut Report) {
     let ip = &interface.ip;
     variables.set("BOOTPROTO", if ip.dhcp4.is_some() { "dhcp" } else { "none" });
     // The scripts would route 169.254.0.0/16, and with it the metadata service, to every interface.
     variables.flag("NOZEROCONF", true);
-    for (index, given) in ip.addresses.iter().filter(|given| given.address.addr().is_ipv4()).enumerate() {
+    for (index, given) in ip.addresses_in(Family::Ipv4).enumerate() {
         let address = given.address;
         if ip.dhcp4.is_some() {
-            BACKEND.warn(interface, format!("the address {address} beside DHCPv4"), report);
+            RENDERER.warn(interface, format!("the address {address} beside DHCPv4"), report);
         } else if index >= MOST_IPV4_ADDRESSES {
             let what = format!("the address {address}, as it takes only {MOST_IPV4_ADDRESSES}");
-            BACKEND.warn(interface, what, report);
+            RENDERER.warn(interface, what, report);
         } else {
             variables
                 .set(&format!("IPADDR{index}"), address.addr())
                 .set(&format!("PREFIX{index}"), address.prefix_len())
-                .maybe(&format!("BROADCAST{index}"), given.broadcast);
+                .each(&format!("BROADCAST{index}"), given.broadcast);
         }
     }
     let Some(dhcp) = &ip.dhcp4 else { return };
@@ -52,23 +52,23 @@ fn write_ipv4(variables: &mut Variables, interface: &Interface, report: &mut Rep
         .flag("PEERROUTES", dhcp.use_routes)
         .flag("DHCLIENT_IGNORE_GATEWAY", dhcp.use_routes.map(|on| !on))
         .flag("DHCP_SEND_HOSTNAME", dhcp.send_hostname)
-        .maybe("DHCP_HOSTNAME", dhcp.hostname.as_ref())
-        .maybe("METRIC", dhcp.route_metric)
-        .maybe("IPV4_ROUTE_METRIC", dhcp.route_metric);
+        .each("DHCP_HOSTNAME", dhcp.hostname.as_ref())
+        .each("METRIC", dhcp.route_metric)
+        .each("IPV4_ROUTE_METRIC", dhcp.route_metric);
 }
 
-fn write_ipv6(variables: &mut Variables, ip: &Ip) {
-    let mut addresses = ip.addresses.iter().map(|given| given.address).filter(|net| net.addr().is_ipv6());
+fn write_ipv6(variables: &mut Lines, ip: &Ip) {
+    let mut addresses = ip.addresses_in(Family::Ipv6).map(|given| given.address);
     // Only `IPV6INIT=yes` makes the scripts turn advertisements off, so it is never `no`.
     variables
         .flag("IPV6INIT", true)
         .flag("IPV6_AUTOCONF", ip.accepts_ra())
-        .maybe("IPV6ADDR", addresses.next())
+        .each("IPV6ADDR", addresses.next())
         .spaced("IPV6ADDR_SECONDARIES", addresses)
         .flag("DHCPV6C", ip.dhcp6.as_ref().map(|_| true))
-        .maybe("DHCPV6C_OPTIONS", (ip.dhcp6_mode == Some(Dhcp6Mode::Stateless)).then_some("-S"))
-        .maybe("IPV6_MTU", ip.ipv6_mtu)
-        .maybe("IPV6_PRIVACY", ip.ipv6_privacy.map(|on| if on { "rfc3041" } else { "no" }));
+        .each("DHCPV6C_OPTIONS", (ip.dhcp6_mode == Some(Dhcp6Mode::Stateless)).then_some("-S"))
+        .each("IPV6_MTU", ip.ipv6_mtu)
+        .each("IPV6_PRIVACY", ip.ipv6_privacy.map(|on| if on { "rfc3041" } else { "no" }));
 }
 
 /// Default routes too: the scripts skip a `GATEWAY` outside the first address's subnet.

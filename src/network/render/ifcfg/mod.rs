@@ -7,67 +7,43 @@ mod ip;
 use std::collections::HashSet;
 
 use super::feature::{AddressFeature, DhcpFeature, Feature};
-use super::sysconfig::{self, Variables};
-use super::unsupported::Backend;
-use super::uppers::{Uppers, uppers};
-use super::{File, Renderer, named};
+use super::iproute::Words;
+use super::lines::Lines;
+use super::stack::{UsedBy, used_by};
+use super::{File, Renderer, named, sysconfig};
 use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, Bridge, Family, InfinibandMode, Interface, Kind, Network};
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
-
-const BACKEND: Backend = Backend { name: "ifcfg", expresses };
+pub const RENDERER: Renderer = Renderer { name: "ifcfg", expresses, files, usable: Some(sysconfig::network) };
 
 fn expresses(feature: Feature) -> bool {
     use {DhcpFeature as D, Feature::*};
-    matches!(
-        feature,
-        Mac | Mtu
-            | Activation(_)
-            | WakeOnLan
-            | Offload
-            | InfinibandMode
-            | BridgeParameter
-            | BridgePortParameter
-            | Address(_, AddressFeature::Broadcast)
-            | Dhcp(
-                Family::Ipv4,
-                D::UseDns | D::UseNtp | D::UseRoutes | D::SendHostname | D::Hostname | D::RouteMetric
-            )
-            | Dhcp6Mode(_)
-            | RefuseRa
-            | Ipv6Mtu
-            | Ipv6Privacy
-            | Route(_)
-            | Rule
-    )
-}
-
-fn kept(network: &Network, report: &mut Report) -> Network {
-    sysconfig::network(network, &BACKEND, report)
+    match feature {
+        Activation(_) | Address(_, AddressFeature::Broadcast) | Ipv6Mtu | Ipv6Privacy | Route(_) => true,
+        Dhcp(Family::Ipv4, D::UseDns | D::UseNtp | D::UseRoutes | D::SendHostname | D::Hostname) => true,
+        _ => feature.is_common(),
+    }
 }
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
-    let network = kept(network, report);
-    let uppers = uppers(&network);
+    let network = sysconfig::network(network, &RENDERER, report);
+    let used_by = used_by(&network);
     let mut files = named::link_files(&network);
     let mut destinations = HashSet::new();
     for interface in &network.interfaces {
-        let mut variables = Variables::default();
+        let mut variables = Lines::shell();
         write_link(&mut variables, interface, report);
-        if let Some(uppers) = uppers.get(&interface.id) {
-            write_uppers(&mut variables, uppers);
-        }
+        write_membership(&mut variables, &used_by[&interface.id]);
         ip::write(&mut variables, interface, &network.dns_for(interface), report);
-        let routes = BACKEND.distinct_routes(interface, report);
+        let routes = RENDERER.distinct_routes(interface, report);
         // All are written, since either interface may be down.
         for route in routes.iter().filter(|route| !destinations.insert((route.to, route.table, route.metric)))
         {
             let what = format!("a route to {} beside another interface's with the same metric", route.to);
-            BACKEND.warn(interface, what, report);
+            RENDERER.warn(interface, what, report);
         }
         for (kind, lines) in [
-            ("ifcfg", variables.0),
+            ("ifcfg", variables.to_vec()),
             ("route", ip::route_lines(interface, &routes, Family::Ipv4)),
             ("route6", ip::route_lines(interface, &routes, Family::Ipv6)),
             ("rule", ip::rules(interface, Family::Ipv4)),
@@ -80,13 +56,13 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     files
 }
 
-fn write_link(variables: &mut Variables, interface: &Interface, report: &mut Report) {
+fn write_link(variables: &mut Lines, interface: &Interface, report: &mut Report) {
     variables
         .set("DEVICE", &interface.id)
         .flag("ONBOOT", interface.activation.is_none())
         .flag("HOTPLUG", interface.activation.map(|_| false))
-        .maybe("MACADDR", interface.mac)
-        .maybe("MTU", interface.mtu);
+        .each("MACADDR", interface.mac)
+        .each("MTU", interface.mtu);
     match &interface.kind {
         Kind::Ethernet(_) | Kind::Loopback => variables.set("TYPE", "Ethernet"),
         Kind::Infiniband(nic) => variables
@@ -105,7 +81,7 @@ fn write_link(variables: &mut Variables, interface: &Interface, report: &mut Rep
         Kind::Bridge(bridge) => variables
             .set("TYPE", "Bridge")
             .flag("STP", bridge.stp == Some(true))
-            .spaced("BRIDGING_OPTS", bridge_options(bridge)),
+            .spaced("BRIDGING_OPTS", bridge_options(bridge).0),
     };
 }
 
@@ -116,7 +92,7 @@ fn bond_options(interface: &Interface, bond: &Bond, report: &mut Report) -> Vec<
     let mut options = vec![format!("mode={}", bond.mode)];
     for (option, value) in known.chain(unknown) {
         if option == BondOption::NsIp6Target.as_str() || option.contains('/') {
-            BACKEND.warn_of_bond_option(interface, option, value, report);
+            RENDERER.warn_of_bond_option(interface, option, value, report);
         } else {
             options.push(format!("{option}={value}"));
         }
@@ -125,27 +101,22 @@ fn bond_options(interface: &Interface, bond: &Bond, report: &mut Report) -> Vec<
 }
 
 /// These go to sysfs too, where times are hundredths of a second. The unit of `DELAY` varies.
-fn bridge_options(bridge: &Bridge) -> impl Iterator<Item = String> {
+fn bridge_options(bridge: &Bridge) -> Words {
     let time = |ms: Option<u32>| ms.map(|ms| ms.div_ceil(10));
-    assignments([
-        ("priority", bridge.priority.map(u32::from)),
-        ("forward_delay", time(bridge.forward_delay_ms)),
-        ("hello_time", time(bridge.hello_time_ms)),
-        ("max_age", time(bridge.max_age_ms)),
-        ("ageing_time", time(bridge.ageing_time_ms)),
-    ])
+    Words::default()
+        .assign("priority", bridge.priority)
+        .assign("forward_delay", time(bridge.forward_delay_ms))
+        .assign("hello_time", time(bridge.hello_time_ms))
+        .assign("max_age", time(bridge.max_age_ms))
+        .assign("ageing_time", time(bridge.ageing_time_ms))
 }
 
-fn assignments<const N: usize>(pairs: [(&str, Option<u32>); N]) -> impl Iterator<Item = String> {
-    pairs.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", value?)))
-}
-
-fn write_uppers(variables: &mut Variables, uppers: &Uppers) {
-    if let Some((bond, _)) = uppers.bond {
+fn write_membership(variables: &mut Lines, used_by: &UsedBy) {
+    if let Some((bond, _)) = used_by.bond {
         variables.set("MASTER", bond).flag("SLAVE", true);
     }
-    if let Some((bridge, port)) = uppers.bridge {
-        let options = [("path_cost", port.cost.map(u32::from)), ("priority", port.priority.map(u32::from))];
-        variables.set("BRIDGE", bridge).spaced("BRIDGING_OPTS", assignments(options));
+    if let Some((bridge, port)) = used_by.bridge {
+        let options = Words::default().assign("path_cost", port.cost).assign("priority", port.priority);
+        variables.set("BRIDGE", bridge).spaced("BRIDGING_OPTS", options.0);
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::net::IpAddr;
 
-use super::BACKEND;
+use super::RENDERER;
 use super::stanza::{Stanza, Stanzas};
 use crate::base::problem::Report;
 use crate::network::model::*;
@@ -15,29 +15,29 @@ pub fn stanzas(interface: &Interface) -> Stanzas {
     let mut ipv4 = Vec::new();
     let mut static_ipv6 = Vec::new();
     if interface.kind == Kind::Loopback {
-        ipv4.push(Stanza::new(name, "inet", "loopback"));
+        ipv4.push(Stanza::iface(name, "inet", "loopback"));
     }
     if let Some(dhcp) = &ip.dhcp4 {
-        let mut stanza = Stanza::new(name, "inet", "dhcp");
+        let mut stanza = Stanza::iface(name, "inet", "dhcp");
         // By default dhclient is told to send a DUID.
         let by_mac = dhcp.identifier == Some(DhcpIdentifier::Mac);
-        stanza.maybe("metric", dhcp.route_metric).maybe("client", by_mac.then_some("no"));
+        stanza.each("metric", dhcp.route_metric).each("client", by_mac.then_some("no"));
         ipv4.push(stanza);
     }
     for given in ip.addresses.iter().filter(|given| has_stanza(interface, given)) {
         let is_ipv4 = given.address.addr().is_ipv4();
-        let mut stanza = Stanza::new(name, if is_ipv4 { "inet" } else { "inet6" }, "static");
+        let mut stanza = Stanza::iface(name, if is_ipv4 { "inet" } else { "inet6" }, "static");
         stanza.set("address", given.address);
         if is_ipv4 {
             ipv4.push(stanza);
         } else {
             // Detection times out while LACP or STP still holds the link, and that would fail the stanza.
-            write_ra(stanza.set("dad-attempts", 0), ip);
+            write_ra(stanza.set("dad-attempts", 0), "static", ip);
             static_ipv6.push(stanza);
         }
     }
     let mut ipv4 = ipv4.into_iter();
-    let head = ipv4.next().unwrap_or_else(|| Stanza::new(name, "inet", "manual"));
+    let head = ipv4.next().unwrap_or_else(|| Stanza::iface(name, "inet", "manual"));
     Stanzas { head, more_ipv4: ipv4.collect(), static_ipv6, dynamic_ipv6: dynamic_ipv6(name, ip) }
 }
 
@@ -52,8 +52,8 @@ fn dynamic_ipv6(name: &str, ip: &Ip) -> Option<Stanza> {
         _ if ip.is_dynamic(Family::Ipv6) => "auto",
         _ => return None,
     };
-    let mut stanza = Stanza::new(name, "inet6", method);
-    write_ra(stanza.maybe("dhcp", (ip.dhcp6.is_some() && is_stateless).then_some(1)), ip);
+    let mut stanza = Stanza::iface(name, "inet6", method);
+    write_ra(stanza.each("dhcp", (ip.dhcp6.is_some() && is_stateless).then_some(1)), method, ip);
     Some(stanza)
 }
 
@@ -62,9 +62,9 @@ fn accept_ra(ip: &Ip) -> u8 {
     if ip.accepts_ra() { 2 } else { 0 }
 }
 
-fn write_ra(stanza: &mut Stanza, ip: &Ip) {
+fn write_ra(stanza: &mut Stanza, method: &str, ip: &Ip) {
     stanza.set("accept_ra", accept_ra(ip));
-    if stanza.method != "auto" {
+    if method != "auto" {
         stanza.set("autoconf", u8::from(ip.accepts_ra()));
     }
 }
@@ -102,7 +102,7 @@ fn prepare_ipv6(stanza: &mut Stanza, interface: &Interface, report: &mut Report)
         _ if ip.link_local.is_some_and(|families| !families.ipv6) => Some("none"),
         Some(AddressGeneration::Eui64) => Some("eui64"),
         Some(mode @ AddressGeneration::StablePrivacy) => {
-            BACKEND.warn(interface, format!("`ipv6-address-generation: {mode}`"), report);
+            RENDERER.warn(interface, format!("`ipv6-address-generation: {mode}`"), report);
             None
         }
         None => None,
@@ -115,20 +115,18 @@ fn prepare_ipv6(stanza: &mut Stanza, interface: &Interface, report: &mut Report)
 fn write_commands(stanza: &mut Stanza, interface: &Interface, family: Family) {
     let (name, ip) = (interface.label(), &interface.ip);
     let program = if family == Family::Ipv4 { "ip" } else { "ip -6" };
-    let of_family = ip.addresses.iter().filter(|given| Family::of(given.address.addr()) == family);
-    for words in
-        of_family.filter(|given| !has_stanza(interface, given)).map(|given| iproute::address(given, name))
-    {
+    for given in ip.addresses_in(family).filter(|given| !has_stanza(interface, given)) {
+        let words = iproute::address(given, name);
         stanza.attempt("post-up", format_args!("{program} address replace {words}"));
     }
     // The `gateway` option fails its stanza when another interface has a default route too.
-    for route in iproute::direct_first(BACKEND.routes(interface).filter(|route| route.family() == family)) {
+    for route in iproute::direct_first(RENDERER.routes(interface).filter(|route| route.family() == family)) {
         // The advertisement with this gateway's subnet may not have come yet.
         let is_early = ip.is_dynamic(family)
             && matches!(route.via, Some(IpAddr::V6(gateway)) if !gateway.is_unicast_link_local());
         let words = iproute::route(&Route { on_link: route.on_link || is_early, ..route.clone() }, name);
         stanza.attempt("post-up", format_args!("{program} route append {words}"));
-        if !iproute::has_device(route) {
+        if !route.forwards() {
             stanza.attempt("pre-down", format_args!("{program} route del {words}"));
         }
     }

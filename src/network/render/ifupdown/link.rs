@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::BACKEND;
+use super::RENDERER;
 use super::stanza::Stanza;
 use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Bridge, Id, Interface, Kind, Vlan};
@@ -25,13 +25,10 @@ pub fn write(stanza: &mut Stanza, interface: &Interface, report: &mut Report) {
         Kind::Loopback => {}
     }
     if matches!(interface.kind, Kind::Bond(_) | Kind::Bridge(_)) && name.contains('.') {
-        BACKEND.warn(
-            interface,
-            format!("`name: {name}` safely: it takes a name with a dot for a VLAN's"),
-            report,
-        );
+        let what = format!("`name: {name}` safely: it takes a name with a dot for a VLAN's");
+        RENDERER.warn(interface, what, report);
     }
-    stanza.maybe("hwaddress", interface.mac);
+    stanza.each("hwaddress", interface.mac);
 }
 
 /// `mtus` has those that interfaces state.
@@ -42,8 +39,8 @@ pub fn write_mtu(stanza: &mut Stanza, interface: &Interface, mtus: &HashMap<&Id,
         if bridge.ports.iter().any(|port| mtus.get(&port.id) > Some(&mtu)));
     if !has_larger_port {
         stanza.set("mtu", mtu);
-        // The other methods ignore the option.
-        if matches!(stanza.method, "static" | "manual") {
+        // The `dhcp` and `loopback` methods ignore the option.
+        if interface.ip.dhcp4.is_none() && interface.kind != Kind::Loopback {
             return;
         }
     }
@@ -97,7 +94,7 @@ fn write_vlan(stanza: &mut Stanza, interface: &Interface, vlan: &Vlan) {
 }
 
 /// How a bond option gets to the kernel.
-enum Way {
+enum Mechanism {
     Ifenslave,
     /// Through sysfs, while the bond is down and empty.
     Before,
@@ -107,17 +104,17 @@ enum Way {
     Netlink,
 }
 
-fn way(option: BondOption) -> Way {
+fn mechanism(option: BondOption) -> Mechanism {
     use BondOption::*;
     match option {
         Miimon | Updelay | Downdelay | UseCarrier | XmitHashPolicy | LacpRate | AdSelect | ArpInterval
         | ArpIpTarget | ArpValidate | Primary | PrimaryReselect | FailOverMac | NumGratArp
-        | PacketsPerSlave | TlbDynamicLb => Way::Ifenslave,
+        | PacketsPerSlave | TlbDynamicLb => Mechanism::Ifenslave,
         LacpActive | MinLinks | AdActorSysPrio | AdActorSystem | AdUserPortKey | ArpAllTargets
-        | ArpMissedMax | AllSlavesActive | ResendIgmp | LpInterval => Way::Before,
+        | ArpMissedMax | AllSlavesActive | ResendIgmp | LpInterval => Mechanism::Before,
         // ifenslave knows `active_slave`, but sets it before there are members.
-        PeerNotifDelay | ActiveSlave => Way::After,
-        NsIp6Target => Way::Netlink,
+        PeerNotifDelay | ActiveSlave => Mechanism::After,
+        NsIp6Target => Mechanism::Netlink,
     }
 }
 
@@ -128,26 +125,26 @@ fn write_bond(stanza: &mut Stanza, interface: &Interface, bond: &Bond, report: &
     // With `bond-master` on the members instead, the first would wait for the empty bond's lease.
     stanza
         .spaced("bond-slaves", &bond.members)
-        .maybe("bond-slaves", bond.members.is_empty().then_some("none"))
+        .each("bond-slaves", bond.members.is_empty().then_some("none"))
         .set("bond-mode", bond.mode);
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for (option, value) in &bond.options.0 {
-        match way(*option) {
-            Way::Ifenslave => {
+        match mechanism(*option) {
+            Mechanism::Ifenslave => {
                 let key = format!("bond-{}", option.as_str().replace('_', "-"));
                 match value {
                     BondValue::Addresses(targets) => stanza.spaced(&key, targets),
                     _ => stanza.set(&key, value),
                 };
             }
-            Way::Before => before.push(sysfs(option.as_str(), value.to_string())),
-            Way::After => after.push(sysfs(option.as_str(), value.to_string())),
-            Way::Netlink => before.push(format!("ip link set dev {name} type bond {option} {value}")),
+            Mechanism::Before => before.push(sysfs(option.as_str(), value.to_string())),
+            Mechanism::After => after.push(sysfs(option.as_str(), value.to_string())),
+            Mechanism::Netlink => before.push(format!("ip link set dev {name} type bond {option} {value}")),
         }
     }
     for (option, value) in &bond.unknown_options {
         if option.as_str().contains('/') {
-            BACKEND.warn_of_bond_option(interface, option, value, report);
+            RENDERER.warn_of_bond_option(interface, option, value, report);
         } else {
             before.push(sysfs(option.as_str(), value.to_string()));
         }
@@ -169,13 +166,13 @@ fn write_bridge(stanza: &mut Stanza, name: &str, bridge: &Bridge) {
     let seconds = |ms: Option<u32>| ms.map(|ms| f64::from(ms) / 1000.0);
     stanza
         .spaced("bridge_ports", bridge.ports.iter().map(|port| &port.id))
-        .maybe("bridge_ports", bridge.ports.is_empty().then_some("none"))
-        .maybe("bridge_stp", bridge.stp.map(|on| if on { "on" } else { "off" }))
-        .maybe("bridge_bridgeprio", bridge.priority)
-        .maybe("bridge_fd", seconds(bridge.forward_delay_ms))
-        .maybe("bridge_hello", seconds(bridge.hello_time_ms))
-        .maybe("bridge_maxage", seconds(bridge.max_age_ms))
-        .maybe("bridge_ageing", seconds(bridge.ageing_time_ms));
+        .each("bridge_ports", bridge.ports.is_empty().then_some("none"))
+        .each("bridge_stp", bridge.stp.map(|on| if on { "on" } else { "off" }))
+        .each("bridge_bridgeprio", bridge.priority)
+        .each("bridge_fd", seconds(bridge.forward_delay_ms))
+        .each("bridge_hello", seconds(bridge.hello_time_ms))
+        .each("bridge_maxage", seconds(bridge.max_age_ms))
+        .each("bridge_ageing", seconds(bridge.ageing_time_ms));
     create(stanza, name, &format!("ip link add name {name} type bridge"));
     // `bridge_pathcost` and `bridge_portprio` hold one port each.
     for port in &bridge.ports {

@@ -10,51 +10,26 @@ mod stanza;
 use std::collections::{HashMap, HashSet};
 
 use super::feature::{DhcpFeature, Feature};
-use super::ini::Ini;
-use super::unsupported::Backend;
 use super::{File, Renderer, named};
 use crate::base::problem::Report;
 use crate::network::model::{Family, Id, Interface, Kind, Network};
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
-
-const BACKEND: Backend = Backend { name: "ifupdown", expresses };
+pub const RENDERER: Renderer = Renderer { name: "ifupdown", expresses, files, usable: Some(named::network) };
 
 fn expresses(feature: Feature) -> bool {
     use Feature::*;
-    matches!(
-        feature,
-        Mac | Mtu
-            | Optional
-            | Activation(_)
-            | KeepConfiguration
-            | IgnoreCarrier
-            | WakeOnLan
-            | Offload
-            | InfinibandMode
-            | BridgeParameter
-            | BridgePortParameter
-            | Address(..)
-            | Dhcp(Family::Ipv4, DhcpFeature::RouteMetric | DhcpFeature::Identifier)
-            | Dhcp6Mode(_)
-            | RefuseRa
-            | NoIpv6LinkLocal
-            | Ipv6Mtu
-            | Ipv6Privacy
-            | Ipv6AddressGeneration
-            | Ipv6Token
-            | Route(_)
-            | Rule
-    )
-}
-
-fn kept(network: &Network, report: &mut Report) -> Network {
-    named::network(network, &BACKEND, report)
+    match feature {
+        Optional | Activation(_) | KeepConfiguration | IgnoreCarrier | Address(..) | Route(_) => true,
+        Dhcp(Family::Ipv4, DhcpFeature::Identifier) => true,
+        NoIpv6LinkLocal | Ipv6Mtu | Ipv6Privacy | Ipv6AddressGeneration | Ipv6Token => true,
+        _ => feature.is_common(),
+    }
 }
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
-    let network = kept(network, report);
-    let lower: HashSet<&Id> = network.interfaces.iter().flat_map(|upper| upper.kind.lower()).collect();
+    let network = named::network(network, &RENDERER, report);
+    let lower: HashSet<&Id> =
+        network.interfaces.iter().flat_map(|interface| interface.kind.lower()).collect();
     let mtus = network.interfaces.iter().filter_map(|each| Some((&each.id, each.mtu?))).collect();
     let mut early_vlans: HashMap<&Id, Vec<String>> = HashMap::new();
     for interface in &network.interfaces {
@@ -63,9 +38,9 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         }
     }
 
-    let mut contents = Ini::new().into_text();
+    let mut contents = super::header();
     for interface in &network.interfaces {
-        BACKEND.check(interface, report);
+        RENDERER.check(interface, report);
         contents += &activation(interface, lower.contains(&interface.id), report);
         let mut stanzas = ip::stanzas(interface);
         link::write(&mut stanzas.head, interface, report);
@@ -76,7 +51,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         }
         contents += &stanzas.into_text();
     }
-    BACKEND.check_global_dns(&network, report);
+    RENDERER.check_global_dns(&network, report);
     if network.interfaces.is_empty() {
         return Vec::new();
     }
@@ -86,19 +61,19 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     files
 }
 
-fn activation(interface: &Interface, has_upper: bool, report: &mut Report) -> String {
+fn activation(interface: &Interface, is_built_on: bool, report: &mut Report) -> String {
     let name = interface.label();
     let mut lines = String::from("\n");
     if interface.activation.is_none() {
         // On a first boot udev has announced the NIC before this file exists, so hotplug alone will not do.
         lines += &format!("auto {name}\n");
         // A member that udev brings up at the wrong moment cannot join its bond.
-        if interface.kind.physical().is_some() && !has_upper {
+        if interface.kind.physical().is_some() && !is_built_on {
             lines += &format!("allow-hotplug {name}\n");
         }
         // Boot waits for nothing but leases.
         if interface.optional && (interface.ip.dhcp4.is_some() || interface.ip.dhcp6.is_some()) {
-            BACKEND.warn(interface, "`optional: true` with DHCP", report);
+            RENDERER.warn(interface, "`optional: true` with DHCP", report);
         }
     }
     if interface.keep_configuration {

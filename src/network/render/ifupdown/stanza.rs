@@ -2,31 +2,13 @@
 
 use std::fmt::Display;
 
-pub struct Stanza {
-    pub method: &'static str,
-    text: String,
-}
+use crate::network::render::lines::Lines;
+
+pub type Stanza = Lines;
 
 impl Stanza {
-    pub fn new(name: &str, family: &str, method: &'static str) -> Self {
-        Self { method, text: format!("iface {name} {family} {method}\n") }
-    }
-
-    pub fn set(&mut self, option: &str, value: impl Display) -> &mut Self {
-        self.text += &format!("    {option} {value}\n");
-        self
-    }
-
-    pub fn maybe(&mut self, option: &str, value: Option<impl Display>) -> &mut Self {
-        match value {
-            Some(value) => self.set(option, value),
-            None => self,
-        }
-    }
-
-    pub fn spaced(&mut self, option: &str, values: impl IntoIterator<Item: Display>) -> &mut Self {
-        let words: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
-        self.maybe(option, (!words.is_empty()).then(|| words.join(" ")))
+    pub fn iface(name: &str, family: &str, method: &str) -> Self {
+        Self::new(format!("iface {name} {family} {method}\n"), |key, value| format!("    {key} {value}\n"))
     }
 
     /// A command whose failure is logged. Otherwise ifup would give up on the rest of the interface.
@@ -56,6 +38,6 @@ impl Stanzas {
 
     pub fn into_text(self) -> String {
         let rest = self.more_ipv4.into_iter().chain(self.static_ipv6).chain(self.dynamic_ipv6);
-        [self.head].into_iter().chain(rest).map(|stanza| stanza.text).collect()
+        [self.head].into_iter().chain(rest).map(Stanza::into_text).collect()
     }
 }

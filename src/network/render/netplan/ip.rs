@@ -1,16 +1,16 @@
 //! The IP settings of one device.
 
-use super::BACKEND;
+use super::RENDERER;
 use crate::base::problem::Report;
 use crate::network::model::*;
-use crate::network::render::document::{Item, Map};
+use crate::network::render::document::{Map, Value};
 
 pub fn settings(network: &Network, interface: &Interface, report: &mut Report) -> Map {
     let ip = &interface.ip;
     let dns = network.dns_for(interface);
-    let addresses: Vec<Item> =
+    let addresses: Vec<Value> =
         ip.addresses.iter().filter_map(|given| address(interface, given, report)).collect();
-    let routes: Vec<Map> = BACKEND.routes(interface).map(|given| route(interface, given, report)).collect();
+    let routes: Vec<Map> = RENDERER.routes(interface).map(|given| route(interface, given, report)).collect();
     dhcp(interface, report)
         .append(autoconfiguration(interface, report))
         .list("addresses", addresses)
@@ -19,10 +19,10 @@ pub fn settings(network: &Network, interface: &Interface, report: &mut Report) -
         .list("routing-policy", ip.rules.iter().map(rule))
 }
 
-fn address(interface: &Interface, given: &Address, report: &mut Report) -> Option<Item> {
+fn address(interface: &Interface, given: &Address, report: &mut Report) -> Option<Value> {
     let net = &given.address;
     if net.prefix_len() == 0 {
-        BACKEND.warn(interface, format_args!("the address `{net}`"), report);
+        RENDERER.warn(interface, format_args!("the address `{net}`"), report);
         return None;
     }
     let options = Map::new()
@@ -40,17 +40,14 @@ fn dhcp(interface: &Interface, report: &mut Report) -> Map {
             effects(interface, first).into_iter().zip(effects(interface, dhcp6))
         {
             if written != wanted {
-                BACKEND.warn(interface, format_args!("`{field}: {wanted}` for DHCPv6 alone"), report);
+                RENDERER.warn(interface, format_args!("`{field}: {wanted}` for DHCPv6 alone"), report);
             }
         }
         if !interface.ip.accepts_ra() {
-            BACKEND.warn(
-                interface,
-                "`dhcp6: true` with `accept-ra: false`: a router has to start DHCPv6",
-                report,
-            );
+            let what = "`dhcp6: true` with `accept-ra: false`: a router has to start DHCPv6";
+            RENDERER.warn(interface, what, report);
         } else if let Some(mode) = dhcp6_mode {
-            BACKEND.leave_dhcp6_mode_to_router(interface, *mode, report);
+            RENDERER.leave_dhcp6_mode_to_router(interface, *mode, report);
         }
     }
     let overrides = match first.use_domains.unwrap_or(UseDomains::Yes) {
@@ -104,7 +101,7 @@ fn autoconfiguration(interface: &Interface, report: &mut Report) -> Map {
     }
     let generation = match ip.ipv6_address_generation {
         Some(mode @ AddressGeneration::StablePrivacy) => {
-            BACKEND.warn(interface, format_args!("`ipv6-address-generation: {mode}`"), report);
+            RENDERER.warn(interface, format_args!("`ipv6-address-generation: {mode}`"), report);
             None
         }
         // EUI-64 is the default, and netplan refuses to be told so beside a token.
@@ -120,9 +117,9 @@ fn autoconfiguration(interface: &Interface, report: &mut Report) -> Map {
 fn route(interface: &Interface, route: &Route, report: &mut Report) -> Map {
     let is_unicast = route.kind == RouteKind::Unicast;
     let mut scope = route.scope;
-    if is_unicast && route.via.is_none() {
+    if route.is_direct() {
         if scope.take_if(|scope| *scope == Scope::Global).is_some() {
-            BACKEND.warn(interface, format_args!("`scope: global` of the route to {}", route.to), report);
+            RENDERER.warn(interface, format_args!("`scope: global` of the route to {}", route.to), report);
         }
         scope.get_or_insert(Scope::Link);
     }

@@ -7,28 +7,20 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::document::Map;
 use super::feature::{AddressFeature, DhcpFeature, Feature, RouteFeature};
-use super::unsupported::Backend;
 use super::{File, Renderer};
 use crate::base::problem::Report;
 use crate::network::model::{Family, Id, Interface, Kind, Network, Physical, Port};
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: None };
-
-const BACKEND: Backend = Backend { name: "netplan", expresses };
+pub const RENDERER: Renderer = Renderer { name: "netplan", expresses, files, usable: None };
 
 fn expresses(feature: Feature) -> bool {
     use Feature::*;
-    use RouteFeature as R;
     match feature {
-        Mac | Mtu | Optional | Activation(_) | KeepConfiguration | IgnoreCarrier | WakeOnLan => true,
-        EmitLldp | Offload | InfinibandMode | BridgeParameter | BridgePortParameter => true,
-        Address(_, AddressFeature::Label | AddressFeature::Deprecated) => true,
+        Optional | Activation(_) | KeepConfiguration | IgnoreCarrier | EmitLldp => true,
+        Address(_, AddressFeature::Label | AddressFeature::Deprecated) | Route(RouteFeature::Kind(_)) => true,
+        Ipv4LinkLocal | NoIpv6LinkLocal | Ipv6Mtu | Ipv6Privacy | Ipv6AddressGeneration | Ipv6Token => true,
         Dhcp(family, feature) => family == Family::Ipv4 || feature != DhcpFeature::Identifier,
-        Dhcp6Mode(_) | RefuseRa | Ipv4LinkLocal | NoIpv6LinkLocal => true,
-        Ipv6Mtu | Ipv6Privacy | Ipv6AddressGeneration | Ipv6Token | Rule => true,
-        Route(R::OnLink | R::Metric | R::Table | R::Source | R::Kind(_) | R::Scope | R::Mtu) => true,
-        Route(R::CongestionWindow | R::AdvertisedReceiveWindow) => true,
-        _ => false,
+        _ => feature.is_common(),
     }
 }
 
@@ -86,7 +78,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let keys = Keys { patterns: patterns.map(|interface| &interface.id).collect() };
     let mut files: BTreeMap<usize, [Map; GROUPS.len()]> = BTreeMap::new();
     for (interface, number) in network.interfaces.iter().zip(file_numbers(network)) {
-        BACKEND.check(interface, report);
+        RENDERER.check(interface, report);
         let key = keys.of(&interface.id);
         if key == "renderer" {
             report.error(interface.origin, "netplan cannot have an interface called `renderer`");
@@ -104,7 +96,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         let devices = &mut files.entry(number).or_default()[group(&interface.kind)];
         *devices = std::mem::take(devices).map(&key, device);
     }
-    BACKEND.check_global_dns(network, report);
+    RENDERER.check_global_dns(network, report);
     files.into_iter().map(|(number, groups)| file(number, groups)).collect()
 }
 

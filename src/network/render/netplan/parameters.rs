@@ -1,17 +1,13 @@
 //! The members and `parameters` of bonds and bridges.
 
-use super::{BACKEND, Keys};
+use super::{Keys, RENDERER};
 use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Bridge, Interface, Port};
 use crate::network::render::document::Map;
 
 pub fn bond(interface: &Interface, bond: &Bond, keys: &Keys, report: &mut Report) -> Map {
     let mut parameters = Map::new().text("mode", bond.mode);
-    for (&option, value) in &bond.options.0 {
-        let Some(key) = bond_key(option, value) else {
-            BACKEND.warn_of_bond_option(interface, option, value, report);
-            continue;
-        };
+    for (key, _, value) in RENDERER.bond_options(interface, bond, report, bond_key) {
         parameters = match value {
             BondValue::Flag(on) => parameters.flag(key, *on),
             BondValue::Number(number) => parameters.number(key, *number),
@@ -19,9 +15,6 @@ pub fn bond(interface: &Interface, bond: &Bond, keys: &Keys, report: &mut Report
             BondValue::Member(id) => parameters.text(key, keys.of(id)),
             BondValue::Word(_) | BondValue::Mac(_) => parameters.text(key, value),
         };
-    }
-    for (name, value) in &bond.unknown_options {
-        BACKEND.warn_of_bond_option(interface, name, value, report);
     }
     Map::new().list("interfaces", &keys.list(&bond.members)).map("parameters", parameters)
 }
@@ -63,7 +56,7 @@ pub fn bridge(interface: &Interface, bridge: &Bridge, keys: &Keys, report: &mut 
     // netplan takes zero for unset.
     let mut unless_zero = |field: &str, place: &str, value: Option<u32>| {
         if value == Some(0) {
-            BACKEND.warn(interface, format_args!("`{field}: 0`{place}"), report);
+            RENDERER.warn(interface, format_args!("`{field}: 0`{place}"), report);
         }
         value.filter(|value| *value != 0)
     };

@@ -1,12 +1,12 @@
 //! The IP settings in a `.network` file.
 
-use super::BACKEND;
+use super::RENDERER;
 use crate::base::problem::Report;
 use crate::network::model::*;
-use crate::network::render::ini::Ini;
+use crate::network::render::lines::Lines;
 
 /// The keys that go in `[Network]`.
-pub fn write_network_keys(unit: &mut Ini, interface: &Interface, dns: &Dns) {
+pub fn write_network_keys(unit: &mut Lines, interface: &Interface, dns: &Dns) {
     let ip = &interface.ip;
     let is_loopback = interface.kind == Kind::Loopback;
     let link_local = if is_loopback { LinkLocal::default() } else { ip.link_local_families() };
@@ -23,7 +23,7 @@ pub fn write_network_keys(unit: &mut Ini, interface: &Interface, dns: &Dns) {
         .spaced("Domains", &dns.search);
 }
 
-pub fn write_sections(unit: &mut Ini, interface: &Interface, report: &mut Report) {
+pub fn write_sections(unit: &mut Lines, interface: &Interface, report: &mut Report) {
     let ip = &interface.ip;
     ip.addresses.iter().filter(|address| !is_plain(address)).for_each(|address| write_address(unit, address));
     write_dhcp4(unit, interface, report);
@@ -46,7 +46,7 @@ fn is_plain(address: &Address) -> bool {
     *address == Address::from(address.address)
 }
 
-fn write_address(unit: &mut Ini, address: &Address) {
+fn write_address(unit: &mut Lines, address: &Address) {
     unit.section("Address")
         .set("Address", address.address)
         .each("Peer", address.peer.map(ipnet::IpNet::from))
@@ -57,7 +57,7 @@ fn write_address(unit: &mut Ini, address: &Address) {
         .each("PreferredLifetime", address.deprecated.then_some(0));
 }
 
-fn write_dhcp4(unit: &mut Ini, interface: &Interface, report: &mut Report) {
+fn write_dhcp4(unit: &mut Lines, interface: &Interface, report: &mut Report) {
     let Ip { dhcp4, dhcp6, .. } = &interface.ip;
     unit.section("DHCPv4");
     if let Some(dhcp) = dhcp4 {
@@ -73,14 +73,14 @@ fn write_dhcp4(unit: &mut Ini, interface: &Interface, report: &mut Report) {
     unit.flag("SendHostname", sender.send_hostname).each("Hostname", &sender.hostname);
     let Some(dhcp6) = dhcp6 else { return };
     if let Some(send) = dhcp6.send_hostname.filter(|send| *send != sender.send_hostname.unwrap_or(true)) {
-        BACKEND.warn(interface, format!("`send-hostname: {send}` for DHCPv6 alone"), report);
+        RENDERER.warn(interface, format!("`send-hostname: {send}` for DHCPv6 alone"), report);
     }
     if let Some(name) = dhcp6.hostname.as_ref().filter(|_| dhcp6.hostname != sender.hostname) {
-        BACKEND.warn(interface, format!("`hostname: {name}` for DHCPv6 alone"), report);
+        RENDERER.warn(interface, format!("`hostname: {name}` for DHCPv6 alone"), report);
     }
 }
 
-fn write_dhcp6(unit: &mut Ini, ip: &Ip) {
+fn write_dhcp6(unit: &mut Lines, ip: &Ip) {
     let Some(dhcp) = &ip.dhcp6 else { return };
     let start = match ip.dhcp6_mode {
         Some(Dhcp6Mode::Stateless) => Some("information-request"),
@@ -91,14 +91,14 @@ fn write_dhcp6(unit: &mut Ini, ip: &Ip) {
     write_lease_use(unit, dhcp);
 }
 
-fn write_lease_use(unit: &mut Ini, dhcp: &Dhcp) {
+fn write_lease_use(unit: &mut Lines, dhcp: &Dhcp) {
     unit.flag("UseDNS", dhcp.use_dns)
         .set("UseDomains", dhcp.use_domains.unwrap_or(UseDomains::Yes))
         .flag("UseNTP", dhcp.use_ntp)
         .flag("UseHostname", dhcp.use_hostname);
 }
 
-fn write_ra(unit: &mut Ini, ip: &Ip) {
+fn write_ra(unit: &mut Lines, ip: &Ip) {
     let stable = ip.ipv6_address_generation == Some(AddressGeneration::StablePrivacy);
     let token =
         ip.ipv6_token.map(|token| format!("static:{token}")).or(stable.then(|| "prefixstable".into()));
@@ -119,9 +119,9 @@ fn write_ra(unit: &mut Ini, ip: &Ip) {
     }
 }
 
-fn write_route(unit: &mut Ini, route: &Route) {
+fn write_route(unit: &mut Lines, route: &Route) {
     let is_unicast = route.kind == RouteKind::Unicast;
-    let is_direct = is_unicast && route.via.is_none() && route.family() == Family::Ipv4;
+    let is_direct = route.is_direct() && route.family() == Family::Ipv4;
     unit.section("Route")
         .set("Destination", route.to)
         .each("Gateway", route.via)
@@ -137,7 +137,7 @@ fn write_route(unit: &mut Ini, route: &Route) {
         .each("TCPAdvertisedMaximumSegmentSize", route.advertised_mss);
 }
 
-fn write_rule(unit: &mut Ini, rule: &Rule) {
+fn write_rule(unit: &mut Lines, rule: &Rule) {
     unit.section("RoutingPolicyRule")
         .each("From", rule.from)
         .each("To", rule.to)

@@ -2,14 +2,14 @@
 
 use super::NOT_VIRTUAL;
 use crate::network::model::{Interface, Offload};
-use crate::network::render::ini::Ini;
+use crate::network::render::lines::Lines;
 
-pub fn unit(interface: &Interface) -> Option<Ini> {
+pub fn unit(interface: &Interface) -> Option<Lines> {
     let nic = interface.kind.physical()?;
     if !nic.rename && !nic.wake_on_lan && nic.offloads.is_empty() {
         return None;
     }
-    let mut unit = Ini::new();
+    let mut unit = Lines::ini();
     unit.section("Match");
     // udev sees the kernel's first name, not the predictable one, so the MAC is the surer match.
     match nic.permanent_mac().filter(|_| nic.rename || !nic.matches.may_select_several()) {

@@ -6,27 +6,22 @@ mod netdev;
 mod network;
 
 use super::feature::{DhcpFeature, Feature};
-use super::ini::Ini;
-use super::unsupported::Backend;
-use super::uppers::uppers;
+use super::lines::Lines;
+use super::stack::used_by;
 use super::{File, Renderer};
 use crate::base::problem::Report;
 use crate::network::model::{Family, Interface, Network};
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: None };
-
-const BACKEND: Backend = Backend { name: "networkd", expresses };
+pub const RENDERER: Renderer = Renderer { name: "networkd", expresses, files, usable: None };
 
 fn expresses(feature: Feature) -> bool {
     use Feature::*;
     match feature {
-        Dhcp(family, DhcpFeature::Identifier) => family == Family::Ipv4,
-        Mac | Mtu | Optional | Activation(_) | KeepConfiguration | IgnoreCarrier | WakeOnLan | EmitLldp => {
-            true
-        }
-        Offload | InfinibandMode | BridgeParameter | BridgePortParameter | Address(..) | Dhcp(..) => true,
-        Dhcp6Mode(_) | RefuseRa | RaUseDns | RaUseDomains | RaTable | Ipv4LinkLocal | NoIpv6LinkLocal => true,
-        Ipv6Mtu | Ipv6Privacy | Ipv6AddressGeneration | Ipv6Token | Route(_) | Rule => true,
+        Optional | Activation(_) | KeepConfiguration | IgnoreCarrier | EmitLldp => true,
+        Address(..) | Route(_) | RaUseDns | RaUseDomains | RaTable => true,
+        Ipv4LinkLocal | NoIpv6LinkLocal | Ipv6Mtu | Ipv6Privacy | Ipv6AddressGeneration | Ipv6Token => true,
+        Dhcp(family, feature) => family == Family::Ipv4 || feature != DhcpFeature::Identifier,
+        _ => feature.is_common(),
     }
 }
 
@@ -37,20 +32,20 @@ pub fn link_file(interface: &Interface) -> Option<File> {
 }
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
-    let uppers = uppers(network);
+    let used_by = used_by(network);
     let mut files = Vec::new();
     for interface in &network.interfaces {
-        BACKEND.check(interface, report);
+        RENDERER.check(interface, report);
         files.extend(link_file(interface));
         files.extend(netdev::unit(interface, report).map(|unit| file(interface, "netdev", unit)));
-        let unit = network::unit(network, interface, uppers.get(&interface.id), report);
+        let unit = network::unit(network, interface, &used_by[&interface.id], report);
         files.push(file(interface, "network", unit));
     }
-    BACKEND.check_global_dns(network, report);
+    RENDERER.check_global_dns(network, report);
     files
 }
 
-fn file(interface: &Interface, extension: &str, unit: Ini) -> File {
+fn file(interface: &Interface, extension: &str, unit: Lines) -> File {
     // The first file that matches wins, so a pattern has to sort after the exact matches.
     let rank = if interface.is_pattern() { "~" } else { "" };
     File {

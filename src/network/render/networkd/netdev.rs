@@ -1,12 +1,12 @@
 //! `.netdev` files, which create bonds, VLANs and bridges.
 
-use super::BACKEND;
+use super::RENDERER;
 use crate::base::problem::Report;
 use crate::network::model::{Bond, BondOption, BondValue, BondValueType, Bridge, Interface, Kind};
-use crate::network::render::ini::Ini;
+use crate::network::render::lines::Lines;
 
-pub fn unit(interface: &Interface, report: &mut Report) -> Option<Ini> {
-    let mut unit = Ini::new();
+pub fn unit(interface: &Interface, report: &mut Report) -> Option<Lines> {
+    let mut unit = Lines::ini();
     unit.section("NetDev")
         .set("Name", interface.label())
         .set("Kind", interface.kind.as_str())
@@ -23,27 +23,18 @@ pub fn unit(interface: &Interface, report: &mut Report) -> Option<Ini> {
     Some(unit)
 }
 
-fn write_bond(unit: &mut Ini, interface: &Interface, bond: &Bond, report: &mut Report) {
+fn write_bond(unit: &mut Lines, interface: &Interface, bond: &Bond, report: &mut Report) {
     unit.section("Bond").set("Mode", bond.mode);
-    for (&option, value) in &bond.options.0 {
-        // The member's own file says that it is the primary or the active one.
-        if option.value_type() == BondValueType::Member {
-            continue;
-        }
-        let Some(key) = bond_key(option, value) else {
-            BACKEND.warn_of_bond_option(interface, option, value, report);
-            continue;
-        };
+    for (key, option, value) in RENDERER.bond_options(interface, bond, report, bond_key) {
         match (option.value_type(), value) {
+            // The member's own file has this key.
+            (BondValueType::Member, _) => continue,
             // A bare time would be seconds.
             (BondValueType::Milliseconds(_), _) => unit.set(key, format_args!("{value}ms")),
             (_, BondValue::Flag(on)) => unit.flag(key, *on),
             (_, BondValue::Addresses(targets)) => unit.spaced(key, targets),
             _ => unit.set(key, value),
         };
-    }
-    for (name, value) in &bond.unknown_options {
-        BACKEND.warn_of_bond_option(interface, name, value, report);
     }
 }
 
@@ -75,13 +66,13 @@ fn bond_key(option: BondOption, value: &BondValue) -> Option<&'static str> {
         ResendIgmp => "ResendIGMP",
         LpInterval => "LearnPacketIntervalSec",
         TlbDynamicLb => "DynamicTransmitLoadBalancing",
-        UseCarrier | PeerNotifDelay | LacpActive | NsIp6Target | ArpMissedMax | Primary | ActiveSlave => {
-            return None;
-        }
+        Primary => "PrimarySlave",
+        ActiveSlave => "ActiveSlave",
+        UseCarrier | PeerNotifDelay | LacpActive | NsIp6Target | ArpMissedMax => return None,
     })
 }
 
-fn write_bridge(unit: &mut Ini, bridge: &Bridge) {
+fn write_bridge(unit: &mut Lines, bridge: &Bridge) {
     let time = |ms: u32| if ms.is_multiple_of(1000) { (ms / 1000).to_string() } else { format!("{ms}ms") };
     unit.section("Bridge")
         .flag("STP", bridge.stp)

@@ -3,12 +3,12 @@
 use super::{NOT_VIRTUAL, ip};
 use crate::base::problem::Report;
 use crate::network::model::{Activation, BondOption, Id, Interface, Kind, Network};
-use crate::network::render::ini::Ini;
-use crate::network::render::uppers::Uppers;
+use crate::network::render::lines::Lines;
+use crate::network::render::stack::UsedBy;
 
-pub fn unit(network: &Network, interface: &Interface, uppers: Option<&Uppers>, report: &mut Report) -> Ini {
+pub fn unit(network: &Network, interface: &Interface, used_by: &UsedBy, report: &mut Report) -> Lines {
     let nic = interface.kind.physical();
-    let mut unit = Ini::new();
+    let mut unit = Lines::ini();
     write_match(&mut unit, interface);
     write_link(&mut unit, interface);
 
@@ -19,9 +19,7 @@ pub fn unit(network: &Network, interface: &Interface, uppers: Option<&Uppers>, r
     unit.enable("ConfigureWithoutCarrier", interface.ignore_carrier || is_empty_bridge)
         .enable("KeepConfiguration", interface.keep_configuration)
         .enable("EmitLLDP", nic.is_some_and(|nic| nic.emit_lldp));
-    if let Some(uppers) = uppers {
-        write_uppers(&mut unit, &interface.id, uppers);
-    }
+    write_membership(&mut unit, &interface.id, used_by);
 
     if let Some(mode) = nic.and_then(|nic| nic.infiniband_mode) {
         // The manual of systemd 252 has this section, but its parser skips it.
@@ -34,7 +32,7 @@ pub fn unit(network: &Network, interface: &Interface, uppers: Option<&Uppers>, r
     unit
 }
 
-fn write_match(unit: &mut Ini, interface: &Interface) {
+fn write_match(unit: &mut Lines, interface: &Interface) {
     unit.section("Match");
     let Some(nic) = interface.kind.physical().filter(|nic| !nic.matches.is_empty()) else {
         unit.set("Name", interface.label());
@@ -53,7 +51,7 @@ fn write_match(unit: &mut Ini, interface: &Interface) {
         .each("Type", nic.matches.may_select_several().then_some(NOT_VIRTUAL));
 }
 
-fn write_link(unit: &mut Ini, interface: &Interface) {
+fn write_link(unit: &mut Lines, interface: &Interface) {
     let policy = interface.activation.map(|activation| match activation {
         Activation::Manual => "manual",
         Activation::Off => "always-down",
@@ -67,14 +65,14 @@ fn write_link(unit: &mut Ini, interface: &Interface) {
         .flag("RequiredForOnline", (!is_awaited).then_some(false));
 }
 
-fn write_uppers(unit: &mut Ini, id: &Id, uppers: &Uppers) {
-    unit.each("VLAN", &uppers.vlans);
-    if let Some((name, bond)) = uppers.bond {
+fn write_membership(unit: &mut Lines, id: &Id, used_by: &UsedBy) {
+    unit.each("VLAN", &used_by.vlans);
+    if let Some((name, bond)) = used_by.bond {
         unit.set("Bond", name)
             .enable("PrimarySlave", bond.options.member(BondOption::Primary) == Some(id))
             .enable("ActiveSlave", bond.options.member(BondOption::ActiveSlave) == Some(id));
     }
-    if let Some((name, port)) = uppers.bridge {
+    if let Some((name, port)) = used_by.bridge {
         unit.set("Bridge", name);
         unit.section("Bridge").each("Cost", port.cost).each("Priority", port.priority);
     }

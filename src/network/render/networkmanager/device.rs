@@ -1,27 +1,24 @@
 //! The sections of a profile that select or create its device.
 
-use super::{BACKEND, Stack, limits, list, uuid};
+use super::{ById, RENDERER, limits, list, uuid};
 use crate::base::problem::Report;
 use crate::network::model::*;
-use crate::network::render::ini::Ini;
+use crate::network::render::lines::Lines;
 
-pub fn write(profile: &mut Ini, interface: &Interface, stack: &Stack, report: &mut Report) {
+pub fn write(profile: &mut Lines, interface: &Interface, by_id: &ById, report: &mut Report) {
     write_link(profile, interface, report);
     match &interface.kind {
         Kind::Ethernet(nic) | Kind::Infiniband(nic) => write_match(profile, interface, nic),
-        Kind::Bond(bond) => write_bond(profile, interface, bond, stack, report),
+        Kind::Bond(bond) => write_bond(profile, interface, bond, by_id, report),
         Kind::Bridge(bridge) => write_bridge(profile, interface, bridge, report),
         Kind::Vlan(Vlan { parent, vlan_id }) => {
             // The name of a matched NIC may be unknown, or its rename may fail.
-            let nic = stack.get(parent).and_then(|parent| parent.kind.physical());
+            let nic = by_id.get(parent).and_then(|parent| parent.kind.physical());
             let is_matched = nic.is_some_and(|nic| !nic.matches.is_empty());
             let parent = if is_matched { uuid(parent) } else { parent.to_string() };
             profile.section("vlan").set("id", vlan_id).set("parent", parent);
         }
         Kind::Loopback => {}
-    }
-    if let Some(port) = stack.ports.get(&interface.id) {
-        profile.section("bridge-port").each("path-cost", port.cost).each("priority", port.priority);
     }
 }
 
@@ -30,7 +27,7 @@ fn selecting_mac(nic: &Physical) -> Option<Mac> {
     if nic.rename { nic.permanent_mac() } else { nic.matches.mac }
 }
 
-fn write_link(profile: &mut Ini, interface: &Interface, report: &mut Report) {
+fn write_link(profile: &mut Lines, interface: &Interface, report: &mut Report) {
     let mut assigned = interface.mac;
     match &interface.kind {
         Kind::Infiniband(nic) => {
@@ -42,11 +39,11 @@ fn write_link(profile: &mut Ini, interface: &Interface, report: &mut Report) {
     };
     profile.each("mac-address", interface.kind.physical().and_then(selecting_mac)).each("mtu", interface.mtu);
     if let Some(mac) = assigned {
-        BACKEND.warn(interface, format_args!("`macaddress: {mac}`"), report);
+        RENDERER.warn(interface, format_args!("`macaddress: {mac}`"), report);
     }
 }
 
-fn write_match(profile: &mut Ini, interface: &Interface, nic: &Physical) {
+fn write_match(profile: &mut Lines, interface: &Interface, nic: &Physical) {
     // Either name will do, so that the NIC comes up even if its rename fails.
     let new_name = nic.rename.then_some(interface.label());
     let old_name = nic.matches.name.iter().filter(|_| !(nic.rename && selecting_mac(nic).is_some()));
@@ -54,35 +51,31 @@ fn write_match(profile: &mut Ini, interface: &Interface, nic: &Physical) {
     profile.section("match").each("interface-name", list(names)).each("driver", list(&nic.matches.drivers));
 }
 
-fn write_bond(profile: &mut Ini, interface: &Interface, bond: &Bond, stack: &Stack, report: &mut Report) {
+fn write_bond(profile: &mut Lines, interface: &Interface, bond: &Bond, by_id: &ById, report: &mut Report) {
     use BondOption::*;
     let has_arp_monitor = limits::has_arp_interval(bond) && bond.options.get(ArpIpTarget).is_some();
     profile.section("bond").set("mode", bond.mode);
-    for (&option, value) in &bond.options.0 {
+    let key = |option: BondOption, value: &BondValue| {
         let is_taken = match (option, value) {
             // NetworkManager would take `active_slave` for `primary`.
             (LacpActive | NsIp6Target | ArpMissedMax | ActiveSlave, _) => false,
             (ArpInterval, BondValue::Number(0)) => true,
             // It refuses the whole profile over either of these without the other.
             (ArpInterval | ArpIpTarget, _) => has_arp_monitor,
-            (_, BondValue::Member(id)) => stack.get(id).is_some_and(|member| member.name.is_some()),
+            (_, BondValue::Member(id)) => by_id.get(id).is_some_and(|member| member.name.is_some()),
             _ => true,
         };
-        if is_taken {
-            profile.set(option.as_str(), value);
-        } else {
-            BACKEND.warn_of_bond_option(interface, option, value, report);
-        }
-    }
-    for (name, value) in &bond.unknown_options {
-        BACKEND.warn_of_bond_option(interface, name, value, report);
+        is_taken.then_some(option.as_str())
+    };
+    for (key, _, value) in RENDERER.bond_options(interface, bond, report, key) {
+        profile.set(key, value);
     }
 }
 
-fn write_bridge(profile: &mut Ini, interface: &Interface, bridge: &Bridge, report: &mut Report) {
+fn write_bridge(profile: &mut Lines, interface: &Interface, bridge: &Bridge, report: &mut Report) {
     // NetworkManager's default is on.
     profile.section("bridge").set("stp", bridge.stp.unwrap_or(false)).each("priority", bridge.priority);
-    for (key, seconds) in limits::bridge_timers(&BACKEND, interface, bridge, report) {
+    for (key, seconds) in limits::bridge_timers(&RENDERER, interface, bridge, report) {
         profile.each(key, seconds);
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::limits::{self, Method};
-use super::{BACKEND, list};
+use super::{RENDERER, list};
 use crate::base::problem::Report;
 use crate::network::model::*;
-use crate::network::render::ini::Ini;
-use crate::network::render::iproute;
+use crate::network::render::iproute::{self, Words};
+use crate::network::render::lines::Lines;
 use crate::network::render::unsupported::MAIN_TABLE;
 
 /// The priority of the kernel's rule for the main table.
@@ -30,15 +30,15 @@ impl<'a> Writer<'a> {
         Self { network, resolving: HashSet::new(), last_priority: MAIN_RULE }
     }
 
-    pub fn write(&mut self, profile: &mut Ini, interface: &Interface, report: &mut Report) {
-        limits::check_methods(&BACKEND, interface, report);
+    pub fn write(&mut self, profile: &mut Lines, interface: &Interface, report: &mut Report) {
+        limits::check_methods(&RENDERER, interface, report);
         let Dns { servers, mut search } = self.network.dns_for(interface);
         let resolving = limits::dns_families(interface);
-        limits::usable_dns(&BACKEND, Some(interface), &interface.ip.dns, &resolving, report);
+        limits::usable_dns(&RENDERER, Some(interface), &interface.ip.dns, &resolving, report);
         for &family in Family::ALL {
             let method = Method::of(interface, family);
-            profile.section(family.as_str()).set("method", method.as_str());
-            for (given, number) in limits::addresses(&interface.ip, family).zip(1..) {
+            profile.section(family.as_str()).set("method", method);
+            for (given, number) in interface.ip.addresses_in(family).zip(1..) {
                 profile.set(&format!("address{number}"), given.address);
             }
             if resolving.contains(&family) {
@@ -50,8 +50,8 @@ impl<'a> Writer<'a> {
                 Family::Ipv4 => write_ipv4(profile, interface, method, report),
                 Family::Ipv6 => write_ipv6(profile, interface, method, report),
             }
-            write_routes(profile, interface, family, method, report);
-            self.write_rules(profile, interface, family, method, report);
+            write_routes(profile, interface, family, report);
+            self.write_rules(profile, interface, family, report);
         }
         if interface.reaches_a_network() {
             self.resolving.extend(resolving);
@@ -59,22 +59,21 @@ impl<'a> Writer<'a> {
     }
 
     pub fn warn_of_unused_global_dns(&self, report: &mut Report) {
-        limits::usable_dns(&BACKEND, None, &self.network.dns, &self.resolving, report);
+        limits::usable_dns(&RENDERER, None, &self.network.dns, &self.resolving, report);
     }
 
     fn write_rules(
         &mut self,
-        profile: &mut Ini,
+        profile: &mut Lines,
         interface: &Interface,
         family: Family,
-        method: Method,
         report: &mut Report,
     ) {
         let is_of_family = |rule: &&Rule| iproute::rule_family(rule) == family;
         for (rule, number) in interface.ip.rules.iter().filter(is_of_family).zip(1..) {
-            if method == Method::Disabled {
+            if Method::of(interface, family) == Method::Disabled {
                 let what = format!("`routing-policy: {}` with no {family} address", iproute::rule(rule));
-                BACKEND.warn(interface, what, report);
+                RENDERER.warn(interface, what, report);
                 continue;
             }
             let priority = rule.priority.unwrap_or_else(|| {
@@ -94,8 +93,8 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn write_dhcp(profile: &mut Ini, interface: &Interface, family: Family, report: &mut Report) {
-    let ignores_dns = limits::ignores_learned_dns(&BACKEND, interface, family, report);
+fn write_dhcp(profile: &mut Lines, interface: &Interface, family: Family, report: &mut Report) {
+    let ignores_dns = limits::ignores_learned_dns(&RENDERER, interface, family, report);
     profile.each("ignore-auto-dns", ignores_dns.then_some(true));
     if let Some(dhcp) = limits::dhcp(&interface.ip, family) {
         profile
@@ -106,17 +105,17 @@ fn write_dhcp(profile: &mut Ini, interface: &Interface, family: Family, report: 
             .each("dhcp-client-id", dhcp.identifier.filter(|_| family == Family::Ipv4));
     }
     // A timeout would take the static addresses down with it.
-    if interface.ip.is_dynamic(family) && limits::addresses(&interface.ip, family).next().is_some() {
+    if interface.ip.is_dynamic(family) && interface.ip.has_address_in(family) {
         profile
             .set("dhcp-timeout", NO_TIMEOUT)
             .each("ra-timeout", (family == Family::Ipv6).then_some(NO_TIMEOUT));
     }
 }
 
-fn write_ipv4(profile: &mut Ini, interface: &Interface, method: Method, report: &mut Report) {
+fn write_ipv4(profile: &mut Lines, interface: &Interface, method: Method, report: &mut Report) {
     let ip = &interface.ip;
     if ip.dhcp4.is_some() {
-        if ip.is_dynamic(Family::Ipv6) || limits::addresses(ip, Family::Ipv6).next().is_some() {
+        if ip.is_dynamic(Family::Ipv6) || ip.has_address_in(Family::Ipv6) {
             profile.set("required-timeout", DHCP4_WAIT_MS);
         } else {
             profile.set("may-fail", false);
@@ -124,16 +123,16 @@ fn write_ipv4(profile: &mut Ini, interface: &Interface, method: Method, report: 
     }
     if ip.link_local_families().ipv4 && method != Method::LinkLocal {
         if interface.kind == Kind::Loopback {
-            BACKEND.warn(interface, "`link-local: [ipv4]` on the loopback", report);
+            RENDERER.warn(interface, "`link-local: [ipv4]` on the loopback", report);
         } else {
             profile.set("link-local", LINK_LOCAL_ENABLED);
         }
     }
 }
 
-fn write_ipv6(profile: &mut Ini, interface: &Interface, method: Method, report: &mut Report) {
+fn write_ipv6(profile: &mut Lines, interface: &Interface, method: Method, report: &mut Report) {
     let ip = &interface.ip;
-    profile.each("token", limits::token(&BACKEND, interface, report));
+    profile.each("token", limits::token(&RENDERER, interface, report));
     if method != Method::Disabled {
         // Clouds filter on the EUI-64 address, which is not NetworkManager's default.
         profile.set("addr-gen-mode", ip.ipv6_address_generation.unwrap_or(AddressGeneration::Eui64));
@@ -142,17 +141,11 @@ fn write_ipv6(profile: &mut Ini, interface: &Interface, method: Method, report: 
     profile.each("ip6-privacy", ip.ipv6_privacy.map(prefer_temporary)).each("mtu", ip.ipv6_mtu);
 }
 
-fn write_routes(
-    profile: &mut Ini,
-    interface: &Interface,
-    family: Family,
-    method: Method,
-    report: &mut Report,
-) {
-    for (route, number) in BACKEND.routes(interface).filter(|route| route.family() == family).zip(1..) {
+fn write_routes(profile: &mut Lines, interface: &Interface, family: Family, report: &mut Report) {
+    for (route, number) in RENDERER.routes(interface).filter(|route| route.family() == family).zip(1..) {
         let to = route.to;
-        if method == Method::Disabled {
-            BACKEND.warn(interface, format_args!("the route to `{to}` with no {family} address"), report);
+        if Method::of(interface, family) == Method::Disabled {
+            RENDERER.warn(interface, format_args!("the route to `{to}` with no {family} address"), report);
             continue;
         }
         let target = match (route.via, route.metric) {
@@ -170,24 +163,22 @@ fn route_options(interface: &Interface, route: &Route, report: &mut Report) -> V
     // The kernel gives IPv6 routes no scope.
     let mut scope = route.scope.filter(|_| route.family() == Family::Ipv4);
     if let Some(scope) = scope.take_if(|scope| route.kind == RouteKind::Local && *scope != Scope::Host) {
-        BACKEND.warn(interface, format_args!("`scope: {scope}` of the route to {}", route.to), report);
+        RENDERER.warn(interface, format_args!("`scope: {scope}` of the route to {}", route.to), report);
     }
     let scope = scope.map(|scope| match scope {
         Scope::Global => 0,
         Scope::Link => 253,
         Scope::Host => 254,
     });
-    let number = |key: &str, value: Option<u32>| value.map(|value| format!("{key}={value}"));
-    let options = [
-        number("advmss", route.advertised_mss),
-        number("initcwnd", route.congestion_window),
-        number("initrwnd", route.advertised_receive_window),
-        number("mtu", route.mtu),
-        interface.ip.is_on_link_without_peers(route).then(|| "onlink=true".into()),
-        number("scope", scope),
-        route.source.map(|source| format!("src={source}")),
-        number("table", route.table),
-        (route.kind != RouteKind::Unicast).then(|| format!("type={}", route.kind)),
-    ];
-    options.into_iter().flatten().collect()
+    Words::default()
+        .assign("advmss", route.advertised_mss)
+        .assign("initcwnd", route.congestion_window)
+        .assign("initrwnd", route.advertised_receive_window)
+        .assign("mtu", route.mtu)
+        .assign("onlink", interface.ip.is_on_link_without_peers(route).then_some(true))
+        .assign("scope", scope)
+        .assign("src", route.source)
+        .assign("table", route.table)
+        .assign("type", (route.kind != RouteKind::Unicast).then_some(route.kind))
+        .0
 }

@@ -5,26 +5,39 @@ use std::net::Ipv6Addr;
 
 use crate::base::problem::Report;
 use crate::network::model::*;
-use crate::network::render::iproute;
-use crate::network::render::unsupported::Backend;
+use crate::network::render::Renderer;
+use crate::network::render::feature::{DhcpFeature, Feature, RouteFeature};
 
-/// How one address family of a device is configured.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Method {
-    /// DHCPv4, or router advertisements and the DHCPv6 that they ask for.
-    Auto,
-    /// DHCPv6 without advertisements.
-    Dhcp,
-    Manual,
-    LinkLocal,
-    Disabled,
+pub fn expresses(feature: Feature) -> bool {
+    use RouteKind::{Blackhole, Prohibit, Unreachable};
+    use {DhcpFeature as D, Feature::*, RouteFeature as R};
+    match feature {
+        Dhcp(_, D::UseDns | D::UseRoutes | D::SendHostname | D::Hostname | D::RouteMetric) => true,
+        Dhcp(Family::Ipv4, D::Identifier) => true,
+        RaUseDns | NoIpv6LinkLocal | Ipv6AddressGeneration | Ipv6Token => true,
+        Route(R::AdvertisedMss | R::Kind(Blackhole | Unreachable | Prohibit)) => true,
+        _ => feature.is_common(),
+    }
 }
 
+keywords!(
+    /// How one address family of a device is configured.
+    Method {
+        /// DHCPv4, or router advertisements and the DHCPv6 that they ask for.
+        Auto = "auto",
+        /// DHCPv6 without advertisements.
+        Dhcp = "dhcp",
+        Manual = "manual",
+        LinkLocal = "link-local",
+        Disabled = "disabled",
+    }
+);
+
 impl Method {
-    /// A device whose every family fails is taken down, so none may rest on a router that nobody promised.
+    /// A device is taken down if all its families fail, so a static one must not depend on a router.
     pub fn of(interface: &Interface, family: Family) -> Self {
         let ip = &interface.ip;
-        let is_static = addresses(ip, family).next().is_some();
+        let is_static = ip.has_address_in(family);
         let link_local = ip.link_local_families();
         match family {
             _ if interface.kind == Kind::Loopback && is_static => Self::Manual,
@@ -40,16 +53,6 @@ impl Method {
         }
     }
 
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Auto => "auto",
-            Self::Dhcp => "dhcp",
-            Self::Manual => "manual",
-            Self::LinkLocal => "link-local",
-            Self::Disabled => "disabled",
-        }
-    }
-
     pub fn is_dynamic(self) -> bool {
         matches!(self, Self::Auto | Self::Dhcp)
     }
@@ -59,19 +62,15 @@ impl Method {
     }
 }
 
-/// The interfaces that are not started at boot. A member would start its controller, so it waits with it.
-pub fn waiting(network: &Network) -> HashSet<&Id> {
-    let mut waiting = HashSet::new();
+/// The interfaces that are not started at boot. A member would start its controller, so it stays down too.
+pub fn not_started(network: &Network) -> HashSet<&Id> {
+    let mut not_started = HashSet::new();
     for interface in network.interfaces.iter().rev() {
-        if interface.activation.is_some() || waiting.contains(&interface.id) {
-            waiting.extend(interface.kind.members().into_iter().chain([&interface.id]));
+        if interface.activation.is_some() || not_started.contains(&interface.id) {
+            not_started.extend(interface.kind.members().into_iter().chain([&interface.id]));
         }
     }
-    waiting
-}
-
-pub fn addresses(ip: &Ip, family: Family) -> impl Iterator<Item = &Address> {
-    ip.addresses.iter().filter(move |given| Family::of(given.address.addr()) == family)
+    not_started
 }
 
 pub fn dhcp(ip: &Ip, family: Family) -> Option<&Dhcp> {
@@ -79,7 +78,7 @@ pub fn dhcp(ip: &Ip, family: Family) -> Option<&Dhcp> {
 }
 
 /// Warns of the combinations of IP settings that no method gives.
-pub fn check_methods(backend: &Backend, interface: &Interface, report: &mut Report) {
+pub fn check_methods(backend: &Renderer, interface: &Interface, report: &mut Report) {
     let ip = &interface.ip;
     let method = Method::of(interface, Family::Ipv6);
     if interface.kind == Kind::Loopback {
@@ -100,7 +99,7 @@ pub fn check_methods(backend: &Backend, interface: &Interface, report: &mut Repo
 
 /// One switch covers both the lease's name servers and those of advertisements.
 pub fn ignores_learned_dns(
-    backend: &Backend,
+    backend: &Renderer,
     interface: &Interface,
     family: Family,
     report: &mut Report,
@@ -119,7 +118,7 @@ pub fn ignores_learned_dns(
 }
 
 /// The token, if it is a host part alone and has SLAAC with EUI-64 to apply to.
-pub fn token(backend: &Backend, interface: &Interface, report: &mut Report) -> Option<Ipv6Addr> {
+pub fn token(backend: &Renderer, interface: &Interface, report: &mut Report) -> Option<Ipv6Addr> {
     let token = interface.ip.ipv6_token?;
     let applies = (1..=u128::from(u64::MAX)).contains(&token.to_bits())
         && interface.ip.ipv6_address_generation != Some(AddressGeneration::StablePrivacy)
@@ -138,7 +137,7 @@ pub fn dns_families(interface: &Interface) -> HashSet<Family> {
 
 /// The settings that have a place when only these families take any. The rest is warned of.
 pub fn usable_dns(
-    backend: &Backend,
+    backend: &Renderer,
     owner: Option<&Interface>,
     dns: &Dns,
     families: &HashSet<Family>,
@@ -160,32 +159,13 @@ pub fn usable_dns(
     usable
 }
 
-/// A member of a bond or bridge has no IP settings.
-pub fn warn_of_port_settings(backend: &Backend, interface: &Interface, report: &mut Report) {
-    let ip = &interface.ip;
-    let addresses = ip.addresses.iter().map(|given| format!("the address `{}`", given.address));
-    let routes = ip.routes.iter().map(|route| format!("the route to `{}`", route.to));
-    let rules = ip.rules.iter().map(|rule| format!("`routing-policy: {}`", iproute::rule(rule)));
-    let servers = ip.dns.servers.iter().map(|server| format!("the name server `{server}`"));
-    let domains = ip.dns.search.iter().map(|domain| format!("the search domain `{domain}`"));
-    let switches = [
-        ("dhcp4", ip.dhcp4.is_some()),
-        ("dhcp6", ip.dhcp6.is_some()),
-        ("accept-ra", ip.accept_ra == Some(true)),
-    ];
-    let switches = switches.into_iter().filter(|(_, on)| *on).map(|(field, _)| format!("`{field}: true`"));
-    for what in addresses.chain(switches).chain(routes).chain(rules).chain(servers).chain(domains) {
-        backend.warn(interface, format_args!("{what} on a bridge port"), report);
-    }
-}
-
 pub fn has_arp_interval(bond: &Bond) -> bool {
     bond.options.number(BondOption::ArpInterval).is_some_and(|ms| ms > 0)
 }
 
 /// The timers that are whole seconds within the ranges that NetworkManager takes.
 pub fn bridge_timers(
-    backend: &Backend,
+    backend: &Renderer,
     interface: &Interface,
     bridge: &Bridge,
     report: &mut Report,

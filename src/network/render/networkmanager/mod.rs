@@ -4,21 +4,19 @@ mod device;
 mod ip;
 pub(super) mod limits;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
-use super::feature::{DhcpFeature, Feature, RouteFeature};
-use super::ini::Ini;
-use super::unsupported::Backend;
+use super::feature::{Feature, RouteFeature};
+use super::lines::Lines;
+use super::stack::{UsedBy, used_by};
 use super::{File, Renderer, networkd};
 use crate::base::problem::Report;
 use crate::base::text::hex;
-use crate::network::model::{Activation, Family, Id, Interface, Kind, Network, Port, RouteKind};
+use crate::network::model::{Activation, Id, Interface, Kind, Network, RouteKind};
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: None };
-
-const BACKEND: Backend = Backend { name: "networkmanager", expresses };
+pub const RENDERER: Renderer = Renderer { name: "networkmanager", expresses, files, usable: None };
 
 /// Above the 0 of an image's own profiles and the -999 of the automatic "Wired connection".
 const PRIORITY: u32 = 120;
@@ -29,62 +27,32 @@ const MULTIPLE: u32 = 3;
 
 fn expresses(feature: Feature) -> bool {
     use Feature::*;
-    use RouteKind::{Blackhole, Local, Prohibit, Throw, Unreachable};
-    use {DhcpFeature as D, RouteFeature as R};
     match feature {
-        Mac | Mtu | Activation(self::Activation::Manual) | WakeOnLan | Offload | InfinibandMode => true,
-        BridgeParameter | BridgePortParameter | Dhcp(Family::Ipv4, D::Identifier) => true,
-        Dhcp(Family::Ipv6, D::Identifier) => false,
-        Dhcp(_, D::UseDns | D::UseRoutes | D::SendHostname | D::Hostname | D::RouteMetric) => true,
-        Dhcp6Mode(_) | RefuseRa | RaUseDns | Ipv4LinkLocal | NoIpv6LinkLocal => true,
-        Ipv6Mtu | Ipv6Privacy | Ipv6AddressGeneration | Ipv6Token | Rule => true,
-        Route(R::OnLink | R::Metric | R::Table | R::Source | R::Scope | R::Mtu) => true,
-        Route(R::CongestionWindow | R::AdvertisedReceiveWindow | R::AdvertisedMss) => true,
-        Route(R::Kind(Local | Blackhole | Unreachable | Prohibit | Throw)) => true,
-        _ => false,
+        Activation(self::Activation::Manual) | Ipv4LinkLocal | Ipv6Mtu | Ipv6Privacy => true,
+        Route(RouteFeature::Kind(RouteKind::Local | RouteKind::Throw)) => true,
+        _ => limits::expresses(feature),
     }
 }
 
-/// How the interfaces are built on each other.
-#[derive(Default)]
-struct Stack<'a> {
-    interfaces: HashMap<&'a Id, &'a Interface>,
-    /// The bond or bridge of each member.
-    controllers: HashMap<&'a Id, &'a Interface>,
-    ports: HashMap<&'a Id, &'a Port>,
-    waiting: HashSet<&'a Id>,
-}
-
-impl<'a> Stack<'a> {
-    fn of(network: &'a Network) -> Self {
-        let mut stack = Self { waiting: limits::waiting(network), ..Self::default() };
-        for interface in &network.interfaces {
-            let members = interface.kind.members();
-            stack.interfaces.insert(&interface.id, interface);
-            stack.controllers.extend(members.iter().map(|member| (*member, interface)));
-            if let Kind::Bridge(bridge) = &interface.kind {
-                stack.ports.extend(bridge.ports.iter().map(|port| (&port.id, port)));
-            }
-        }
-        stack
-    }
-
-    fn get(&self, id: &Id) -> Option<&'a Interface> {
-        self.interfaces.get(id).copied()
-    }
-}
+type ById<'a> = HashMap<&'a Id, &'a Interface>;
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
-    let stack = Stack::of(network);
+    let by_id: ById = network.interfaces.iter().map(|interface| (&interface.id, interface)).collect();
+    let (used_by, not_started) = (used_by(network), limits::not_started(network));
     let mut ip_writer = ip::Writer::new(network);
     let mut files = Vec::new();
     for interface in &network.interfaces {
-        BACKEND.check(interface, report);
-        let mut profile = Ini::new();
-        write_connection(&mut profile, interface, &stack);
-        device::write(&mut profile, interface, &stack, report);
-        if stack.controllers.contains_key(&interface.id) {
-            limits::warn_of_port_settings(&BACKEND, interface, report);
+        RENDERER.check(interface, report);
+        let mut profile = Lines::ini();
+        let UsedBy { bond, bridge, .. } = used_by[&interface.id];
+        let controller = bond.map(|(id, _)| by_id[id]).or(bridge.map(|(id, _)| by_id[id]));
+        write_connection(&mut profile, interface, controller, not_started.contains(&interface.id));
+        device::write(&mut profile, interface, &by_id, report);
+        if let Some((_, port)) = bridge {
+            profile.section("bridge-port").each("path-cost", port.cost).each("priority", port.priority);
+        }
+        if controller.is_some() {
+            RENDERER.warn_of_ip(interface, "on a bridge port", "`", report);
         } else {
             ip_writer.write(&mut profile, interface, report);
         }
@@ -100,7 +68,12 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     files
 }
 
-fn write_connection(profile: &mut Ini, interface: &Interface, stack: &Stack) {
+fn write_connection(
+    profile: &mut Lines,
+    interface: &Interface,
+    controller: Option<&Interface>,
+    stays_down: bool,
+) {
     let is_matched = interface.kind.physical().is_some_and(|nic| !nic.matches.is_empty());
     profile
         .section("connection")
@@ -108,14 +81,14 @@ fn write_connection(profile: &mut Ini, interface: &Interface, stack: &Stack) {
         .set("uuid", uuid(&interface.id))
         .set("type", interface.kind.as_str())
         .each("interface-name", (!is_matched).then_some(interface.label()))
-        .each("autoconnect", stack.waiting.contains(&interface.id).then_some(false))
+        .each("autoconnect", stays_down.then_some(false))
         .set("autoconnect-priority", if interface.is_pattern() { PATTERN_PRIORITY } else { PRIORITY })
         .each("multi-connect", interface.is_pattern().then_some(MULTIPLE));
     if matches!(interface.kind, Kind::Bond(_) | Kind::Bridge(_)) {
         // Members start themselves. With this they would be started twice, or when they are to stay down.
         profile.set("autoconnect-slaves", 0);
     }
-    if let Some(controller) = stack.controllers.get(&interface.id) {
+    if let Some(controller) = controller {
         profile.set("master", controller.label()).set("slave-type", controller.kind.as_str());
     }
 }

@@ -1,6 +1,6 @@
 //! The keys of an interface that select or create its device.
 
-use super::{BACKEND, Written, ip, limits};
+use super::{RENDERER, Written, limits};
 use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::document::Map;
@@ -15,8 +15,8 @@ pub fn settings(interface: &Interface, is_down: bool, written: &Written, report:
         if matches!(interface.kind, Kind::Bridge(_)) { "linux-bridge" } else { interface.kind.as_str() };
     let mut mtu = interface.mtu;
     // The loopback cannot do without IPv6.
-    if let Some(mtu) = mtu.take_if(|mtu| interface.kind == Kind::Loopback && *mtu < ip::LEAST_IPV6_MTU) {
-        BACKEND.warn(interface, format_args!("`mtu: {mtu}`"), report);
+    if let Some(mtu) = mtu.take_if(|mtu| interface.kind == Kind::Loopback && *mtu < LEAST_IPV6_MTU) {
+        RENDERER.warn(interface, format_args!("`mtu: {mtu}`"), report);
     }
     let device = Map::new()
         .text("name", &interface.id)
@@ -48,7 +48,7 @@ fn mac(interface: &Interface, report: &mut Report) -> Map {
         _ => selecting.is_none(),
     };
     if let Some(mac) = interface.mac.filter(|mac| !can_assign && Some(*mac) != selecting) {
-        BACKEND.warn(interface, format_args!("`macaddress: {mac}`"), report);
+        RENDERER.warn(interface, format_args!("`macaddress: {mac}`"), report);
     }
     Map::new()
         .optional_text("identifier", selecting.map(|_| "mac-address"))
@@ -61,11 +61,8 @@ fn joins(controller: &Interface, id: &Id, written: &Written, report: &mut Report
     let fits = !matches!(member.kind, Kind::Infiniband(_))
         || matches!(&controller.kind, Kind::Bond(bond) if bond.mode == BondMode::ActiveBackup);
     if !fits {
-        BACKEND.warn(
-            controller,
-            format_args!("the InfiniBand member `{id}` outside an active-backup bond"),
-            report,
-        );
+        let what = format!("the InfiniBand member `{id}` outside an active-backup bond");
+        RENDERER.warn(controller, what, report);
     }
     fits
 }
@@ -75,8 +72,7 @@ fn bond(interface: &Interface, bond: &Bond, written: &Written, report: &mut Repo
     let has_targets = bond.options.get(ArpIpTarget).or(bond.options.get(NsIp6Target)).is_some();
     let has_arp_monitor = limits::has_arp_interval(bond) && has_targets;
     let members: Vec<&Id> = bond.members.iter().filter(|id| joins(interface, id, written, report)).collect();
-    let mut options = Map::new();
-    for (&option, value) in &bond.options.0 {
+    let key = |option: BondOption, value: &BondValue| {
         let is_taken = match (option, value) {
             (PeerNotifDelay | ActiveSlave, _) => false,
             (ArpInterval, BondValue::Number(0)) => true,
@@ -84,11 +80,10 @@ fn bond(interface: &Interface, bond: &Bond, written: &Written, report: &mut Repo
             (_, BondValue::Member(id)) => written.get(id).is_some_and(|member| member.name.is_some()),
             _ => true,
         };
-        if !is_taken {
-            BACKEND.warn_of_bond_option(interface, option, value, report);
-            continue;
-        }
-        let key = option.as_str();
+        is_taken.then_some(option.as_str())
+    };
+    let mut options = Map::new();
+    for (key, option, value) in RENDERER.bond_options(interface, bond, report, key) {
         options = match (option, value) {
             (AllSlavesActive, BondValue::Flag(on)) => {
                 options.text(key, if *on { "delivered" } else { "dropped" })
@@ -99,17 +94,14 @@ fn bond(interface: &Interface, bond: &Bond, written: &Written, report: &mut Repo
             _ => options.text(key, value),
         };
     }
-    for (name, value) in &bond.unknown_options {
-        BACKEND.warn_of_bond_option(interface, name, value, report);
-    }
     Map::new().text("mode", bond.mode).map("options", options).list_even_if_empty("port", members)
 }
 
 fn bridge(interface: &Interface, bridge: &Bridge, written: &Written, report: &mut Report) -> Map {
     let [(_, mut delay), (_, hello), (_, max_age), (_, ageing)] =
-        limits::bridge_timers(&BACKEND, interface, bridge, report);
+        limits::bridge_timers(&RENDERER, interface, bridge, report);
     if let Some(seconds) = delay.take_if(|seconds| *seconds < SHORTEST_FORWARD_DELAY) {
-        BACKEND.warn(interface, format_args!("`forward-delay: {}ms`", seconds * 1000), report);
+        RENDERER.warn(interface, format_args!("`forward-delay: {}ms`", seconds * 1000), report);
     }
     let stp = Map::new()
         .flag("enabled", bridge.stp.unwrap_or(false))

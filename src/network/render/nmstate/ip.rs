@@ -3,20 +3,18 @@
 use std::collections::HashSet;
 use std::net::IpAddr;
 
-use super::BACKEND;
+use super::RENDERER;
 use super::limits::{self, Method};
 use crate::base::problem::Report;
 use crate::network::model::*;
 use crate::network::render::document::Map;
-
-pub const LEAST_IPV6_MTU: u32 = 1280;
 
 pub fn is_enabled(interface: &Interface, family: Family) -> bool {
     match (family, Method::of(interface, family)) {
         _ if interface.kind == Kind::Loopback => true,
         (_, Method::Disabled) | (Family::Ipv4, Method::LinkLocal) => false,
         (Family::Ipv4, _) => true,
-        // Below this the kernel has no IPv6, and nmstate refuses the whole file.
+        // nmstate refuses the whole file over IPv6 on a link that is too small for it.
         (Family::Ipv6, _) => interface.mtu.is_none_or(|mtu| mtu >= LEAST_IPV6_MTU),
     }
 }
@@ -29,8 +27,8 @@ pub fn dns_families(interface: &Interface) -> HashSet<Family> {
 }
 
 pub fn settings(interface: &Interface, report: &mut Report) -> Map {
-    limits::check_methods(&BACKEND, interface, report);
-    let token = limits::token(&BACKEND, interface, report);
+    limits::check_methods(&RENDERER, interface, report);
+    let token = limits::token(&RENDERER, interface, report);
     Family::ALL.iter().fold(Map::new(), |device, &family| {
         if !is_enabled(interface, family) {
             return device.map(family.as_str(), Map::new().flag("enabled", false));
@@ -54,7 +52,7 @@ pub fn settings(interface: &Interface, report: &mut Report) -> Map {
 }
 
 fn lease_use(interface: &Interface, family: Family, report: &mut Report) -> Map {
-    let ignores_dns = limits::ignores_learned_dns(&BACKEND, interface, family, report);
+    let ignores_dns = limits::ignores_learned_dns(&RENDERER, interface, family, report);
     let settings = Map::new().flag("auto-dns", ignores_dns.then_some(false));
     let Some(dhcp) = limits::dhcp(&interface.ip, family) else { return settings };
     let identifier = dhcp.identifier.filter(|_| family == Family::Ipv4).map(|identifier| match identifier {
@@ -72,9 +70,9 @@ fn lease_use(interface: &Interface, family: Family, report: &mut Report) -> Map 
 
 fn addresses(interface: &Interface, family: Family, report: &mut Report) -> Vec<Map> {
     let mut addresses = Vec::new();
-    for Address { address: net, .. } in limits::addresses(&interface.ip, family) {
+    for Address { address: net, .. } in interface.ip.addresses_in(family) {
         if matches!(net.addr(), IpAddr::V6(address) if address.is_unicast_link_local()) {
-            BACKEND.warn(interface, format_args!("the link-local address `{net}`"), report);
+            RENDERER.warn(interface, format_args!("the link-local address `{net}`"), report);
         } else {
             addresses
                 .push(Map::new().text("ip", net.addr()).number("prefix-length", u32::from(net.prefix_len())));

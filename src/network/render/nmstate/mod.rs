@@ -7,45 +7,27 @@ mod routing;
 use std::collections::{HashMap, HashSet};
 
 use super::document::Map;
-use super::feature::{DhcpFeature, Feature, RouteFeature};
+use super::feature::Feature;
 use super::networkmanager::limits;
-use super::unsupported::Backend;
 use super::{File, Renderer, networkd, patterns};
 use crate::base::problem::Report;
-use crate::network::model::{Activation, Dns, Family, Id, Interface, Kind, Network, RouteKind};
+use crate::network::model::{Activation, Dns, Family, Id, Interface, Kind, Network};
 
-pub const RENDERER: Renderer = Renderer { name: BACKEND.name, files, kept: Some(kept) };
-
-const BACKEND: Backend = Backend { name: "nmstate", expresses };
+pub const RENDERER: Renderer = Renderer { name: "nmstate", expresses, files, usable: Some(usable) };
 
 fn expresses(feature: Feature) -> bool {
-    use Feature::*;
-    use RouteKind::{Blackhole, Prohibit, Unreachable};
-    use {DhcpFeature as D, RouteFeature as R};
-    match feature {
-        Mac | Mtu | Activation(self::Activation::Off) | WakeOnLan | Offload | InfinibandMode => true,
-        BridgeParameter | BridgePortParameter | Dhcp(Family::Ipv4, D::Identifier) => true,
-        Dhcp(Family::Ipv6, D::Identifier) => false,
-        Dhcp(_, D::UseDns | D::UseRoutes | D::SendHostname | D::Hostname | D::RouteMetric) => true,
-        Dhcp6Mode(_) | RefuseRa | RaUseDns | NoIpv6LinkLocal | Ipv6AddressGeneration | Ipv6Token | Rule => {
-            true
-        }
-        Route(R::OnLink | R::Metric | R::Table | R::Source | R::Scope | R::Mtu) => true,
-        Route(R::CongestionWindow | R::AdvertisedReceiveWindow | R::AdvertisedMss) => true,
-        Route(R::Kind(Blackhole | Unreachable | Prohibit)) => true,
-        _ => false,
-    }
+    feature == Feature::Activation(Activation::Off) || limits::expresses(feature)
 }
 
 /// The interfaces that are in the file.
 type Written<'a> = HashMap<&'a Id, &'a Interface>;
 
-fn kept(network: &Network, _: &mut Report) -> Network {
-    let network = patterns::spread(network);
+fn usable(network: &Network, _: &Renderer, _: &mut Report) -> Network {
+    let network = patterns::expand(network);
     let mut written = Written::new();
     let mut interfaces = Vec::new();
     for interface in &network.interfaces {
-        if obstacle(interface, &written).is_none() {
+        if unsupported(interface, &written).is_none() {
             written.insert(&interface.id, interface);
             interfaces.push(interface.clone());
         }
@@ -54,21 +36,22 @@ fn kept(network: &Network, _: &mut Report) -> Network {
 }
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
-    let network = &*patterns::spread(network);
-    let ports: HashSet<&Id> = network.interfaces.iter().flat_map(|upper| upper.kind.members()).collect();
+    let network = &*patterns::expand(network);
+    let ports: HashSet<&Id> =
+        network.interfaces.iter().flat_map(|interface| interface.kind.members()).collect();
     let (mut files, mut devices, mut routes, mut rules) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (mut written, mut resolving, mut resolvers) = (Written::new(), HashSet::new(), Vec::new());
-    let waiting = limits::waiting(network);
+    let not_started = limits::not_started(network);
     for interface in &network.interfaces {
         files.extend(networkd::link_file(interface));
-        if let Some(what) = obstacle(interface, &written) {
-            BACKEND.warn(interface, format_args!("{what}, so the interface was left out"), report);
+        if let Some(what) = unsupported(interface, &written) {
+            RENDERER.warn(interface, format_args!("{what}, so the interface was left out"), report);
             continue;
         }
-        BACKEND.check(interface, report);
-        let mut device = device::settings(interface, waiting.contains(&interface.id), &written, report);
+        RENDERER.check(interface, report);
+        let mut device = device::settings(interface, not_started.contains(&interface.id), &written, report);
         if ports.contains(&interface.id) {
-            limits::warn_of_port_settings(&BACKEND, interface, report);
+            RENDERER.warn_of_ip(interface, "on a bridge port", "`", report);
         } else {
             device = device.append(ip::settings(interface, report));
             routes.extend(routing::routes(interface, report));
@@ -82,9 +65,9 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     // There is one resolver for all, which nmstate stores on some interface of the right family.
     let mut dns = Dns::default();
     for interface in resolvers {
-        dns.append(limits::usable_dns(&BACKEND, Some(interface), &interface.ip.dns, &resolving, report));
+        dns.append(limits::usable_dns(&RENDERER, Some(interface), &interface.ip.dns, &resolving, report));
     }
-    dns.append(limits::usable_dns(&BACKEND, None, &network.dns, &resolving, report));
+    dns.append(limits::usable_dns(&RENDERER, None, &network.dns, &resolving, report));
     if devices.is_empty() {
         return Vec::new();
     }
@@ -98,7 +81,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
 }
 
 /// Why an interface cannot be named: nmstate selects a NIC by its name or its MAC, never by a pattern.
-fn obstacle(interface: &Interface, written: &Written) -> Option<String> {
+fn unsupported(interface: &Interface, written: &Written) -> Option<String> {
     match &interface.kind {
         Kind::Vlan(vlan) if !written.contains_key(&vlan.parent) => {
             Some(format!("a VLAN on `{}`", vlan.parent))

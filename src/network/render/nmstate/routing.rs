@@ -4,40 +4,40 @@ use std::collections::HashSet;
 
 use ipnet::IpNet;
 
-use super::{BACKEND, ip};
+use super::{RENDERER, ip};
 use crate::base::problem::Report;
 use crate::network::model::{Family, Interface, Route, RouteKind, Scope};
 use crate::network::render::document::Map;
 use crate::network::render::iproute;
 
 pub fn routes(interface: &Interface, report: &mut Report) -> Vec<Map> {
-    let direct =
-        interface.ip.routes.iter().filter(|route| route.via.is_none() && route.kind == RouteKind::Unicast);
+    let direct = interface.ip.routes.iter().filter(|route| route.is_direct());
     let mut direct: HashSet<_> = direct.map(|route| (route.to, route.table)).collect();
     let mut entries = Vec::new();
-    for route in BACKEND.routes(interface) {
+    for route in RENDERER.routes(interface) {
         let (to, family) = (route.to, route.family());
         if interface.activation.is_some() {
-            BACKEND.warn(interface, format_args!("the route to `{to}` on an interface that is down"), report);
+            RENDERER.warn(
+                interface,
+                format_args!("the route to `{to}` on an interface that is down"),
+                report,
+            );
             continue;
         }
         if route.kind == RouteKind::Unicast && !ip::is_enabled(interface, family) {
-            BACKEND.warn(interface, format_args!("the route to `{to}` with no {family} address"), report);
+            RENDERER.warn(interface, format_args!("the route to `{to}` with no {family} address"), report);
             continue;
         }
         // The kernel gives IPv6 routes no scope.
-        let is_direct = route.via.is_none() && route.kind == RouteKind::Unicast;
-        let implied = if is_direct { Scope::Link } else { Scope::Global };
+        let implied = if route.is_direct() { Scope::Link } else { Scope::Global };
         if let Some(scope) = route.scope.filter(|scope| family == Family::Ipv4 && *scope != implied) {
-            BACKEND.warn(interface, format_args!("`scope: {scope}` of the route to {to}"), report);
+            RENDERER.warn(interface, format_args!("`scope: {scope}` of the route to {to}"), report);
         }
         // There is no on-link flag, but a route to the gateway alone has the same effect.
         let gateway = route.via.filter(|_| interface.ip.is_on_link_without_peers(route)).map(IpNet::from);
         if let Some(gateway) = gateway.filter(|gateway| direct.insert((*gateway, route.table))) {
-            entries.push(entry(
-                interface,
-                &Route { table: route.table, ..Route::new(gateway, None, route.origin) },
-            ));
+            let to_gateway = Route { table: route.table, ..Route::new(gateway, None, route.origin) };
+            entries.push(entry(interface, &to_gateway));
         }
         entries.push(entry(interface, route));
     }
@@ -47,7 +47,7 @@ pub fn routes(interface: &Interface, report: &mut Report) -> Vec<Map> {
 fn entry(interface: &Interface, route: &Route) -> Map {
     let is_unicast = route.kind == RouteKind::Unicast;
     // Zero means unset to the kernel, and nmstate refuses it.
-    let tuning = |value: Option<u32>| value.filter(|value| *value != 0);
+    let nonzero = |value: Option<u32>| value.filter(|value| *value != 0);
     Map::new()
         .text("destination", route.to)
         .optional_text("next-hop-interface", is_unicast.then_some(&interface.id))
@@ -57,9 +57,9 @@ fn entry(interface: &Interface, route: &Route) -> Map {
         .number("metric", route.metric)
         .number("table-id", route.table)
         .number("mtu", route.mtu)
-        .number("initcwnd", tuning(route.congestion_window))
-        .number("initrwnd", tuning(route.advertised_receive_window))
-        .number("advmss", tuning(route.advertised_mss))
+        .number("initcwnd", nonzero(route.congestion_window))
+        .number("initrwnd", nonzero(route.advertised_receive_window))
+        .number("advmss", nonzero(route.advertised_mss))
 }
 
 pub fn rules(interface: &Interface, report: &mut Report) -> Vec<Map> {
@@ -67,14 +67,14 @@ pub fn rules(interface: &Interface, report: &mut Report) -> Vec<Map> {
     for rule in &interface.ip.rules {
         if interface.activation.is_some() {
             let what = format!("`routing-policy: {}` on an interface that is down", iproute::rule(rule));
-            BACKEND.warn(interface, what, report);
+            RENDERER.warn(interface, what, report);
             continue;
         }
         if let Some(tos) = rule.type_of_service {
             // Without it the rule would catch other traffic too.
             let what =
                 format!("`type-of-service: {tos}`, so the rule `{}` was left out", iproute::rule(rule));
-            BACKEND.warn(interface, what, report);
+            RENDERER.warn(interface, what, report);
             continue;
         }
         let entry = Map::new()

@@ -1,9 +1,9 @@
 //! Bonds. wicked refuses the whole bond over one option that it dislikes, so those are left out.
 
-use super::BACKEND;
+use super::RENDERER;
 use crate::base::problem::Report;
 use crate::network::model::{Bond, BondMode, BondOption, BondValue, Interface};
-use crate::network::render::sysconfig::Variables;
+use crate::network::render::lines::Lines;
 
 /// wicked demands exactly one, and ARP only with a target.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,23 +15,17 @@ enum Monitor {
 
 const FALLBACK_MONITOR: &str = "miimon=100";
 
-pub fn write(variables: &mut Variables, interface: &Interface, bond: &Bond, report: &mut Report) {
+pub fn write(variables: &mut Lines, interface: &Interface, bond: &Bond, report: &mut Report) {
     let monitor = monitor(bond);
     let mut options = vec![format!("mode={}", bond.mode)];
     if monitor == Monitor::Neither {
         options.push(FALLBACK_MONITOR.into());
         let what = format!("a bond with no working link monitor, so `{FALLBACK_MONITOR}` was added");
-        BACKEND.warn(interface, what, report);
+        RENDERER.warn(interface, what, report);
     }
-    for (&option, value) in &bond.options.0 {
-        if is_accepted(option, value, bond.mode, monitor) {
-            options.push(format!("{option}={value}"));
-        } else {
-            BACKEND.warn_of_bond_option(interface, option, value, report);
-        }
-    }
-    for (option, value) in &bond.unknown_options {
-        BACKEND.warn_of_bond_option(interface, option, value, report);
+    let key = |option, value: &_| is_accepted(option, value, bond.mode, monitor).then_some(option.as_str());
+    for (key, _, value) in RENDERER.bond_options(interface, bond, report, key) {
+        options.push(format!("{key}={value}"));
     }
     variables.flag("BONDING_MASTER", true).spaced("BONDING_MODULE_OPTS", options);
     for (index, member) in bond.members.iter().enumerate() {

@@ -2,19 +2,19 @@
 
 use ipnet::IpNet;
 
-use super::BACKEND;
+use super::RENDERER;
 use crate::base::problem::Report;
 use crate::network::model::*;
-use crate::network::render::File;
 use crate::network::render::iproute::{self, Words};
-use crate::network::render::sysconfig::{self, Variables};
+use crate::network::render::lines::Lines;
+use crate::network::render::{File, sysconfig};
 
 /// `BOOTPROTO=none` turns both families off.
 fn uses_ip(ip: &Ip) -> bool {
     ip.has_addressing() || ip.link_local_families().ipv6 || !ip.routes.is_empty() || !ip.rules.is_empty()
 }
 
-pub fn write(variables: &mut Variables, interface: &Interface) {
+pub fn write(variables: &mut Lines, interface: &Interface) {
     let ip = &interface.ip;
     let clients = [
         ip.dhcp4.as_ref().map(|_| "dhcp4"),
@@ -28,10 +28,10 @@ pub fn write(variables: &mut Variables, interface: &Interface) {
         let address = given.peer.map_or(given.address, |_| IpNet::from(given.address.addr()));
         variables
             .set(&format!("IPADDR_{index}"), address)
-            .maybe(&format!("REMOTE_IPADDR_{index}"), given.peer)
-            .maybe(&format!("BROADCAST_{index}"), given.broadcast)
-            .maybe(&format!("LABEL_{index}"), given.label.as_ref())
-            .maybe(&format!("SCOPE_{index}"), given.scope);
+            .each(&format!("REMOTE_IPADDR_{index}"), given.peer)
+            .each(&format!("BROADCAST_{index}"), given.broadcast)
+            .each(&format!("LABEL_{index}"), given.label.as_ref())
+            .each(&format!("SCOPE_{index}"), given.scope);
     }
     if let Some(dhcp) = &ip.dhcp4 {
         write_client(variables, "DHCLIENT", dhcp, dhcp.use_mtu);
@@ -41,8 +41,8 @@ pub fn write(variables: &mut Variables, interface: &Interface) {
         });
         variables
             .flag("DHCLIENT_SET_DEFAULT_ROUTE", dhcp.use_routes)
-            .maybe("DHCLIENT_ROUTE_PRIORITY", dhcp.route_metric)
-            .maybe("DHCLIENT_CREATE_CID", identifier);
+            .each("DHCLIENT_ROUTE_PRIORITY", dhcp.route_metric)
+            .each("DHCLIENT_CREATE_CID", identifier);
     }
     if let Some(dhcp) = &ip.dhcp6 {
         write_client(variables, "DHCLIENT6", dhcp, None);
@@ -55,7 +55,7 @@ pub fn write(variables: &mut Variables, interface: &Interface) {
     }
 }
 
-fn write_client(variables: &mut Variables, prefix: &str, dhcp: &Dhcp, use_mtu: Option<bool>) {
+fn write_client(variables: &mut Lines, prefix: &str, dhcp: &Dhcp, use_mtu: Option<bool>) {
     let uses = [(",-dns", dhcp.use_dns), (",-ntp", dhcp.use_ntp), (",-mtu", use_mtu)];
     let refused: String =
         uses.into_iter().filter(|(_, on)| *on == Some(false)).map(|(flag, _)| flag).collect();
@@ -64,29 +64,29 @@ fn write_client(variables: &mut Variables, prefix: &str, dhcp: &Dhcp, use_mtu: O
         _ => dhcp.hostname.as_ref().map(Domain::as_str),
     };
     variables
-        .maybe(&format!("{prefix}_UPDATE"), (!refused.is_empty()).then(|| format!("default{refused}")))
+        .each(&format!("{prefix}_UPDATE"), (!refused.is_empty()).then(|| format!("default{refused}")))
         .flag(&format!("{prefix}_SET_HOSTNAME"), dhcp.use_hostname)
-        .maybe(&format!("{prefix}_HOSTNAME_OPTION"), sent_name);
+        .each(&format!("{prefix}_HOSTNAME_OPTION"), sent_name);
 }
 
 /// The static DNS variables are in a file of the distribution's, so a hook gives netconfig ours.
-pub fn dns_script(variables: &mut Variables, interface: &Interface, dns: &Dns) -> Option<File> {
+pub fn dns_script(variables: &mut Lines, interface: &Interface, dns: &Dns) -> Option<File> {
     if dns.is_empty() {
         return None;
     }
     let name = interface.label();
     let script = format!("firstlight-dns-{name}");
     variables.set("POST_UP_SCRIPT", format_args!("wicked:{script}"));
-    let mut data = Variables::default();
+    let mut data = Lines::shell();
     data.set("INTERFACE", name).spaced("DNSSERVERS", &dns.servers).spaced("DNSSEARCH", &dns.search);
     // The marker takes the place of `#!`. wicked starts hooks from a shell, which does without.
     let command = format!("/sbin/netconfig modify -s firstlight -i {name} <<'END'");
-    let lines = [command].into_iter().chain(data.0).chain(["END".into()]);
+    let lines = [command].into_iter().chain(data.to_vec()).chain(["END".into()]);
     sysconfig::file(format!("/etc/wicked/scripts/{script}"), lines).map(|file| File { mode: 0o755, ..file })
 }
 
 pub fn routes(interface: &Interface, report: &mut Report) -> Vec<String> {
-    let routes = BACKEND.distinct_routes(interface, report);
+    let routes = RENDERER.distinct_routes(interface, report);
     routes.into_iter().map(|route| route_line(route, interface.label())).collect()
 }
 
@@ -94,7 +94,7 @@ fn route_line(route: &Route, name: &str) -> String {
     // `onlink` is read only as part of a `nexthop`.
     let (hop, gateway) = if route.on_link { (route.via, None) } else { (None, route.via) };
     let gateway = gateway.map_or("-".into(), |gateway| gateway.to_string());
-    let device = if iproute::has_device(route) { name } else { "-" };
+    let device = if route.forwards() { name } else { "-" };
     Words::default()
         .word(Some(format_args!("{} {gateway} - {device}", route.to)))
         .pair("type", (route.kind != RouteKind::Unicast).then_some(route.kind))

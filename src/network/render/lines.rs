@@ -1,21 +1,32 @@
-//! Text in sections of `key=value` lines. The model's types hold nothing that needs escaping.
+//! Settings, one to a line. The model's types hold nothing that needs escaping.
 
 use std::fmt::Display;
 
-use super::MARKER;
+use super::header;
 
-pub struct Ini {
+pub struct Lines {
     text: String,
+    line: fn(&str, &dyn Display) -> String,
     /// A heading that waits for its first key, so that no section is left empty.
     heading: Option<&'static str>,
 }
 
-impl Ini {
-    pub fn new() -> Self {
-        Self {
-            text: format!("# {MARKER}. It is replaced when the platform's data changes.\n"),
-            heading: None,
-        }
+impl Lines {
+    pub fn new(text: String, line: fn(&str, &dyn Display) -> String) -> Self {
+        Self { text, line, heading: None }
+    }
+
+    pub fn ini() -> Self {
+        Self::new(header(), |key, value| format!("{key}={value}\n"))
+    }
+
+    /// The model's types hold no quote, so single quotes make every value safe.
+    pub fn shell() -> Self {
+        Self::new(String::new(), |key, value| format!("{key}='{value}'\n"))
+    }
+
+    pub fn to_vec(&self) -> Vec<String> {
+        self.text.lines().map(str::to_owned).collect()
     }
 
     pub fn section(&mut self, heading: &'static str) -> &mut Self {
@@ -27,7 +38,7 @@ impl Ini {
         if let Some(heading) = self.heading.take() {
             self.text.extend(["\n[", heading, "]\n"]);
         }
-        self.text.extend([key, "=", &value.to_string(), "\n"]);
+        self.text += &(self.line)(key, &value);
         self
     }
 

@@ -1,5 +1,6 @@
-//! Enums whose values are spelled the same in input, JSON and output.
+//! How the model's types are serialized.
 
+/// An enum whose values are spelled the same in input, JSON and output.
 macro_rules! keywords {
     ($(#[$meta:meta])* $name:ident {
         $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)?
@@ -38,4 +39,19 @@ macro_rules! keywords {
     };
 }
 
-pub(super) use keywords;
+/// A struct whose JSON leaves out the fields that are unset, other than those marked `always`.
+macro_rules! sparse {
+    ($(#[$meta:meta])* pub struct $name:ident {
+        $(always $fixed:ident: $fixed_type:ty,)*
+        $($(#[$field_meta:meta])* pub $field:ident: $field_type:ty,)*
+    }) => {
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        $(#[$meta])*
+        pub struct $name {
+            $(pub $fixed: $fixed_type,)*
+            $($(#[$field_meta])* #[serde(default, skip_serializing_if = "unset")] pub $field: $field_type,)*
+        }
+    };
+}
+
+pub(crate) use {keywords, sparse};
