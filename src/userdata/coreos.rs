@@ -1,4 +1,4 @@
-//! CoreOS's `$private_ipv4` and its kin.
+//! CoreOS's `$private_ipv4` and similar variables.
 
 use std::borrow::Cow;
 use std::net::IpAddr;
@@ -10,63 +10,34 @@ use crate::instance::Instance;
 struct Variable {
     name: &'static str,
     environment: &'static str,
-    /// Its keys in the metadata, among the attributes, and in an address of Azure's IMDS.
-    metadata: &'static str,
-    attribute: &'static str,
-    imds: &'static str,
-    family: &'static str,
 }
 
 const VARIABLES: [Variable; 4] = [
-    Variable {
-        name: "private_ipv4",
-        environment: "COREOS_PRIVATE_IPV4",
-        metadata: "local-ipv4",
-        attribute: "OPENSTACK_IPV4_LOCAL",
-        imds: "privateIpAddress",
-        family: "ipv4",
-    },
-    Variable {
-        name: "public_ipv4",
-        environment: "COREOS_PUBLIC_IPV4",
-        metadata: "public-ipv4",
-        attribute: "OPENSTACK_IPV4_PUBLIC",
-        imds: "publicIpAddress",
-        family: "ipv4",
-    },
-    Variable {
-        name: "private_ipv6",
-        environment: "COREOS_PRIVATE_IPV6",
-        metadata: "local-ipv6",
-        attribute: "OPENSTACK_IPV6_LOCAL",
-        imds: "privateIpAddress",
-        family: "ipv6",
-    },
-    Variable {
-        name: "public_ipv6",
-        environment: "COREOS_PUBLIC_IPV6",
-        metadata: "public-ipv6",
-        attribute: "OPENSTACK_IPV6_PUBLIC",
-        imds: "publicIpAddress",
-        family: "ipv6",
-    },
+    Variable { name: "private_ipv4", environment: "COREOS_PRIVATE_IPV4" },
+    Variable { name: "public_ipv4", environment: "COREOS_PUBLIC_IPV4" },
+    Variable { name: "private_ipv6", environment: "COREOS_PRIVATE_IPV6" },
+    Variable { name: "public_ipv6", environment: "COREOS_PUBLIC_IPV6" },
 ];
 
 impl Variable {
+    /// From the metadata, OpenStack's attributes, Azure's IMDS, or else the network data.
     fn value(&self, instance: &Instance) -> Option<IpAddr> {
-        let metadata = |key: &str| instance.metadata.get(key).and_then(Json::as_str);
-        let in_imds = format!("/network/interface/0/{}/ipAddress/0/{}", self.family, self.imds);
+        let (scope, family) = self.name.split_once('_')?;
+        let ec2_scope = if scope == "private" { "local" } else { scope };
+        let metadata = |key: String| instance.metadata.get(&key).and_then(Json::as_str);
+        let attribute = format!("OPENSTACK_{family}_{ec2_scope}").to_ascii_uppercase();
+        let in_imds = format!("/network/interface/0/{family}/ipAddress/0/{scope}IpAddress");
         let given = [
-            metadata(self.metadata),
-            metadata(&self.metadata.replace('-', "_")),
-            instance.attributes.get(self.attribute).map(String::as_str),
+            metadata(format!("{ec2_scope}-{family}")),
+            metadata(format!("{ec2_scope}_{family}")),
+            instance.attributes.get(&attribute).map(String::as_str),
             instance.metadata.get("imds").and_then(|imds| imds.pointer(&in_imds)?.as_str()),
         ];
         given.into_iter().flatten().find_map(|text| text.trim().parse().ok()).or_else(|| {
             let network = instance.network.as_ref()?.network.as_ref()?;
             let addresses = network.interfaces.iter().flat_map(|interface| &interface.ip.addresses);
             let mut addresses = addresses.map(|given| given.address.addr());
-            addresses.find(|address| address.is_ipv4() == (self.family == "ipv4") && !address.is_loopback())
+            addresses.find(|address| address.is_ipv4() == (family == "ipv4") && !address.is_loopback())
         })
     }
 }

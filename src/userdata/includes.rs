@@ -17,7 +17,7 @@ use crate::transport::retry::RetryPolicy;
 
 /// How long a server may take when there is a stored copy to fall back on.
 const REFRESH: Duration = Duration::from_secs(3);
-/// Kept back from the deadline, so that a dead server does not cost the check-in.
+/// Kept back from the deadline, so that a dead server leaves time for the check-in.
 const RESERVE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub async fn resolve(
         let shown = download::shown(&include.url);
         match (mode, &copy) {
             (Mode::Stored, _) => return Outcome::failed(format!("{shown} could not be fetched")),
-            (_, Some(_)) if include.once => return Outcome { bytes: copy, remark: None },
+            (_, Some(_)) if include.once => return Outcome { bytes: copy, problem: None },
             (Mode::Offline, _) if !download::is_local(&include.url) => return Outcome::default(),
             _ => {}
         }
@@ -60,10 +60,10 @@ pub async fn resolve(
             _ => deadline,
         };
         match downloader.get(&include.url, &RetryPolicy::until(end, &context.log), None).await {
-            Ok(bytes) => Outcome { bytes: Some(Secret::new(bytes)), remark: None },
+            Ok(bytes) => Outcome { bytes: Some(Secret::new(bytes)), problem: None },
             Err(cause) if copy.is_some() => Outcome {
                 bytes: copy,
-                remark: Some((Severity::Note, format!("{cause}; the stored copy was used"))),
+                problem: Some((Severity::Note, format!("{cause}; the stored copy was used"))),
             },
             // The file may be on a file system that is not mounted yet.
             Err(_) if mode == Mode::Offline => Outcome::default(),
@@ -82,13 +82,13 @@ pub async fn resolve(
             break expanded;
         }
         let outcomes = join_all(wanted.iter().map(|include| obtain(include))).await;
-        for (Include { url, file, position, .. }, Outcome { bytes, remark }) in
+        for (Include { url, file, position, .. }, Outcome { bytes, problem }) in
             wanted.into_iter().zip(outcomes)
         {
             instance.includes.extend(bytes.map(|bytes| (url.clone(), bytes)));
             let (file, position) = (file.clone(), Some(*position));
             let problem =
-                remark.map(|(severity, message)| Problem { severity, file, position, message, hint: None });
+                problem.map(|(severity, message)| Problem { severity, file, position, message, hint: None });
             tried.insert(url.clone(), problem);
         }
     };
@@ -107,11 +107,11 @@ pub async fn resolve(
 #[derive(Default)]
 struct Outcome {
     bytes: Option<Secret>,
-    remark: Option<(Severity, String)>,
+    problem: Option<(Severity, String)>,
 }
 
 impl Outcome {
     fn failed(message: String) -> Self {
-        Self { bytes: None, remark: Some((Severity::Error, message)) }
+        Self { bytes: None, problem: Some((Severity::Error, message)) }
     }
 }

@@ -42,7 +42,7 @@ impl Layer {
             is_for_coreos: documents.iter().any(|document| document.name.contains("coreos.config")),
             layer: Self::default(),
             scripts: Vec::new(),
-            spent: Spent::default(),
+            totals: Totals::default(),
         };
         for document in documents {
             reader.take(Piece {
@@ -64,7 +64,7 @@ impl Layer {
 }
 
 #[derive(Default)]
-struct Spent {
+struct Totals {
     pieces: usize,
     /// Each wrapper counts with what it holds.
     bytes: usize,
@@ -72,8 +72,8 @@ struct Spent {
     leaves: usize,
 }
 
-impl Spent {
-    fn excess(&self) -> Option<String> {
+impl Totals {
+    fn over_limit(&self) -> Option<String> {
         if self.pieces > limits::PARTS {
             return Some(parts::too_many_parts());
         }
@@ -89,22 +89,22 @@ struct Reader<'a> {
     layer: Layer,
     /// Each with whether it named no time to run.
     scripts: Vec<(Script, bool)>,
-    spent: Spent,
+    totals: Totals,
 }
 
 impl<'a> Reader<'a> {
     fn take(&mut self, piece: Piece<'a>) {
-        if self.spent.excess().is_some() {
+        if self.totals.over_limit().is_some() {
             return;
         }
-        self.spent.pieces += 1;
-        self.spent.bytes += piece.bytes.len();
+        self.totals.pieces += 1;
+        self.totals.bytes += piece.bytes.len();
         let (mut report, lines) = (Report::new(&piece.file), piece.lines.clone());
         let too_deep =
             (piece.depth > WRAPPERS).then(|| format!("more than the limit of {WRAPPERS} wrappers"));
-        let inner = match self.spent.excess().or(too_deep) {
-            Some(excess) => {
-                report.error(None, excess);
+        let inner = match self.totals.over_limit().or(too_deep) {
+            Some(over_limit) => {
+                report.error(None, over_limit);
                 Vec::new()
             }
             None => self.open(piece, &mut report),
@@ -170,10 +170,10 @@ impl<'a> Reader<'a> {
     }
 
     fn script(&mut self, piece: &Piece<'_>, given: Option<ScriptKind>) {
-        self.spent.leaves += 1;
+        self.totals.leaves += 1;
         let kind = given.unwrap_or(ScriptKind::PerInstance);
         let prefix = if self.origin == Origin::Vendor { "vendor-" } else { "" };
-        let name = prefix.to_owned() + &script::name(piece.file_name.as_deref(), self.spent.leaves);
+        let name = prefix.to_owned() + &script::name(piece.file_name.as_deref(), self.totals.leaves);
         let bytes = Secret::new(script::runnable(&piece.bytes, kind));
         self.scripts.push((Script { name, kind, bytes }, given.is_none()));
     }
@@ -197,16 +197,16 @@ impl<'a> Reader<'a> {
             *self.includes_left = left;
             if let Err(cause) = download::parse(url) {
                 report.error(at, format!("this line cannot be included: {cause}"));
-            } else if piece.trail.iter().any(|earlier| earlier == url) {
+            } else if piece.include_chain.iter().any(|earlier| earlier == url) {
                 report.error(at, format!("{} includes itself", download::shown(url)));
-            } else if piece.trail.len() >= limits::INCLUDE_DEPTH {
+            } else if piece.include_chain.len() >= limits::INCLUDE_DEPTH {
                 report.error(
                     at,
                     format!("includes are nested deeper than the limit of {}", limits::INCLUDE_DEPTH),
                 );
             } else if let Some(bytes) = self.sources.instance.includes.get(url) {
                 let mut inner = piece.inner(download::shown(url), bytes.expose());
-                inner.trail.push(url.to_owned());
+                inner.include_chain.push(url.to_owned());
                 found.push(inner);
             } else {
                 let (file, position) = (piece.file.clone(), piece.lines.locate(at));
@@ -217,7 +217,7 @@ impl<'a> Reader<'a> {
     }
 
     fn cloud_config(&mut self, piece: &Piece<'_>, report: &mut Report) {
-        self.spent.leaves += 1;
+        self.totals.leaves += 1;
         let Some(mut node) = self.parse(piece, report) else { return };
         let Value::Map(entries) = &mut node.value else {
             if !node.is_null() {

@@ -45,35 +45,13 @@ fn merge_entries(old: &mut Vec<Entry>, new: Vec<Entry>, level: Level, both: impl
     }
 }
 
-/// Each merger with its settings.
-const MERGERS: [(&str, &[&str]); 3] = [
-    (
-        "dict",
-        &[
-            "replace",
-            "no_replace",
-            "allow_delete",
-            "recurse_dict",
-            "recurse_list",
-            "recurse_array",
-            "recurse_str",
-        ],
-    ),
-    (
-        "list",
-        &[
-            "append",
-            "prepend",
-            "replace",
-            "no_replace",
-            "recurse_dict",
-            "recurse_list",
-            "recurse_array",
-            "recurse_str",
-        ],
-    ),
-    ("str", &["append", "replace", "no_replace"]),
+/// Each merger with its own settings, and those for what it holds.
+const MERGERS: [(&str, [&[&str]; 2]); 3] = [
+    ("dict", [&["replace", "no_replace", "allow_delete"], RECURSION]),
+    ("list", [&["append", "prepend", "replace", "no_replace"], RECURSION]),
+    ("str", [&["append", "replace", "no_replace"], &[]]),
 ];
+const RECURSION: &[&str] = &["recurse_dict", "recurse_list", "recurse_array", "recurse_str"];
 
 /// The mergers that a part names. Where it names one twice, the first counts.
 #[derive(Default)]
@@ -141,6 +119,7 @@ impl Rule {
             report.warn(at, "`merge_how` names an unknown merger").hint("use `dict`, `list` or `str`");
             return;
         };
+        let known = known.concat();
         let mut settings = Vec::new();
         for word in words.filter(|word| !word.is_empty()) {
             match known.iter().find(|known| **known == word) {

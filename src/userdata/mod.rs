@@ -27,7 +27,7 @@ use layer::{Layer, Origin};
 pub const UNRECOGNISED: &str = "this is in no known format, and was ignored";
 /// The note on each line that got a placeholder because of [`Sources::unknown_variables`].
 pub const PLACEHOLDER_USED: &str = "a value on this line is only known at boot";
-/// The note on a template that placeholders could not get through.
+/// The note on a template that could not be rendered with placeholders.
 pub const UNRENDERED: &str = "this template needs the platform's metadata";
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub struct Sources<'a> {
     pub baked: &'a [Document],
     pub instance: &'a Instance,
     pub distribution: &'a Distribution,
-    /// The platform's metadata is not at hand, so an undefined template variable is no mistake.
+    /// The platform's metadata is not available, so an undefined template variable is no mistake.
     pub unknown_variables: bool,
 }
 
@@ -47,7 +47,7 @@ pub struct Expanded {
     pub merged: Node,
     /// The vendor's and then the user's, each in the order in which they run.
     pub scripts: Vec<Script>,
-    /// Includes whose content is not at hand, so that the rest is incomplete.
+    /// Includes whose content is not available, so that the rest is incomplete.
     pub missing: Vec<Include>,
     pub problems: Vec<Problem>,
 }

@@ -1,4 +1,4 @@
-//! A stretch of user-data on its way through the wrappers, and where it is in the user's file.
+//! A part of user-data while it is unpacked, and where it is in the user's file.
 
 use std::borrow::Cow;
 
@@ -20,7 +20,7 @@ pub struct Piece<'a> {
     /// A mapping counts as cloud-config.
     pub header_optional: bool,
     /// The includes that led here.
-    pub trail: Vec<String>,
+    pub include_chain: Vec<String>,
     /// How many wrappers it was in.
     pub depth: usize,
 }
@@ -28,8 +28,8 @@ pub struct Piece<'a> {
 impl Piece<'_> {
     /// Something that this piece holds, known in messages as `file`.
     pub fn inner<'b>(&self, file: String, bytes: impl Into<Cow<'b, [u8]>>) -> Piece<'b> {
-        let (trail, depth) = (self.trail.clone(), self.depth + 1);
-        Piece { bytes: bytes.into(), file, trail, depth, ..Piece::default() }
+        let (include_chain, depth) = (self.include_chain.clone(), self.depth + 1);
+        Piece { bytes: bytes.into(), file, include_chain, depth, ..Piece::default() }
     }
 
     /// The same piece, unpacked or rendered.
