@@ -4,23 +4,25 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::image::open_without_waiting;
+use super::mount::MountPoint;
 use super::walk::{self, Found, Tree};
 use crate::base::limits;
 
 pub struct Folder {
     root: PathBuf,
-    confined: bool,
+    /// Unmounted when the folder is dropped.
+    mount: Option<MountPoint>,
 }
 
 impl Folder {
-    /// A folder of the owner's, whose links may lead anywhere, as in a Kubernetes volume.
+    /// A seed folder, whose links may lead anywhere, as in a Kubernetes volume.
     pub fn following_links(root: &Path) -> Self {
-        Self { root: root.into(), confined: false }
+        Self { root: root.into(), mount: None }
     }
 
     /// A read-only mount, whose links must stay inside it.
-    pub fn confined(root: &Path) -> Self {
-        Self { root: root.into(), confined: true }
+    pub fn mounted(point: MountPoint) -> Self {
+        Self { root: point.path.clone(), mount: Some(point) }
     }
 
     fn examine(&self, path: PathBuf) -> io::Result<Option<Found<PathBuf>>> {
@@ -29,7 +31,7 @@ impl Folder {
             metadata => metadata?,
         };
         if metadata.is_symlink() {
-            if self.confined {
+            if self.mount.is_some() {
                 return Ok(Some(Found::Link(path.read_link()?.to_string_lossy().into_owned())));
             }
             metadata = match path.metadata() {

@@ -103,10 +103,10 @@ fn open_partition(disk: &Image) -> io::Result<Box<dyn Volume>> {
 }
 
 fn has_label(labels: &[String], wanted: &str) -> bool {
-    labels.iter().any(|label| same_letters(label, wanted))
+    labels.iter().any(|label| equal_ignoring_case(label, wanted))
 }
 
-fn same_letters(one: &str, other: &str) -> bool {
+fn equal_ignoring_case(one: &str, other: &str) -> bool {
     one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
 }
 

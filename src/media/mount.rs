@@ -6,7 +6,6 @@ use std::{fs, io};
 use nix::errno::Errno;
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 
-use super::Volume;
 use super::folder::Folder;
 use super::probe::Format;
 
@@ -16,23 +15,8 @@ const FLAGS: MsFlags = MsFlags::MS_RDONLY
     .union(MsFlags::MS_NOEXEC)
     .union(MsFlags::MS_SILENT);
 
-pub struct Mounted {
-    folder: Folder,
-    _point: MountPoint,
-}
-
-impl Volume for Mounted {
-    fn read(&mut self, path: &str) -> io::Result<Option<Vec<u8>>> {
-        self.folder.read(path)
-    }
-
-    fn list(&mut self, dir: &str) -> io::Result<Vec<String>> {
-        self.folder.list(dir)
-    }
-}
-
 /// Mounts `device` as `format` or, if that is unknown, with any driver that is loaded.
-pub fn read_only(device: &Path, format: Option<Format>) -> io::Result<Mounted> {
+pub fn read_only(device: &Path, format: Option<Format>) -> io::Result<Folder> {
     let loaded;
     let drivers = match format {
         Some(Format::Iso9660) => vec!["iso9660"],
@@ -54,7 +38,7 @@ pub fn read_only(device: &Path, format: Option<Format>) -> io::Result<Mounted> {
         // A read-only mount would still replay the journal, and so write to the seed.
         let options = matches!(driver, "ext3" | "ext4" | "xfs").then_some("norecovery");
         match mount(Some(device), &point.path, Some(driver), FLAGS, options) {
-            Ok(()) => return Ok(Mounted { folder: Folder::confined(&point.path), _point: point }),
+            Ok(()) => return Ok(Folder::mounted(point)),
             Err(Errno::ENODEV) => {}
             Err(errno) => refusal = refusal.or(Some(errno)),
         }
@@ -68,9 +52,9 @@ pub fn read_only(device: &Path, format: Option<Format>) -> io::Result<Mounted> {
 
 /// The mount point lies inside a private folder, because a mount hides the mode of the folder that
 /// it covers and a seed's own modes usually let anyone read its user-data.
-struct MountPoint {
+pub struct MountPoint {
     private: PathBuf,
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 impl MountPoint {

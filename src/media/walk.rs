@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Volume, invalid, same_letters};
+use super::{Volume, equal_ignoring_case, invalid};
 use crate::base::text;
 
 const MOST_LINKS: usize = 40;
@@ -53,7 +53,7 @@ impl<T: Tree> Volume for T {
 /// The position of `wanted` among `names`: exactly, or else in any letter case.
 pub fn position(names: &[String], wanted: &str) -> Option<usize> {
     names.iter().position(|name| name == wanted).or_else(|| {
-        (0..names.len()).filter(|at| same_letters(&names[*at], wanted)).min_by_key(|at| &names[*at])
+        (0..names.len()).filter(|at| equal_ignoring_case(&names[*at], wanted)).min_by_key(|at| &names[*at])
     })
 }
 

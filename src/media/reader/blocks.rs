@@ -17,7 +17,7 @@ const LARGEST_SECTOR: usize = 4096;
 /// loop, or that claim most of a large disk, get this far.
 const READS_PER_OPERATION: u32 = 200_000;
 
-/// Clones share one allowance of reads.
+/// Clones count their reads against one limit.
 #[derive(Clone)]
 pub struct Blocks {
     image: Image,
@@ -35,7 +35,7 @@ impl Blocks {
         }
     }
 
-    pub fn renew_allowance(&self) {
+    pub fn reset_read_limit(&self) {
         self.reads_left.set(READS_PER_OPERATION);
     }
 

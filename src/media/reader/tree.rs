@@ -10,7 +10,7 @@ use super::blocks::Blocks;
 use crate::base::{limits, text};
 use crate::media::probe::Format;
 use crate::media::walk::{self, Found, Tree};
-use crate::media::{invalid, same_letters, short_name};
+use crate::media::{equal_ignoring_case, invalid, short_name};
 
 const LONGEST_LINK: usize = 4096;
 
@@ -75,7 +75,11 @@ impl<Fs: FileSystem<DeviceError = io::Error>> Reader<Fs> {
                 };
                 // `VENDOR_D.JSO` cannot be both `vendor_data.json` and `vendor_data2.json`.
                 let guess = self.guesses.entry((folder, names[at].clone())).or_insert_with(|| wanted.into());
-                if same_letters(guess, wanted) { Ok(Some(at)) } else { Err(short_name::ambiguous(wanted)) }
+                if equal_ignoring_case(guess, wanted) {
+                    Ok(Some(at))
+                } else {
+                    Err(short_name::ambiguous(wanted))
+                }
             }
             _ => Ok(None),
         }
@@ -97,7 +101,7 @@ impl<Fs: FileSystem<DeviceError = io::Error>> Tree for Reader<Fs> {
     type Node = NodeId;
 
     fn begin(&mut self) -> NodeId {
-        self.blocks.renew_allowance();
+        self.blocks.reset_read_limit();
         self.fs.root()
     }
 
