@@ -124,19 +124,19 @@ pub fn has_errors(problems: &[Problem]) -> bool {
     problems.iter().any(|problem| problem.severity == Severity::Error)
 }
 
-/// The known word that `typed` is most likely a slip for.
+/// The known word that `typed` is most likely a typo of.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if typed.len() > 64 {
         return None;
     }
     let typed = typed.to_ascii_lowercase();
-    let most_slips = |word: &str| (word.len() / 4).clamp(1, 3);
+    let most_edits = |word: &str| (word.len() / 4).clamp(1, 3);
     known
         .into_iter()
         // The distance is costly, and is never less than this.
-        .filter(|word| word.chars().count().abs_diff(typed.chars().count()) <= most_slips(word))
+        .filter(|word| word.chars().count().abs_diff(typed.chars().count()) <= most_edits(word))
         .map(|word| (strsim::damerau_levenshtein(&typed, &word.to_ascii_lowercase()), word))
-        .filter(|(distance, word)| (1..=most_slips(word)).contains(distance))
+        .filter(|(distance, word)| (1..=most_edits(word)).contains(distance))
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, word)| word)
 }

@@ -1,5 +1,4 @@
-//! The way in for `tests/fuzz` to parsers that are otherwise private. Each says whether it made sense
-//! of its input.
+//! Lets `tests/fuzz` call parsers that are otherwise private. Each says whether it accepted its input.
 
 use std::path::Path;
 

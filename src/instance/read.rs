@@ -40,7 +40,7 @@ impl Instance {
         None
     }
 
-    /// Keeps a document's members for templates, and warns about likely slips for a `known` key.
+    /// Keeps a document's members for templates, and warns about likely typos of a `known` key.
     pub fn keep_metadata(&mut self, document: &Node, known: &[&str], secret: &[&str], report: &mut Report) {
         for entry in document.entries().unwrap_or_default() {
             let is = |key: &&str| yaml::same_key(&entry.key, key);

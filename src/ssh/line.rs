@@ -33,7 +33,7 @@ pub fn split(line: &str) -> Result<Fields<'_>, KeyError> {
 fn key_fields<'a>(options: &'a str, text: &'a str) -> Option<Fields<'a>> {
     let (kind, tail) = first_word(text);
     let (base64, comment) = first_word(tail);
-    // A type from the future is recognised by its blob, which repeats the name.
+    // An unknown type is recognised by its blob, which repeats the name.
     let names_itself = || {
         is_name(kind, "-@._+")
             && text::decode_base64(base64).is_some_and(|bytes| blob::kind(&bytes) == Ok(kind))

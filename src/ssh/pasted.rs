@@ -1,4 +1,4 @@
-//! Keys as they arrive after portals, editors and YAML have been at them.
+//! Keys that a portal, an editor or YAML may have wrapped or reformatted.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,7 +10,7 @@ use crate::base::text;
 const RFC4716_BEGIN: &str = "---- BEGIN SSH2 PUBLIC KEY ----";
 /// Both are far more than a certificate needs. They bound the work of decoding after each piece.
 const MOST_PIECES: usize = 256;
-const LONGEST_MENDED: usize = 16 << 10;
+const LONGEST_REJOINED: usize = 16 << 10;
 
 /// Reads a value that may hold several keys, blank lines and comments.
 ///
@@ -26,7 +26,7 @@ pub fn parse_keys(text: &str) -> Vec<Result<PublicKey, KeyError>> {
             block(first, &mut lines);
             Err(error)
         } else {
-            PublicKey::parse(first).or_else(|error| mend_or_skip(first, error, &mut lines))
+            PublicKey::parse(first).or_else(|error| rejoin_or_skip(first, error, &mut lines))
         });
     }
     keys
@@ -43,7 +43,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The next line if it `belongs` to the current key. One that starts a key never does, so a
-    /// broken key or an unclosed block cannot cost the key after it.
+    /// broken key or an unclosed block cannot swallow the key after it.
     fn next_if(&mut self, belongs: impl Fn(&str) -> bool) -> Option<&'a str> {
         let mut ahead = self.clone();
         let next = ahead.next().filter(|next| belongs(next))?;
@@ -93,22 +93,22 @@ fn rfc4716(lines: &[&str]) -> Result<PublicKey, KeyError> {
     if key.blob() == bytes { Ok(key) } else { Err(KeyError::Malformed) }
 }
 
-/// A key that cannot be mended takes with it only the lines that are clearly the rest of it.
-fn mend_or_skip<'a>(first: &'a str, error: KeyError, lines: &mut Lines<'a>) -> Result<PublicKey, KeyError> {
+/// A key that cannot be rejoined takes with it only the lines that are clearly the rest of it.
+fn rejoin_or_skip<'a>(first: &'a str, error: KeyError, lines: &mut Lines<'a>) -> Result<PublicKey, KeyError> {
     let mut ahead = lines.clone();
-    let mended = mend(first, &mut ahead).unwrap_or(Err(error));
-    if mended.is_ok() {
+    let rejoined = rejoin(first, &mut ahead).unwrap_or(Err(error));
+    if rejoined.is_ok() {
         *lines = ahead;
     } else {
         let is_key_data = |word: &str| is_base64(word) && (word.len() > 16 || word.ends_with('='));
         while lines.next_if(|next| is_key_data(line::first_word(next).0)).is_some() {}
     }
-    mended
+    rejoined
 }
 
 /// Joins the pieces of a key's base64. Only the structure of the key can tell the last piece from
 /// the first word of the comment, so this is `None` unless the type is one that we know.
-fn mend<'a>(first: &'a str, lines: &mut Lines<'a>) -> Option<Result<PublicKey, KeyError>> {
+fn rejoin<'a>(first: &'a str, lines: &mut Lines<'a>) -> Option<Result<PublicKey, KeyError>> {
     let fields = line::split(first).ok()?;
     Layout::of(fields.kind)?;
     let mut rest = fields.tail;
@@ -122,7 +122,7 @@ fn mend<'a>(first: &'a str, lines: &mut Lines<'a>) -> Option<Result<PublicKey, K
         if !is_base64(piece) {
             return (pieces > 0).then_some(Err(KeyError::CutShort));
         }
-        if pieces == MOST_PIECES || base64.len() + piece.len() > LONGEST_MENDED {
+        if pieces == MOST_PIECES || base64.len() + piece.len() > LONGEST_REJOINED {
             return None;
         }
         base64.push_str(piece);

@@ -53,7 +53,7 @@ impl<'a> Fields<'a> {
         self.warn_of_the_rest(path, report, |_| true);
     }
 
-    /// As [`Self::finish`], for user-data, where a slip in indentation can turn a secret into a key.
+    /// As [`Self::finish`], for user-data, where a mistake in indentation can turn a secret into a key.
     pub fn finish_discreetly(self, path: &str, report: &mut Report) {
         let is_word = |key: &str| {
             key.len() <= 40 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
