@@ -8,8 +8,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram};
 use anyhow::{Context, Result};
 use slog::{Drain, Level, Logger, Never, OwnedKVList, Record};
 
-use crate::base::problem::{Problem, Severity};
-use crate::base::text;
+use crate::base::{Problem, Severity, text};
 
 struct Stderr {
     level: Level,

@@ -11,5 +11,9 @@ pub mod text;
 pub mod xml;
 pub mod yaml;
 
+pub use deadline::Deadline;
+pub use problem::{Position, Problem, Report, Severity};
 pub use secret::Secret;
 pub use stage::Stage;
+pub use text::{join_lines, one_line, quote};
+pub use yaml::{Fields, Node};

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::base::problem::Position;
+use crate::base::Position;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("not UTF-8 or UTF-16 text")]

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use roxmltree::{Document, Error, Node, ParsingOptions, TextPos};
 
-use crate::base::problem::Position;
-use crate::base::{limits, text};
+use crate::base::{Position, limits, text};
 
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 

@@ -7,7 +7,8 @@ use crate::instance::Instance;
 use crate::network::Network;
 use crate::provider::azure::leases;
 use crate::provider::vmware::customization;
-use crate::system::machine::{Cmdline, Machine};
+use crate::system::Machine;
+use crate::system::machine::Cmdline;
 use crate::transport::dhcp::lease::Lease;
 use crate::transport::dhcp::{Reply, frame};
 

@@ -8,14 +8,13 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use crate::base::limits;
-use crate::base::problem::{Problem, Report, Severity};
+use crate::base::{Problem, Report, Severity, limits};
 use crate::instance::{Document, Field, Instance};
 use crate::network;
 use crate::network::render::Renderer;
 use crate::provider::offline;
 use crate::steps::UserData;
-use crate::system::os_release::Distribution;
+use crate::system::Distribution;
 use crate::transport::download;
 use crate::userdata::{self, PLACEHOLDER_USED, Sources, UNRECOGNISED, UNRENDERED};
 use role::Role;

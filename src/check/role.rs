@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use crate::base::problem::Report;
-use crate::base::{text, yaml};
+use crate::base::{Report, text, yaml};
 use crate::userdata;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use slog::{Logger, debug, info};
 
 use super::{Exit, output};
-use crate::base::problem::{Problem, Severity};
-use crate::base::text::one_line;
+use crate::base::{Problem, Severity, one_line};
 use crate::network::render::Renderer;
 
 pub fn check(

@@ -11,11 +11,11 @@ use slog::{Logger, info};
 
 use super::args::Options;
 use super::{Exit, output, status};
-use crate::base::text::quote;
+use crate::base::quote;
 use crate::compat::cloud_init::describe;
 use crate::config::Context;
 use crate::run::{self, Also};
-use crate::system::tool::Tool;
+use crate::system::Tool;
 
 /// The release whose words and exit codes these are. VMware Tools reads the first number that `-v`
 /// prints, and hands raw data over from 21.1 on.

@@ -8,9 +8,8 @@ use serde_json::Value;
 use slog::{debug, error, warn};
 
 use super::{Exit, output};
-use crate::base::problem::{self, Severity, closest};
-use crate::base::text::quote;
-use crate::base::{log, yaml};
+use crate::base::problem::{self, closest};
+use crate::base::{Severity, log, quote, yaml};
 use crate::config::Context;
 use crate::instance::{Hostname, Instance};
 use crate::network::Network;
@@ -131,7 +130,7 @@ fn select(facts: Value, key: &str) -> Result<Value> {
 fn bare(value: &Value) -> String {
     match value {
         Value::String(text) => {
-            format!("{}\n", text.split('\t').map(crate::base::text::one_line).collect::<Vec<_>>().join("\t"))
+            format!("{}\n", text.split('\t').map(crate::base::one_line).collect::<Vec<_>>().join("\t"))
         }
         Value::Array(items) => items.iter().map(bare).collect(),
         other => format!("{other:#}\n"),

@@ -17,12 +17,9 @@ use clap::{CommandFactory, Parser};
 use nix::sys::stat::{Mode, umask};
 use slog::{Level, Logger, error, info};
 
-use crate::base::deadline::Deadline;
-use crate::base::{Stage, log};
+use crate::base::{Deadline, Stage, log};
 use crate::config::{Choices, Config, Context, LazyRuntime};
-use crate::system::files::Root;
-use crate::system::machine::Machine;
-use crate::system::termination;
+use crate::system::{Machine, Root, termination};
 use crate::{provider, run};
 use args::{Cli, Command, Options};
 
@@ -42,7 +39,7 @@ pub fn definitions() -> [clap::Command; 3] {
 
 /// `version` is what `--version` prints after the name.
 pub fn main(version: &'static str) -> ExitCode {
-    if crate::userdata::template::trial::serve() {
+    if crate::userdata::template::child::serve() {
         return ExitCode::SUCCESS;
     }
     // For the tools that we start: the caller's habits must not decide who can read `/etc`.

@@ -8,12 +8,11 @@ use anyhow::{Context as _, Result};
 use slog::info;
 
 use super::{Exit, output};
-use crate::base::problem::Report;
-use crate::base::{limits, log};
+use crate::base::{Report, limits, log};
 use crate::config::Context;
 use crate::network::{self, Config, render};
 use crate::steps;
-use crate::system::files::{Root, Writer};
+use crate::system::{Root, Writer};
 
 pub fn convert(context: &Context, input: &Path, output: Option<&Path>) -> Result<Exit> {
     let (name, bytes) = match input.to_str() {

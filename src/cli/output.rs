@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use crate::base::log::print;
-use crate::base::text::one_line;
+use crate::base::one_line;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

@@ -1,6 +1,6 @@
 //! `status` in cloud-init's words.
 
-use crate::base::text::one_line;
+use crate::base::one_line;
 use crate::run::status::{Overall, Status, Step};
 
 pub fn describe(status: &Status, long: bool) -> String {

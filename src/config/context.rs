@@ -6,12 +6,11 @@ use anyhow::{Context as _, Result};
 use slog::Logger;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::base::deadline::Deadline;
+use crate::base::Deadline;
 use crate::config::Config;
 use crate::instance::AccountName;
 use crate::network::render::Renderer;
-use crate::system::files::Root;
-use crate::system::machine::Machine;
+use crate::system::{Machine, Root};
 
 /// Choices made on the command line. They win over configuration.
 #[derive(Default)]

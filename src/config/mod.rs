@@ -9,12 +9,10 @@ use std::time::Duration;
 pub use context::{Choices, Context, LazyRuntime};
 
 use crate::base::deadline::parse_duration;
-use crate::base::problem::{Problem, Report, Severity};
-use crate::base::text::quote;
-use crate::base::yaml::{self, Fields, Node};
+use crate::base::{Fields, Node, Problem, Report, Severity, quote, yaml};
 use crate::instance::{AccountName, Document};
 use crate::network::render::Renderer;
-use crate::system::files::Root;
+use crate::system::Root;
 use crate::system::host_keys::KeyType;
 
 const FOLDERS: [&str; 2] = ["/usr/lib/firstlight/config.d", "/etc/firstlight/config.d"];

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::quote;
+use crate::base::quote;
 
 /// A user or group name that is safe in `/etc/passwd`, sudoers, a path and an argument.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

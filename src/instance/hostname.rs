@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::quote;
+use crate::base::quote;
 
 /// `HOST_NAME_MAX` on Linux.
 const KERNEL_LIMIT: usize = 64;

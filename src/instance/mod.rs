@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use account_name::AccountName;
 pub use hostname::Hostname;
 
-use crate::base::Secret;
-use crate::base::problem::Problem;
+use crate::base::{Problem, Secret};
 use crate::network::Network;
 use crate::ssh::PublicKey;
 

@@ -2,9 +2,9 @@
 //! so providers offer their sources in order of priority.
 
 use super::{Field, Hostname, Instance, NetworkData};
-use crate::base::problem::{Position, Problem, Report, Severity, closest};
-use crate::base::text::quote;
-use crate::base::yaml::{self, Node, Value};
+use crate::base::problem::closest;
+use crate::base::yaml::{self, Value};
+use crate::base::{Node, Position, Problem, Report, Severity, quote};
 use crate::network::{self, Config};
 use crate::ssh::{self, KeyError};
 

@@ -18,7 +18,8 @@ pub use model::{Mac, Network};
 pub use parse::{Config, parse, parse_node};
 pub use validate::prepare;
 
-use crate::base::problem::{Report, has_errors};
+use crate::base::Report;
+use crate::base::problem::has_errors;
 
 /// Runs a step that goes on after errors, and keeps its result only if it reported none.
 fn unless_errors<T>(report: &mut Report, step: impl FnOnce(&mut Report) -> T) -> Option<T> {

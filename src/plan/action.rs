@@ -8,10 +8,10 @@ use crate::base::Secret;
 use crate::instance::AccountName;
 use crate::state::Change;
 use crate::system::command::UserCommand;
-use crate::system::files::{Ids, Place, Root};
+use crate::system::files::Ids;
 use crate::system::host_keys::{GivenKey, KeyType};
 use crate::system::useradd::NewUser;
-use crate::system::{accounts, tool};
+use crate::system::{Place, Root, accounts, tool};
 use crate::transport::download::Form;
 
 #[derive(Debug)]

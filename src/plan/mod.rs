@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow};
 pub use action::{Action, Directory, Exec, FileWrite, Owner};
 pub use work::{Engine, Frequency, Work};
 
-use crate::base::problem::{Problem, Report};
+use crate::base::{Problem, Report};
 use crate::state::Progress;
 use crate::system::command::UserCommand;
 

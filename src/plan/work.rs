@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use super::{Action, Phase};
 use crate::state::{Change, Progress, Record, State, WorkKey};
-use crate::system::snapshot::Target;
+use crate::system::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Frequency {

@@ -6,9 +6,9 @@ use super::seed::{Downloaded, Seed};
 use super::service::{Cloud, Routes, Service, Token};
 use super::{Evidence, Fetched, Wants, detect, identity};
 use crate::base::text::decode_base64;
-use crate::base::yaml::{self, Node};
+use crate::base::{Node, yaml};
 use crate::instance::{Document, Field, Hostname, Instance};
-use crate::system::machine::Machine;
+use crate::system::Machine;
 
 pub const AWS: Cloud = Cloud {
     name: "aws",
@@ -48,14 +48,13 @@ const ATTRIBUTES: [(&str, &str); 9] = [
 fn evidence(kind: Evidence, machine: &Machine) -> Option<String> {
     let is_ec2 = |uuid: &str| uuid.to_ascii_lowercase().starts_with("ec2");
     let in_either_order = |uuid: &str| is_ec2(uuid) || is_ec2(&identity::swapped(uuid));
-    match kind {
-        Evidence::Dmi => detect::dmi(machine, "sys_vendor", |vendor| vendor == "Amazon EC2"),
-        Evidence::UuidPrefix => match machine.text("sys/hypervisor/uuid") {
-            Some(uuid) if in_either_order(&uuid) => Some(format!("the hypervisor's UUID is {uuid}")),
-            _ => detect::dmi(machine, "product_uuid", in_either_order),
-        },
-        _ => None,
+    if kind != Evidence::Last {
+        return None;
     }
+    let of_hypervisor = machine.text("sys/hypervisor/uuid").filter(|uuid| in_either_order(uuid));
+    detect::dmi(machine, "sys_vendor", |vendor| vendor == "Amazon EC2")
+        .or(of_hypervisor.map(|uuid| format!("the hypervisor's UUID is {uuid}")))
+        .or_else(|| detect::dmi(machine, "product_uuid", in_either_order))
 }
 
 fn routes(replies: &Downloaded, _: Wants) -> Routes {

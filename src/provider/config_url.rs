@@ -3,7 +3,7 @@
 use super::Fetched;
 use crate::base::Secret;
 use crate::instance::{Document, Instance};
-use crate::system::machine::Machine;
+use crate::system::Machine;
 
 pub const NAME: &str = "`cloud-config-url` on the kernel command line";
 

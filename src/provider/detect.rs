@@ -5,9 +5,9 @@ use slog::debug;
 
 use super::seed::{Kind, Location};
 use super::{Evidence, Provider, all, by_name};
-use crate::base::text::quote;
+use crate::base::quote;
 use crate::config::Context;
-use crate::system::machine::Machine;
+use crate::system::Machine;
 
 pub struct Detected {
     pub provider: Box<dyn Provider>,
@@ -80,7 +80,7 @@ fn observed(context: &Context) -> Option<Detected> {
     use Evidence::*;
     let mut providers = all();
     providers.retain(|provider| is_allowed(context, &**provider));
-    for kind in [AssetTag, SeedFolder, Volume, Hypervisor, Dmi, ConfigUrl, UuidPrefix] {
+    for kind in [AssetTag, SeedFolder, Volume, Hypervisor, Dmi, ConfigUrl, Last] {
         for (index, provider) in providers.iter().enumerate() {
             if let Some(evidence) = provider.detect(kind, context) {
                 return Some(Detected { provider: providers.swap_remove(index), evidence });

@@ -1,8 +1,8 @@
 //! Decides whether a stored instance was read on this machine, or came with a cloned disk.
 
-use crate::base::text::one_line;
+use crate::base::one_line;
 use crate::instance::Instance;
-use crate::system::machine::Machine;
+use crate::system::Machine;
 
 // Keys in the stored state, which must not change.
 pub const READ_ON: &str = "read-on";

@@ -18,8 +18,7 @@ use futures_util::future::LocalBoxFuture;
 
 pub use detect::detect;
 
-use crate::base::Stage;
-use crate::base::deadline::Deadline;
+use crate::base::{Deadline, Stage};
 use crate::config::Context;
 use crate::instance::{Instance, NetworkData};
 
@@ -129,8 +128,8 @@ pub enum Evidence {
     Hypervisor,
     Dmi,
     ConfigUrl,
-    /// The first digits of the machine's UUID, which a random one can have too.
-    UuidPrefix,
+    /// Counts only when there is no other: a random UUID can pass for AWS's.
+    Last,
 }
 
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use crate::base::text::in_url;
 use crate::network::Mac;
-use crate::system::machine::Machine;
+use crate::system::Machine;
 
 /// dmidecode's names, and the kernel's.
 const DMI: [(&str, &str); 17] = [

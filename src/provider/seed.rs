@@ -8,13 +8,11 @@ use anyhow::{Context as _, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
 
 use super::placeholders;
-use crate::base::problem::Severity;
-use crate::base::text::quote;
+use crate::base::{Severity, quote};
 use crate::config::Context;
 use crate::instance::{Field, Instance};
 use crate::media::{self, Mounting, Volume};
-use crate::system::files::Root;
-use crate::system::machine::Machine;
+use crate::system::{Machine, Root};
 use crate::transport::download;
 use crate::transport::retry::GaveUp;
 

@@ -17,7 +17,7 @@ use super::seed::Downloaded;
 use super::{Evidence, Fetched, Provider, Request, Wants};
 use crate::config::Context;
 use crate::instance::Instance;
-use crate::system::machine::Machine;
+use crate::system::Machine;
 use crate::transport::retry::{Failure, GaveUp, RetryPolicy};
 use crate::transport::{http, later_boot};
 

@@ -12,8 +12,7 @@ use crate::instance::{Field, Instance};
 use crate::provider::{self, Applied, Readiness};
 use crate::state::{Store, Stored};
 use crate::steps::{self, UserData, passwords};
-use crate::system::accounts;
-use crate::system::os_release::Distribution;
+use crate::system::{Distribution, accounts};
 use crate::userdata::{self, Sources};
 
 /// sshd waits for the report, which matters less once the platform has had one.

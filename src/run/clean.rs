@@ -10,9 +10,8 @@ use crate::run::status::Status;
 use crate::state::Store;
 use crate::steps::ssh::sshd;
 use crate::system::command::LOGS;
-use crate::system::files::{Root, Writer};
 use crate::system::lock::Lock;
-use crate::system::selinux;
+use crate::system::{Root, Writer, selinux};
 
 const SEED_FOLDERS: &str = "/var/lib/cloud/seed";
 const MACHINE_ID: &str = "/etc/machine-id";

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use similar::TextDiff;
 
-use crate::base::text::one_line;
+use crate::base::one_line;
 use crate::plan::{Action, Directory, FileWrite, Owner};
-use crate::system::files::Root;
+use crate::system::Root;
 
 /// One line that holds no secret.
 pub fn headline(action: &Action) -> String {

@@ -10,9 +10,8 @@ use crate::plan::{Action, Exec, Owner, Task};
 use crate::run::status::Status;
 use crate::state::{Progress, State, Store};
 use crate::system::command::{Ended, UserCommand};
-use crate::system::files::{Ids, Writer};
-use crate::system::tool::Tool;
-use crate::system::{host_keys, password, selinux, termination, useradd, visudo};
+use crate::system::files::Ids;
+use crate::system::{Tool, Writer, host_keys, password, selinux, termination, useradd, visudo};
 use crate::transport::netlink::Netlink;
 
 /// What became of a step's tasks.

@@ -27,9 +27,8 @@ use crate::provider::{Provider, Reporter};
 use crate::run::status::Status;
 use crate::state::{Store, Stored};
 use crate::steps::UserData;
-use crate::system::files::Writer;
 use crate::system::lock::Lock;
-use crate::system::os_release::Distribution;
+use crate::system::{Distribution, Writer};
 use execute::Executor;
 use schedule::{BootState, Job, SourceState, schedule};
 use source::Reading;
@@ -95,7 +94,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
 
     if run.executor.state.instance.is_some() {
         let saved = run.executor.save_spare();
-        run.bookkeeping(saved);
+        run.note_saving(saved);
     }
     run.status_log.status.pid = None;
     run.save_status();
@@ -168,10 +167,10 @@ impl Run<'_> {
     fn save_status(&mut self) {
         self.status_log.status.commands_run.clone_from(&self.executor.state.this_boot);
         let saved = self.executor.save_status(&mut self.status_log.status);
-        self.bookkeeping(saved);
+        self.note_saving(saved);
     }
 
-    fn bookkeeping(&mut self, result: Result<()>) {
+    fn note_saving(&mut self, result: Result<()>) {
         let mut report = StepReport::begin("record");
         report.effects.note(result);
         self.status_log.finish(report);

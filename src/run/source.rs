@@ -6,7 +6,7 @@ use slog::debug;
 use super::Run;
 use super::schedule::{SourceState, UserDataState};
 use super::status_log::StepReport;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::instance::NetworkData;
 use crate::plan::Phase;
 use crate::provider::{self, Fetched, Request, Wants};

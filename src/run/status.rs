@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::Stage;
 use crate::state::Record;
 use crate::system::command::Ended;
-use crate::system::files::{Root, Writer};
+use crate::system::{Root, Writer};
 
 const PATH: &str = "/run/firstlight/status.json";
 

@@ -5,10 +5,8 @@ use std::time::Instant;
 use slog::{Logger, debug, error, info, warn};
 
 use super::execute::Effects;
-use crate::base::Stage;
 use crate::base::deadline::uptime;
-use crate::base::problem::{Problem, Severity};
-use crate::base::text::one_line;
+use crate::base::{Problem, Severity, Stage, one_line};
 use crate::plan::{Plan, Task};
 use crate::run::status::{self, Outcome, Status};
 

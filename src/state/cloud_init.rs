@@ -1,6 +1,6 @@
 //! What cloud-init remembers, on a machine that it provisioned before Firstlight was installed.
 
-use crate::system::files::Root;
+use crate::system::Root;
 
 /// The id of the instance whose boot cloud-init last saw to its end.
 pub fn finished_instance(root: &Root) -> Option<String> {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Progress, Record, State, WorkKey};
-use crate::system::snapshot::{Snapshot, Target};
+use crate::system::Target;
+use crate::system::snapshot::Snapshot;
 
 const STARTED: Progress = Progress::Started { tries: 1 };
 /// What is not spelt by the rule. `{}` stands for the item.

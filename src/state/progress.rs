@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::system::files::Root;
+use crate::system::Root;
 use crate::system::snapshot::Snapshot;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::State;
 use crate::instance::Instance;
-use crate::system::files::{Root, Writer};
+use crate::system::{Root, Writer};
 
 const FORMAT: u32 = 1;
 const STATE: &str = "/var/lib/firstlight/state.json";

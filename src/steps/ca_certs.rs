@@ -3,11 +3,9 @@
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
-use crate::base::text::join_lines;
+use crate::base::join_lines;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
-use crate::system::files::Root;
-use crate::system::os_release::Family;
-use crate::system::snapshot::Target;
+use crate::system::{Family, Root, Target};
 
 const WORK: Work = Work::new("ca-certs", Frequency::UserData);
 const PREFIX: &str = "firstlight-";

@@ -5,8 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
-use crate::base::Secret;
-use crate::base::yaml::Node;
+use crate::base::{Node, Secret};
 use crate::plan::{Engine, Frequency, Phase, Plan, Work};
 use crate::state::Progress;
 use crate::system::command::{UserCommand, quote_word};

@@ -3,12 +3,10 @@
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step, commands, line};
-use crate::base::Secret;
-use crate::base::text::join_lines;
+use crate::base::{Secret, join_lines};
 use crate::plan::{Action, Frequency, Phase, Plan};
 use crate::system::command::{UserCommand, quote_word};
-use crate::system::files::Root;
-use crate::system::units;
+use crate::system::{Root, units};
 use crate::userdata;
 
 const NETWORK_KINDS: [&str; 3] = ["network", "netdev", "link"];
@@ -184,7 +182,7 @@ fn script(units: &[Unit], is_enabled: impl Fn(&str) -> bool) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::problem::Report;
+    use crate::base::Report;
 
     #[test]
     fn units_are_enabled_first_and_no_job_is_waited_for() {

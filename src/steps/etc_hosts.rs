@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
-use crate::base::text::join_lines;
+use crate::base::join_lines;
 use crate::instance::Hostname;
 use crate::plan::{Action, Phase, Plan};
-use crate::system::os_release::Family;
+use crate::system::Family;
+use crate::userdata::template;
 
 const HOSTS: &str = "/etc/hosts";
 const MARK: &str = "# Written by Firstlight.";
@@ -89,24 +90,12 @@ fn whole_file(entry: &str) -> String {
     ])
 }
 
-/// Fills one of cloud-init's templates, if it has only comments and the two names.
 fn fill(template: &str, hostname: &str, fqdn: &str) -> Option<String> {
-    let mut rest = template
+    let (_, source) = template
         .split_once('\n')
-        .filter(|(header, _)| header.starts_with("##") && header.contains("jinja"))?
-        .1;
-    let mut filled = String::new();
-    while let Some((before, tag)) = rest.split_once('{') {
-        filled.push_str(before);
-        rest = if let Some(comment) = tag.strip_prefix('#') {
-            comment.split_once("#}")?.1.trim_start_matches('\n')
-        } else {
-            let (name, after) = tag.strip_prefix('{')?.split_once("}}")?;
-            filled.push_str(
-                [("hostname", hostname), ("fqdn", fqdn)].iter().find(|known| known.0 == name.trim())?.1,
-            );
-            after
-        };
-    }
-    Some(filled + rest)
+        .filter(|(header, _)| header.starts_with("##") && header.contains("jinja"))?;
+    template::fill(
+        source,
+        [("hostname".into(), hostname.into()), ("fqdn".into(), fqdn.into())].into_iter().collect(),
+    )
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::{Inputs, Keys, Module, Step};
 use crate::instance::Hostname;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
-use crate::system::snapshot::Target;
+use crate::system::Target;
 
 pub const WORK: Work = Work::new("hostname", Frequency::OnChange);
 

@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::{Inputs, Step};
 use crate::plan::{Action, FileWrite, Frequency, Owner, Phase, Plan, Work};
-use crate::system::accounts;
-use crate::system::snapshot::Target;
+use crate::system::{Target, accounts};
 
 pub const STEP: Step = Step { name: "injected-files", phase: Phase::UserFiles, since: 1, plan };
 

@@ -24,13 +24,13 @@ use anyhow::Result;
 
 use reader::{Keys, line};
 
-use crate::base::problem::{Problem, Report, Severity, has_errors};
-use crate::base::yaml::Node;
+use crate::base::problem::has_errors;
+use crate::base::{Node, Problem, Report, Severity};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::plan::{Action, Engine, Frequency, Phase, Plan, Work};
 use crate::state::Current;
-use crate::system::os_release::Distribution;
+use crate::system::Distribution;
 use crate::userdata::{Expanded, Script};
 
 pub struct Step {

@@ -3,10 +3,9 @@
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step, line};
-use crate::base::text::join_lines;
-use crate::base::yaml::Node;
+use crate::base::{Node, join_lines};
 use crate::plan::{Action, Directory, Frequency, Phase, Plan, Work};
-use crate::system::files::Root;
+use crate::system::Root;
 use crate::system::mount_table::{escape, mounted_at, unescape, without_end_slash};
 
 const FSTAB: &str = "/etc/fstab";

@@ -3,11 +3,9 @@
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step, line, packages};
-use crate::base::text::join_lines;
+use crate::base::join_lines;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
-use crate::system::files::Root;
-use crate::system::snapshot::Target;
-use crate::system::units;
+use crate::system::{Root, Target, units};
 
 const WORK: Work = Work::new("ntp", Frequency::UserData);
 const MARK: &str = "# The next line was written by Firstlight.";

@@ -3,8 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use super::{Inputs, Keys, Module, Step, commands, line};
-use crate::base::Secret;
-use crate::base::yaml::Node;
+use crate::base::{Node, Secret};
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::command::UserCommand;
 use crate::system::package_manager::{Manager, Package};

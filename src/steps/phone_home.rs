@@ -8,7 +8,7 @@ use super::{CloudConfig, Inputs, Keys, Module, Step};
 use crate::base::Secret;
 use crate::instance::{Hostname, Instance};
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
-use crate::system::files::Root;
+use crate::system::Root;
 use crate::system::host_keys::KeyType;
 use crate::transport::download::Form;
 

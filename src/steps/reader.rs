@@ -1,7 +1,6 @@
 //! Typed access to a mapping in user-data. Messages give the key and position, and never the value.
 
-use crate::base::problem::{Problem, Report};
-use crate::base::yaml::{Fields, Node};
+use crate::base::{Fields, Node, Problem, Report};
 
 static NOTHING: Node = Node::NULL;
 

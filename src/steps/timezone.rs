@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 
 use super::{Inputs, Keys, Module, Step};
-use crate::base::text::quote;
+use crate::base::quote;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
-use crate::system::snapshot::Target;
+use crate::system::Target;
 
 const FROM_USER_DATA: Work = Work::new("timezone", Frequency::UserData);
 const FROM_PLATFORM: Work = Work::new("timezone", Frequency::Instance);

@@ -8,12 +8,11 @@ use anyhow::{Context, Result, bail};
 use super::commands::Commands;
 use super::{Inputs, Keys, Module, Step};
 use crate::base::text::decode_base64;
-use crate::base::yaml::{Node, Style, Value};
-use crate::base::{Secret, gzip, limits};
+use crate::base::yaml::{Style, Value};
+use crate::base::{Node, Secret, gzip, limits};
 use crate::plan::{Action, FileWrite, Frequency, Owner, Phase, Plan, Work};
 use crate::state::Progress;
-use crate::system::accounts;
-use crate::system::snapshot::Target;
+use crate::system::{Target, accounts};
 
 const WORK: Work = Work::new("write-file", Frequency::UserData);
 

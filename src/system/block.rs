@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::mount_table::Mounted;
-use crate::system::machine::Machine;
+use crate::system::Machine;
 
 /// sysfs counts in these, whatever the disk's own sector size.
 const SECTOR: u64 = 512;

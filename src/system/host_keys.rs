@@ -10,7 +10,7 @@ use crate::base::Secret;
 
 /// The first is on a tmpfs in a booted system, so that a crash leaves no spare private key on the disk.
 /// The second is for a root whose `/run` cannot be written.
-const WORKSHOPS: [&str; 2] = ["/run/firstlight/host-keys", "/etc/ssh/.host-keys.firstlight~"];
+const TEMP_DIRS: [&str; 2] = ["/run/firstlight/host-keys", "/etc/ssh/.host-keys.firstlight~"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KeyType {
@@ -49,21 +49,21 @@ pub struct GivenKey {
 }
 
 /// Lends `work` a private folder, which it must leave empty.
-fn in_workshop<T>(root: &Root, work: impl FnOnce(&str) -> T) -> Result<T> {
+fn in_temp_dir<T>(root: &Root, work: impl FnOnce(&str) -> T) -> Result<T> {
     let mut scratch = Writer::unsynced(root);
     let mut make = |path| scratch.directory(path, 0o700, None).map(|_| path);
-    let [usual, other] = WORKSHOPS;
-    let workshop = make(usual).or_else(|_| make(other)).with_context(|| format!("making {other}"))?;
-    let result = work(workshop);
-    let _ = scratch.remove(workshop);
+    let [usual, other] = TEMP_DIRS;
+    let temp_dir = make(usual).or_else(|_| make(other)).with_context(|| format!("making {other}"))?;
+    let result = work(temp_dir);
+    let _ = scratch.remove(temp_dir);
     Ok(result)
 }
 
 /// Installs a given key. sshd would not start with one that it cannot read, so in that case a key
 /// is generated instead, and a warning returned.
 pub fn install(root: &Root, writer: &mut Writer<'_>, key: &GivenKey) -> Result<Option<String>> {
-    let derived = in_workshop(root, |workshop| -> Result<_> {
-        let (mut scratch, trial) = (Writer::unsynced(root), format!("{workshop}/given"));
+    let derived = in_temp_dir(root, |temp_dir| -> Result<_> {
+        let (mut scratch, trial) = (Writer::unsynced(root), format!("{temp_dir}/given"));
         let keygen = Tool::new("ssh-keygen")?.args(["-y", "-P", "", "-f"]);
         scratch
             .write(&trial, key.private.expose(), 0o600, None)
@@ -91,10 +91,10 @@ pub fn install(root: &Root, writer: &mut Writer<'_>, key: &GivenKey) -> Result<O
 /// Makes a key of each type, and removes the old key of any type that fails, as Ed25519 does
 /// in FIPS mode. Returns those failures. With no new key at all, the old ones stay.
 pub fn generate(root: &Root, writer: &mut Writer<'_>, types: &[KeyType]) -> Result<Vec<anyhow::Error>> {
-    let made: Vec<Result<[Vec<u8>; 2]>> = in_workshop(root, |workshop| {
+    let made: Vec<Result<[Vec<u8>; 2]>> = in_temp_dir(root, |temp_dir| {
         thread::scope(|scope| {
             let jobs: Vec<_> =
-                types.iter().map(|kind| scope.spawn(|| key_pair(root, workshop, *kind))).collect();
+                types.iter().map(|kind| scope.spawn(|| key_pair(root, temp_dir, *kind))).collect();
             jobs.into_iter()
                 .map(|job| job.join().unwrap_or_else(|_| Err(anyhow!("key generation died"))))
                 .collect()
@@ -120,11 +120,11 @@ pub fn generate(root: &Root, writer: &mut Writer<'_>, types: &[KeyType]) -> Resu
     Ok(failures)
 }
 
-fn key_pair(root: &Root, workshop: &str, kind: KeyType) -> Result<[Vec<u8>; 2]> {
-    let paths = ["", ".pub"].map(|suffix| format!("{workshop}/{}{suffix}", kind.name()));
+fn key_pair(root: &Root, temp_dir: &str, kind: KeyType) -> Result<[Vec<u8>; 2]> {
+    let paths = ["", ".pub"].map(|suffix| format!("{temp_dir}/{}{suffix}", kind.name()));
     let clear = || paths.iter().for_each(|path| _ = Writer::new(root).remove(path));
     clear();
-    let file = root.outside_path(workshop)?.context("the key folder is gone")?.join(kind.name());
+    let file = root.outside_path(temp_dir)?.context("the key folder is gone")?.join(kind.name());
     let keygen =
         Tool::new("ssh-keygen")?.args(["-q", "-N", "", "-C", "", "-t", kind.name(), "-f"]).args([file]);
     let read = |path: &String| root.read(path)?.context("`ssh-keygen` wrote no key");

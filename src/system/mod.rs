@@ -22,6 +22,12 @@ pub mod units;
 pub mod useradd;
 pub mod visudo;
 
+pub use files::{Place, Root, Writer};
+pub use machine::Machine;
+pub use os_release::{Distribution, Family};
+pub use snapshot::Target;
+pub use tool::Tool;
+
 /// Whether this process can give files to other users. Root in a one-user namespace cannot.
 pub fn is_privileged() -> bool {
     static PRIVILEGED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {

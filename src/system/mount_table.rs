@@ -1,6 +1,6 @@
 //! What is mounted, and the escapes that the kernel's table shares with `/etc/fstab`.
 
-use crate::system::machine::Machine;
+use crate::system::Machine;
 
 const ESCAPES: [(&str, &str); 4] = [("\\", "\\134"), (" ", "\\040"), ("\t", "\\011"), ("\n", "\\012")];
 

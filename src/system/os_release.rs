@@ -1,4 +1,4 @@
-//! Which distribution the root holds, and its habits.
+//! Which distribution the root holds, and its defaults.
 
 use super::files::Root;
 

@@ -16,7 +16,7 @@ const PASSWD: &str = "/etc/passwd";
 /// Removes the lock files of a tool that is gone. The tools go by the process id in them, which after
 /// a reboot can be another program's, and would then refuse to work.
 pub fn clear_locks(root: &Root) {
-    let is_debris = |name: &String| {
+    let is_leftover = |name: &String| {
         DATABASES.iter().filter_map(|database| name.strip_prefix(database)).any(|rest| match rest {
             ".lock" | "+" => true,
             // A lock in the making holds at most its own number, unlike a dated backup.
@@ -26,12 +26,12 @@ pub fn clear_locks(root: &Root) {
             }),
         })
     };
-    let debris: Vec<String> = root.list("/etc").into_iter().filter(is_debris).collect();
-    if !debris.is_empty()
+    let leftovers: Vec<String> = root.list("/etc").into_iter().filter(is_leftover).collect();
+    if !leftovers.is_empty()
         && let Ok(_held) = exclude_the_tools(root)
     {
         // What stays, the tool will name.
-        debris.iter().for_each(|name| _ = Writer::new(root).remove(format!("/etc/{name}")));
+        leftovers.iter().for_each(|name| _ = Writer::new(root).remove(format!("/etc/{name}")));
     }
 }
 

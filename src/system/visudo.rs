@@ -9,7 +9,7 @@ use super::tool::Tool;
 pub fn check(root: &Root, path: &str) -> Result<()> {
     let Ok(visudo) = Tool::new("visudo") else { return Ok(()) };
     let rules = root.read(path).with_context(|| format!("reading {path}"))?.unwrap_or_default();
-    let verdict = visudo.args(["-c", "-q", "-f", "-"]).input(rules).output()?;
-    ensure!(verdict.status.success(), "sudo cannot parse a rule in {path}; `visudo -c` shows where");
+    let output = visudo.args(["-c", "-q", "-f", "-"]).input(rules).output()?;
+    ensure!(output.status.success(), "sudo cannot parse a rule in {path}; `visudo -c` shows where");
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::retry::poll_until;
-use crate::base::deadline::Deadline;
+use crate::base::Deadline;
 use crate::config::Context;
 
 /// The machine works as it is, so a server that is down gets only this.

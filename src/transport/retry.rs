@@ -8,8 +8,7 @@ use slog::{Logger, info, trace};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use crate::base::deadline::Deadline;
-use crate::base::log;
+use crate::base::{Deadline, log};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);

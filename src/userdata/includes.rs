@@ -6,11 +6,10 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::{Expanded, Include, Sources, expand};
-use crate::base::problem::{Problem, Severity};
-use crate::base::{Secret, limits};
+use crate::base::{Problem, Secret, Severity, limits};
 use crate::config::Context;
 use crate::instance::{Document, Instance};
-use crate::system::os_release::Distribution;
+use crate::system::Distribution;
 use crate::transport::download::{self, Downloader};
 use crate::transport::later_boot;
 use crate::transport::retry::RetryPolicy;

@@ -5,9 +5,8 @@ use super::format::{self, Format};
 use super::merge::{self, Rule};
 use super::piece::{Lines, Piece};
 use super::{Expanded, Include, Part, Script, ScriptKind, Sources, UNRECOGNISED, parts, script, template};
-use crate::base::problem::{Position, Report};
-use crate::base::yaml::{self, Fields, Node, Value};
-use crate::base::{Secret, limits};
+use crate::base::yaml::{self, Value};
+use crate::base::{Fields, Node, Position, Report, Secret, limits};
 use crate::instance::Document;
 use crate::transport::download;
 

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::base::problem::{Position, Report, closest};
-use crate::base::yaml::{Entry, Node, Value};
+use crate::base::problem::closest;
+use crate::base::yaml::{Entry, Value};
+use crate::base::{Node, Position, Report};
 
 /// Puts a higher layer over a lower one. Mappings merge; anything else is replaced.
 pub fn overlay(lower: &mut Node, higher: Node) {
@@ -94,7 +95,7 @@ impl Rule {
                 }
                 Value::List(words) => rule.add(words.iter().map(word), item.position, report),
                 _ => {
-                    let Some(mut fields) = crate::base::yaml::Fields::of(item) else { continue };
+                    let Some(mut fields) = crate::base::Fields::of(item) else { continue };
                     let name = fields.take("name").map_or("", word);
                     let settings = fields.take("settings").into_iter().flat_map(Node::items).map(word);
                     rule.add(std::iter::once(name).chain(settings), item.position, report);

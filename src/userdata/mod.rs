@@ -16,11 +16,9 @@ mod tests;
 
 use std::collections::HashSet;
 
-use crate::base::Secret;
-use crate::base::problem::{Position, Problem};
-use crate::base::yaml::Node;
+use crate::base::{Node, Position, Problem, Secret};
 use crate::instance::{Document, Instance};
-use crate::system::os_release::Distribution;
+use crate::system::Distribution;
 use layer::{Layer, Origin};
 
 /// The warning about data in no known format.

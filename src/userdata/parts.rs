@@ -7,9 +7,8 @@ use mailparse::{MailHeaderMap, ParsedMail};
 
 use super::format::{self, Format};
 use super::piece::{Piece, count_lines};
-use crate::base::problem::{Position, Report};
-use crate::base::yaml::{self, Fields, Node, Style, Value};
-use crate::base::{gzip, limits, text};
+use crate::base::yaml::{self, Style, Value};
+use crate::base::{Fields, Node, Position, Report, gzip, limits, text};
 
 /// A message's parts, nested ones included. A message that is cut off has none.
 pub fn message(piece: &Piece<'_>, report: &mut Report) -> Vec<Piece<'static>> {

@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 
 use super::format::Format;
-use crate::base::problem::{Position, Problem, Report};
-use crate::base::text;
-use crate::base::yaml::{Node, Value};
+use crate::base::yaml::Value;
+use crate::base::{Node, Position, Problem, Report, text};
 
 #[derive(Clone, Default)]
 pub struct Piece<'a> {

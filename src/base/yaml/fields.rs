@@ -1,8 +1,8 @@
 //! Reads a mapping key by key, and names the keys that nobody asked for.
 
 use super::{Entry, Node, find, same_key};
-use crate::base::problem::{Report, closest};
-use crate::base::text::quote;
+use crate::base::problem::closest;
+use crate::base::{Report, quote};
 
 /// How the warning about a key that nobody asked for ends.
 pub const UNSUPPORTED: &str = "is not supported and was ignored";

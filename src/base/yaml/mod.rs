@@ -10,7 +10,7 @@ mod read;
 pub use fields::{Fields, UNSUPPORTED};
 pub use read::{parse, parse_text};
 
-use crate::base::problem::Position;
+use crate::base::Position;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -161,7 +161,7 @@ fn find<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
 
 /// For a look at a document whose problems are reported elsewhere, or do not matter.
 pub fn parse_or_null(bytes: &[u8]) -> Node {
-    parse(bytes, &mut crate::base::problem::Report::new("")).unwrap_or_default()
+    parse(bytes, &mut crate::base::Report::new("")).unwrap_or_default()
 }
 
 /// Whether two keys differ only in letter case or in `-` against `_`.

@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, Span, StrInput, Tag};
 
 use super::{Entry, Node, Style, Value};
-use crate::base::limits;
-use crate::base::problem::{Position, Report};
-use crate::base::text::{self, quote};
+use crate::base::{Position, Report, limits, quote, text};
 
 /// Parses a YAML or JSON file. `None` means that an error was reported; no message quotes a value.
 pub fn parse(bytes: &[u8], report: &mut Report) -> Option<Node> {

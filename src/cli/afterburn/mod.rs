@@ -8,8 +8,7 @@ use slog::{Logger, error, info, warn};
 pub use args::{Cli, parse};
 
 use super::Exit;
-use crate::base::log;
-use crate::base::text::quote;
+use crate::base::{log, quote};
 use crate::compat::afterburn::{Job, announced_name, kargs, log_as_warnings};
 use crate::config::Context;
 use crate::instance::Instance;

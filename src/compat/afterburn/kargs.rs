@@ -5,9 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use slog::{info, warn};
 
-use crate::base::deadline::Deadline;
-use crate::base::problem::Report;
-use crate::base::text::quote;
+use crate::base::{Deadline, Report, quote};
 use crate::config::Context;
 use crate::instance::NetworkData;
 use crate::network;
@@ -15,7 +13,7 @@ use crate::network::render::dracut;
 use crate::plan::Action;
 use crate::provider::{self, Provider, Request, Wants};
 use crate::steps::network::is_managed;
-use crate::system::files::Root;
+use crate::system::Root;
 
 const FRAGMENT: &str = "/etc/cmdline.d/50-afterburn-network-kargs.conf";
 /// systemd-network-generator does not read dracut's fragments.

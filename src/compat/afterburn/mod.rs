@@ -10,13 +10,12 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use slog::{info, warn};
 
-use crate::base::problem::{Problem, Severity, has_errors};
-use crate::base::{log, text};
+use crate::base::problem::has_errors;
+use crate::base::{Problem, Severity, log, text};
 use crate::config::Context;
 use crate::instance::{AccountName, Field, Instance};
 use crate::plan::{Action, Directory, FileWrite, Owner};
-use crate::system::accounts;
-use crate::system::files::Place;
+use crate::system::{Place, accounts};
 use network::Backend;
 
 pub enum Job<'a> {

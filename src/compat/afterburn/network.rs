@@ -6,15 +6,14 @@ use anyhow::{Context as _, Result, ensure};
 use slog::{info, warn};
 
 use super::target;
-use crate::base::log;
-use crate::base::problem::Report;
+use crate::base::{Report, log};
 use crate::config::Context;
 use crate::instance::{Field, Instance};
 use crate::network;
 use crate::network::render::{File, MARKER, Renderer};
 use crate::plan::{Action, Directory};
 use crate::system::accounts::guard_homes;
-use crate::system::files::{Place, Root};
+use crate::system::{Place, Root};
 
 pub struct Backend {
     pub flag: &'static str,

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use crate::base::log;
 use crate::plan::Action;
 use crate::system::accounts::guard_homes;
-use crate::system::files::{Place, Root};
+use crate::system::{Place, Root};
 
 /// Beneath the root, which is not put in front of a path that already leads into it.
 pub fn place(root: &Root, given: &Path) -> Result<Place> {

@@ -16,7 +16,7 @@ pub use link::*;
 pub(super) use macros::keywords;
 pub use names::*;
 
-use crate::base::problem::Position;
+use crate::base::Position;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,9 +1,9 @@
 //! Bond options, under any of the names that the formats give them.
 
 use super::section::{Section, text_at};
-use crate::base::problem::{Severity, closest};
-use crate::base::text::quote;
-use crate::base::yaml::{Entry, Node};
+use crate::base::problem::closest;
+use crate::base::yaml::Entry;
+use crate::base::{Node, Severity, quote};
 use crate::network::model::{Bond, BondOption, Expected, Id, Token};
 
 /// Names other than the kernel's, most of them netplan's.

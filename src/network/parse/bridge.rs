@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use super::section::{Section, text_at};
 use super::value::{Seconds, Within};
-use crate::base::problem::Severity;
-use crate::base::yaml::Node;
+use crate::base::{Node, Severity};
 use crate::network::model::{Bridge, Expected, Id, Port};
 
 /// A port's name and the value for it.

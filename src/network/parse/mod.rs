@@ -16,9 +16,7 @@ use std::collections::HashSet;
 use super::model::{Id, Interface, Kind, Network};
 use super::unless_errors;
 use super::validate::check_interface_count;
-use crate::base::problem::Report;
-use crate::base::text::{self, quote};
-use crate::base::yaml::{self, Node};
+use crate::base::{Node, Report, quote, text, yaml};
 use section::Section;
 
 #[derive(Clone, Debug, PartialEq)]

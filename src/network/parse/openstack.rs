@@ -6,7 +6,7 @@ use super::section::Section;
 use super::subnet::{self, Method};
 use super::value::{Mtu, VlanId};
 use super::{Format, bond};
-use crate::base::text::quote;
+use crate::base::quote;
 use crate::network::model::*;
 
 pub const FORMAT: Format = Format { version: None, keys: &["links", "networks", "services"], path: "", read };

@@ -1,9 +1,8 @@
 //! One mapping of the input, read key by key into typed values.
 
 use super::value::Value;
-use crate::base::problem::{Position, Report, Severity};
-use crate::base::text::quote;
-use crate::base::yaml::{Entry, Fields, Node};
+use crate::base::yaml::Entry;
+use crate::base::{Fields, Node, Position, Report, Severity, quote};
 use crate::network::model::{Dns, Expected};
 
 pub struct Section<'a, 'r> {

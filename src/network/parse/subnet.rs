@@ -6,8 +6,7 @@ use ipnet::IpNet;
 
 use super::section::Section;
 use super::value::{Destination, Mask, Prefixed, Table, Value};
-use crate::base::problem::Severity;
-use crate::base::yaml::Node;
+use crate::base::{Node, Severity};
 use crate::network::model::{Address, Dhcp6Mode, Dns, Expected, Family, Ip, Route};
 
 /// How a subnet gets its address.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::section::Section;
 use super::value::{Mtu, Value, VlanId};
 use super::{Format, bond, bridge, declare_mentioned, subnet};
-use crate::base::problem::{Position, Severity};
+use crate::base::{Position, Severity};
 use crate::network::model::*;
 
 pub const FORMAT: Format = Format { version: Some(1), keys: &["config"], path: "network", read };

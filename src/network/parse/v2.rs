@@ -3,8 +3,8 @@
 use super::section::{Section, text_at};
 use super::value::{Mtu, VlanId};
 use super::{Format, bond, bridge, v2_ip};
-use crate::base::problem::Severity;
-use crate::base::yaml::{Entry, Node};
+use crate::base::yaml::Entry;
+use crate::base::{Node, Severity};
 use crate::network::model::*;
 
 pub const FORMAT: Format =

@@ -6,8 +6,7 @@ use ipnet::IpNet;
 
 use super::section::{Section, text_at};
 use super::value::{Destination, Mtu, Prefixed, Table, Within};
-use crate::base::problem::Severity;
-use crate::base::yaml::Node;
+use crate::base::{Node, Severity};
 use crate::network::model::*;
 
 pub fn read(device: &mut Section) -> Ip {

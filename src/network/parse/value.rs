@@ -4,7 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 
-use crate::base::yaml::{Node, parse_boolean};
+use crate::base::Node;
+use crate::base::yaml::parse_boolean;
 use crate::network::model::*;
 
 pub trait Value: Sized {

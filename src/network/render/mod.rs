@@ -22,7 +22,7 @@ mod wicked;
 
 use self::feature::Feature;
 use super::Network;
-use crate::base::problem::Report;
+use crate::base::Report;
 
 /// Every backend that can be written for.
 pub static ALL: &[Renderer] = &[

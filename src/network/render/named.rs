@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{File, Renderer, networkd, patterns};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{BondValue, Id, Interface, InterfaceName, Kind, Match, Network};
 
 /// Gives every interface a name, which is also its id.

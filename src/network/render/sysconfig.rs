@@ -2,7 +2,7 @@
 
 use super::stack::used_by;
 use super::{File, Renderer, named};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Interface, Ip, Kind, Network};
 
 /// Both take a file with such an ending for a backup.

@@ -9,7 +9,7 @@ use std::fmt::Display;
 
 use super::feature::{Feature, RouteFeature, Used};
 use super::{Renderer, iproute};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Dhcp6Mode, Interface, Network, Route};
 
 /// The kernel's number for the table that a route with none goes to.

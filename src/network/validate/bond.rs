@@ -1,6 +1,6 @@
 //! Removes the bond options that the kernel would refuse, and makes sure that links are monitored.
 
-use crate::base::problem::{Report, Severity};
+use crate::base::{Report, Severity};
 use crate::network::model::BondOption::{
     self, ArpInterval, ArpIpTarget, ArpValidate, Downdelay, Miimon, NsIp6Target, PeerNotifDelay, Updelay,
 };

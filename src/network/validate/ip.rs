@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::net::IpAddr;
 
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Family, Interface, Kind, LEAST_IPV6_MTU, Network, Route, Rule};
 use crate::network::subnets::Subnets;
 

@@ -9,8 +9,7 @@ mod stack;
 
 use super::model::Network;
 use super::{Nic, unless_errors};
-use crate::base::limits;
-use crate::base::problem::Report;
+use crate::base::{Report, limits};
 
 /// Fits a network to a machine's NICs, checks it and repairs it. `None` means that an error was reported.
 ///

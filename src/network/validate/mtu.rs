@@ -1,6 +1,6 @@
 //! Makes the MTUs of stacked interfaces fit each other.
 
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Interface, Kind};
 
 /// What the kernel gives an Ethernet device.

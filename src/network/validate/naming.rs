@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Id, Interface, InterfaceName, Kind, Match};
 use crate::network::{Nic, ids};
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::mtu;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{BondOption, BondValue, Id, Interface, Ip, Kind, Mac};
 
 /// Checks every reference, and puts each interface after those that it is built on.

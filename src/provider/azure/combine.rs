@@ -4,11 +4,10 @@ use super::disc::Disc;
 use super::imds::{self, text};
 use super::network;
 use super::sources::{Answers, answer, is_usable_key};
-use crate::base::problem::Severity;
-use crate::base::text::{decode_base64, quote};
-use crate::base::yaml::Node;
+use crate::base::text::decode_base64;
+use crate::base::{Node, Severity, quote};
 use crate::instance::{Document, Field, Hostname, Instance};
-use crate::system::machine::Machine;
+use crate::system::Machine;
 
 const IMDS: &str = "IMDS";
 const USER_DATA: &str = "userData in IMDS";

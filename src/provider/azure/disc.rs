@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use super::ovf::{self, Provisioning};
-use crate::base::Secret;
-use crate::base::problem::Severity;
+use crate::base::{Secret, Severity};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::provider::seed::Seed;

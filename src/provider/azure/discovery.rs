@@ -15,7 +15,7 @@ use tokio::time::sleep;
 
 use super::leases;
 use super::wireserver::WireServer;
-use crate::base::deadline::Deadline;
+use crate::base::Deadline;
 use crate::config::Context;
 use crate::transport::dhcp;
 use crate::transport::retry::{GaveUp, RetryPolicy};

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use reqwest::Client;
 
-use crate::base::problem::Report;
-use crate::base::yaml::{self, Node};
+use crate::base::{Node, Report, yaml};
 use crate::transport::http;
 use crate::transport::retry::{Failure, GaveUp, RetryPolicy};
 
@@ -76,7 +75,7 @@ mod tests {
     use mockito::Matcher;
 
     use super::*;
-    use crate::base::deadline::Deadline;
+    use crate::base::Deadline;
 
     #[tokio::test]
     async fn an_unknown_version_falls_back_to_the_next() {

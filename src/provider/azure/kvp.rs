@@ -12,10 +12,8 @@ use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 use nix::time::ClockId;
 
-use crate::base::deadline::Deadline;
-use crate::base::limits;
-use crate::system::files::{Root, Writer};
-use crate::system::selinux;
+use crate::base::{Deadline, limits};
+use crate::system::{Root, Writer, selinux};
 
 pub const POOL: &str = "/var/lib/hyperv/.kvp_pool_1";
 const KEY: &str = "PROVISIONING_REPORT";

@@ -21,10 +21,7 @@ use slog::{debug, info};
 
 use super::identity::{Identity, Rule};
 use super::{Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request};
-use crate::base::Stage;
-use crate::base::deadline::Deadline;
-use crate::base::problem::Severity;
-use crate::base::text::{one_line, quote};
+use crate::base::{Deadline, Severity, Stage, one_line, quote};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::transport::dhcp::TemporaryLease;

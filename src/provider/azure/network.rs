@@ -3,11 +3,10 @@
 use serde_json::{Value, json};
 
 use super::imds::{items, text};
-use crate::base::problem::Report;
-use crate::base::text::quote;
-use crate::base::yaml::Node;
+use crate::base::{Node, Report, quote};
 use crate::network::{self, Config, Mac};
-use crate::system::machine::{self, Machine, SYNTHETIC_DRIVER};
+use crate::system::Machine;
+use crate::system::machine::{self, SYNTHETIC_DRIVER};
 use crate::transport::dhcp::lease::PLATFORM;
 
 pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Option<Config> {

@@ -2,8 +2,7 @@
 
 use roxmltree::Node;
 
-use crate::base::problem::Report;
-use crate::base::{Secret, text, xml};
+use crate::base::{Report, Secret, text, xml};
 
 /// What other agents put in place of the password in their stored copy.
 const REDACTED: &str = "REDACTED";

@@ -14,7 +14,7 @@ use super::disc::Disc;
 use super::discovery::discover;
 use super::imds::{self, Imds};
 use super::wireserver::WireServer;
-use crate::base::yaml::Node;
+use crate::base::Node;
 use crate::provider::Request;
 use crate::transport::http;
 use crate::transport::retry::{RetryPolicy, poll_until};

@@ -197,7 +197,7 @@ mod tests {
     use mockito::Matcher;
 
     use super::*;
-    use crate::base::deadline::Deadline;
+    use crate::base::Deadline;
 
     fn goal(incarnation: u32) -> String {
         format!(

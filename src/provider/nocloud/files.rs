@@ -1,7 +1,6 @@
 //! What the four NoCloud files mean, wherever they came from.
 
-use crate::base::problem::Severity;
-use crate::base::yaml::Node;
+use crate::base::{Node, Severity};
 use crate::instance::{Document, Field, Instance};
 use crate::provider::seed::{File, Seed};
 

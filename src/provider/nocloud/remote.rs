@@ -9,7 +9,7 @@ use slog::warn;
 use tokio::sync::watch;
 
 use super::files::{FILES, member};
-use crate::base::yaml::{self, Node};
+use crate::base::{Node, yaml};
 use crate::instance::Instance;
 use crate::provider::Request;
 use crate::provider::seed::{Downloaded, Seed};

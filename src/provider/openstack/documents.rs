@@ -1,7 +1,6 @@
 //! What OpenStack's JSON documents mean.
 
-use crate::base::problem::{Problem, Report, Severity};
-use crate::base::yaml::{self, Node};
+use crate::base::{Node, Problem, Report, Severity, yaml};
 use crate::instance::{Document, Field, Instance};
 
 const KNOWN_KEYS: [&str; 4] = ["hostname", "local-hostname", "public_keys", "network_config"];

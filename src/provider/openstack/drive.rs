@@ -3,9 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::documents;
-use crate::base::Secret;
-use crate::base::text::quote;
-use crate::base::yaml::Node;
+use crate::base::{Node, Secret, quote};
 use crate::instance::{Document, Field, Instance};
 use crate::provider::Fetched;
 use crate::provider::seed::{File, Seed};

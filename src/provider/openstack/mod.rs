@@ -10,7 +10,7 @@ use super::identity::{Identity, Rule};
 use super::seed::{self, Downloaded, Kind, Seed};
 use super::service::{Routes, Service};
 use super::{Evidence, Fetched, Provider, Request, Wants, detect};
-use crate::base::yaml::{self, Node};
+use crate::base::{Node, yaml};
 use crate::config::Context;
 use crate::instance::Instance;
 use documents::EC2_ATTRIBUTES;

@@ -2,9 +2,8 @@
 
 use super::guestinfo::Guestinfo;
 use super::nics::{self, NicSettings};
-use crate::base::problem::Report;
-use crate::base::text::quote;
 use crate::base::yaml::parse_boolean;
+use crate::base::{Report, quote};
 use crate::instance::{Document, Instance};
 
 /// Each index costs a call to the host, and a VM has at most ten NICs.

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::os::unix::ffi::OsStringExt;
 
-use crate::base::gzip;
-use crate::base::problem::Report;
-use crate::base::text::{self, quote};
+use crate::base::{Report, gzip, quote, text};
 use crate::transport::rpci::{self, Rpci};
 
 /// What a redacted key holds, since a key cannot be deleted.

@@ -1,8 +1,8 @@
 //! The metadata document, from `guestinfo.metadata` or Guest Customization.
 
 use super::guestinfo;
-use crate::base::problem::Report;
-use crate::base::yaml::{Node, Value};
+use crate::base::yaml::Value;
+use crate::base::{Node, Report};
 use crate::instance::{Field, Instance};
 use crate::network;
 

@@ -18,8 +18,8 @@ use slog::debug;
 
 use super::identity::Identity;
 use super::{Applied, Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request, detect, seed};
-use crate::base::Stage;
-use crate::base::problem::{Report, Severity, has_errors};
+use crate::base::problem::has_errors;
+use crate::base::{Report, Severity, Stage};
 use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
 use crate::transport::rpci::{self, Rpci};

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use serde_json::{Map, Value, json};
 
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::instance::Instance;
 use crate::network;
 
@@ -63,7 +63,7 @@ pub fn offer(mut nics: Vec<NicSettings>, part: &mut Instance, report: &mut Repor
         if nic.mac.is_some() || nic.name.is_some() {
             settings["match"] = json!({ "macaddress": nic.mac, "name": nic.name });
         } else {
-            report.error(None, format!("{} has no MAC address", crate::base::text::quote(&nic.label)));
+            report.error(None, format!("{} has no MAC address", crate::base::quote(&nic.label)));
             part.unknown.insert(crate::instance::Field::Network);
         }
         // Not the source's own label: two sources that agree must give the same files.

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use super::guestinfo::Guestinfo;
 use super::nics::{self, NicSettings};
-use crate::base::problem::{Report, Severity};
-use crate::base::text::{decode_base64, quote};
-use crate::base::{Secret, xml};
+use crate::base::text::decode_base64;
+use crate::base::{Report, Secret, Severity, quote, xml};
 use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
 use crate::provider::seed::{File, Seed};
@@ -55,7 +54,7 @@ fn parse(bytes: &[u8]) -> anyhow::Result<Properties> {
 /// The properties that cloud images declare.
 pub fn standard(properties: &Properties, part: &mut Instance, report: &mut Report) {
     let get = |key: &str| properties.get(key).map(String::as_str);
-    part.read_id(get("instance-id").map(crate::base::yaml::Node::from_text).as_ref(), report);
+    part.read_id(get("instance-id").map(crate::base::Node::from_text).as_ref(), report);
     part.offer_hostname(get("local-hostname").or(get("hostname")).unwrap_or_default(), None, report);
     part.offer_keys(get("public-keys").unwrap_or_default(), None, report);
     match get("password") {

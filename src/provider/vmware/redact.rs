@@ -3,8 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 
 use super::guestinfo::{self, Guestinfo};
-use crate::base::problem::Severity;
-use crate::base::text::quote;
+use crate::base::{Severity, quote};
 use crate::instance::Instance;
 use crate::transport::rpci::Rpci;
 

@@ -1,8 +1,7 @@
 //! One user's settings.
 
 use super::users::{NAME, names};
-use crate::base::Secret;
-use crate::base::yaml::Node;
+use crate::base::{Node, Secret};
 use crate::instance::AccountName;
 use crate::ssh::PublicKey;
 use crate::steps::passwords::{self, Password};

@@ -21,11 +21,9 @@ use crate::instance::AccountName;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::state::{Change, Progress};
 use crate::steps::{Inputs, Step};
-use crate::system::accounts;
-use crate::system::files::Root;
 use crate::system::password::present_hash;
-use crate::system::snapshot::Target;
 use crate::system::useradd::NewUser;
+use crate::system::{Root, Target, accounts};
 use decision::{Decision, Observed, Shadow, decide};
 use login::Logins;
 

@@ -8,9 +8,7 @@ use crate::base::text::hex;
 use crate::instance::AccountName;
 use crate::plan::{Action, Directory, FileWrite, Frequency, Phase, Plan, Work};
 use crate::steps::{Inputs, Step};
-use crate::system::accounts;
-use crate::system::files::Root;
-use crate::system::snapshot::Target;
+use crate::system::{Root, Target, accounts};
 
 pub const STEP: Step = Step { name: "sudo", phase: Phase::Accounts, since: 1, plan };
 

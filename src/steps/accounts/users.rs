@@ -1,7 +1,7 @@
 //! `groups`, `users`, `user`, and the default user of `system_info`.
 
 use super::{Account, groups, sudo};
-use crate::base::yaml::Node;
+use crate::base::Node;
 use crate::instance::AccountName;
 use crate::steps::{Keys, Module, Step};
 

@@ -8,9 +8,8 @@ use anyhow::Result;
 use super::{Inputs, Keys, Module, Step, line};
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::block::{Block, Kind};
-use crate::system::machine::Machine;
 use crate::system::mount_table::{mounted_at, without_end_slash};
-use crate::system::tool;
+use crate::system::{Machine, tool};
 
 /// Alignment, a backup GPT and a last block group that is too short leave less than this unused.
 const SLACK: u64 = 4 << 20;

@@ -2,7 +2,7 @@
 
 use crate::network::render::File;
 use crate::plan::Action;
-use crate::system::files::Root;
+use crate::system::Root;
 use crate::system::network_backend::{IFUPDOWN, NETWORK_MANAGER, NETWORK_SCRIPTS, NETWORKD, WICKED};
 use crate::system::units::{is_active, is_enabled};
 

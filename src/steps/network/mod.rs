@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::config::Context;
 use crate::instance::{Field, NetworkData};
 use crate::network::model::{Interface, Kind};
@@ -15,7 +15,7 @@ use crate::network::render::{self, Renderer};
 use crate::network::{self, Network, Nic};
 use crate::plan::{Action, FileWrite, Phase, Plan};
 use crate::state::{AppliedNetwork, Change, Owned};
-use crate::system::files::Root;
+use crate::system::Root;
 use crate::system::network_backend::{self, INTERFACES};
 use crate::system::units::is_enabled;
 

@@ -12,9 +12,7 @@ use crate::base::Secret;
 use crate::instance::{AccountName, RootPassword};
 use crate::plan::{Action, Engine, Frequency, Phase, Plan, Work};
 use crate::state::store::GENERATED_PASSWORDS;
-use crate::system::files::Root;
-use crate::system::password;
-use crate::system::snapshot::Target;
+use crate::system::{Root, Target, password};
 
 pub const STEP: Step = Step { name: "password", phase: Phase::Passwords, since: 1, plan };
 

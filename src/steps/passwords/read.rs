@@ -1,7 +1,6 @@
 //! `password` and `chpasswd`.
 
-use crate::base::Secret;
-use crate::base::yaml::Node;
+use crate::base::{Node, Secret};
 use crate::instance::AccountName;
 use crate::steps::{Keys, Module, Step, line};
 

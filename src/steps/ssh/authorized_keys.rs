@@ -10,9 +10,8 @@ use crate::ssh::{PublicKey, authorized_keys};
 use crate::state::Change;
 use crate::steps::accounts::{default_user, lacks_its_home};
 use crate::steps::{Inputs, Step};
-use crate::system::accounts;
-use crate::system::files::Place;
 use crate::system::sshd_config::SshdConfig;
+use crate::system::{Place, accounts};
 
 pub const STEP: Step = Step { name: "ssh-keys", phase: Phase::Keys, since: 1, plan };
 

@@ -8,9 +8,8 @@ use super::sshd;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::steps::{Inputs, Step};
 use crate::system::host_keys::KeyType;
-use crate::system::snapshot::Target;
 use crate::system::sshd_config::SshdConfig;
-use crate::system::tool;
+use crate::system::{Target, tool};
 
 pub const STEP: Step = Step { name: "host-keys", phase: Phase::HostKeys, since: 1, plan };
 pub const REPLACE: Work = Work::new("host-keys", Frequency::Instance);

@@ -3,9 +3,8 @@
 use anyhow::{Context, Result};
 
 use crate::plan::{Action, FileWrite, Plan, Work};
-use crate::system::files::Root;
-use crate::system::snapshot::Target;
 use crate::system::sshd_config::SshdConfig;
+use crate::system::{Root, Target};
 
 const MAIN: &str = "/etc/ssh/sshd_config";
 const DROP_INS: &str = "/etc/ssh/sshd_config.d";

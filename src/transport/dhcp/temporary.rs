@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::changes::Changes;
 use super::client::Client;
 use super::lease::{Lease, Reach};
-use crate::base::deadline::Deadline;
+use crate::base::Deadline;
 use crate::network::Nic;
 
 /// How long after the deadline the kernel removes the address, should we crash.

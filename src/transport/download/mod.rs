@@ -15,9 +15,8 @@ use tokio::sync::watch;
 
 use super::http;
 use super::retry::{Failure, GaveUp, RetryPolicy};
-use crate::base::deadline::Deadline;
 use crate::base::limits::Allowance;
-use crate::base::{Secret, text};
+use crate::base::{Deadline, Secret, text};
 use crate::config::Context;
 use token::{Refusal, TokenFile};
 

@@ -7,8 +7,7 @@ use std::{env, fmt, io};
 
 use reqwest::header::HeaderValue;
 
-use crate::base::deadline::Deadline;
-use crate::base::{limits, text};
+use crate::base::{Deadline, limits, text};
 use crate::config::Context;
 use crate::transport::http;
 use crate::transport::retry::{Again, Failure};

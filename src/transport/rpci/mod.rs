@@ -8,8 +8,8 @@ mod vsock;
 use anyhow::{Result, anyhow};
 use slog::{Logger, debug};
 
-use crate::base::deadline::Deadline;
-use crate::system::machine::Machine;
+use crate::base::Deadline;
+use crate::system::Machine;
 
 /// The host drops longer requests.
 const LONGEST_REQUEST: usize = 64 << 10;

@@ -5,8 +5,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::{Reply, Transport};
-use crate::base::deadline::Deadline;
-use crate::system::tool::{Tool, find_on_path};
+use crate::base::Deadline;
+use crate::system::Tool;
+use crate::system::tool::find_on_path;
 
 /// A call takes milliseconds. The lower limit is for a report that follows a wait to the deadline.
 const TIME_LIMIT: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(20)];

@@ -7,8 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::{Reply, Transport};
-use crate::base::deadline::Deadline;
-use crate::base::limits;
+use crate::base::{Deadline, limits};
 
 const HYPERVISOR: u32 = 0;
 const RPCI_PORT: u32 = 976;

@@ -6,27 +6,28 @@ mod variables;
 
 use std::collections::BTreeSet;
 
+use minijinja::UndefinedBehavior::{SemiStrict, Strict};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Rest, ValueOrKwargs};
-use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, State, UndefinedBehavior, Value};
+use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, State, Value};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::format::{self, Format};
 use super::piece::{Lines, Piece, count_lines};
 use super::{PLACEHOLDER_USED, Sources, UNRENDERED};
-use crate::base::limits;
-use crate::base::problem::{Position, Problem, Report};
-pub use child as trial;
+use crate::base::{Position, Problem, Report, limits};
 use values::PLACEHOLDER;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Job {
     source: String,
     /// The lines of the piece that come before `source`.
     header_lines: u32,
     variables: Map<String, Json>,
     unknown_variables: bool,
+    /// Even to test an undefined name is an error.
+    is_strict: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +44,7 @@ pub fn render<'a>(piece: Piece<'a>, sources: &Sources<'_>, report: &mut Report) 
     let source = if format::is_template_header(first) { rest } else { &text };
     let header_lines = count_lines(&text.as_bytes()[..text.len() - source.len()]);
     let (variables, unknown_variables) = (variables::all(sources), sources.unknown_variables);
-    let job = Job { source: source.to_owned(), header_lines, variables, unknown_variables };
+    let job = Job { source: source.to_owned(), header_lines, variables, unknown_variables, is_strict: false };
     let Some(Outcome { rendered, problems }) = child::run(&job) else {
         report.error(None, "the template goes past the limit on time or memory");
         return None;
@@ -57,10 +58,9 @@ pub fn render<'a>(piece: Piece<'a>, sources: &Sources<'_>, report: &mut Report) 
     Some(Piece { lines, declared, ..piece.replaced(output.into_bytes()) })
 }
 
-/// Renders a template that is not user-data. `None` on any error, such as printing an undefined name.
-#[allow(dead_code)]
+/// Renders a template that is not user-data. `None` on any error, such as any use of an undefined name.
 pub fn fill(source: &str, variables: Map<String, Json>) -> Option<String> {
-    let job = Job { source: source.to_owned(), header_lines: 0, variables, unknown_variables: false };
+    let job = Job { source: source.to_owned(), variables, is_strict: true, ..Job::default() };
     child::run(&job)?.rendered.map(|(text, _)| text)
 }
 
@@ -108,7 +108,7 @@ fn on_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
 fn evaluate(job: &Job) -> Result<(String, Vec<OutputSpan>), Error> {
     let mut jinja = Environment::new();
     jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
-    jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    jinja.set_undefined_behavior(if job.is_strict { Strict } else { SemiStrict });
     jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     jinja.set_fuel(Some(limits::TEMPLATE_FUEL));
     jinja.set_formatter(|out, state, value| {
@@ -166,7 +166,7 @@ fn explain(error: &Error, job: &Job, report: &mut Report) {
             report.error(at, format!("the template failed: {detail}"));
         }
         (_, Some((_, name))) => report
-            .error(at, format!("the template variable {} is undefined", crate::base::text::quote(name)))
+            .error(at, format!("the template variable {} is undefined", crate::base::quote(name)))
             .hint("check its name, or add `| default(...)`"),
         _ if ["too large", "too many", "recursion limit"].iter().any(|words| detail.contains(words)) => {
             report.error(at, "the template goes past the limit on size or nesting");

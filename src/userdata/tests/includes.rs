@@ -4,10 +4,9 @@ use mockito::{Mock, Server};
 
 use super::super::includes::{Mode, resolve};
 use super::*;
-use crate::base::deadline::Deadline;
+use crate::base::Deadline;
 use crate::config::Context;
-use crate::system::files::Root;
-use crate::system::machine::Machine;
+use crate::system::{Machine, Root};
 
 struct Lab {
     dir: tempfile::TempDir,

@@ -8,7 +8,7 @@ use std::io::Write;
 use serde_json::{Value as Json, json};
 
 use super::*;
-use crate::base::problem::Severity;
+use crate::base::Severity;
 use crate::instance::Hostname;
 
 fn document(name: &str, bytes: impl AsRef<[u8]>) -> Document {

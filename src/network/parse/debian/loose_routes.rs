@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::Interface;
 use crate::network::subnets::Subnets;
 

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::base::problem::Position;
+use crate::base::Position;
 use crate::network::model::{Family, Route};
 use crate::network::parse::value::{Destination, Mask, Table, Value};
 

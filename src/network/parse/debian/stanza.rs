@@ -2,10 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::base::limits;
-use crate::base::problem::{Position, Report};
-use crate::base::text::quote;
-use crate::base::yaml::{Entry, Node, Value};
+use crate::base::yaml::{Entry, Value};
+use crate::base::{Node, Position, Report, limits, quote};
 use crate::network::parse::section::text_at;
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::RENDERER;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Dhcp6Mode, Family, Interface, Ip, Network, Route};
 use crate::network::render::iproute;
 use crate::network::render::stack::UsedBy;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::base::problem::Report;
+use crate::base::Report;
 
 /// How likely an `ip=` is to reach other networks on its own, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

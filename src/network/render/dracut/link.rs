@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::RENDERER;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Id, Interface, InterfaceName, Kind, Vlan};
 
 /// Fits an interface to what the arguments can say. False if it has to be left out.

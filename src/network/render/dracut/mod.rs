@@ -7,7 +7,7 @@ mod link;
 use super::feature::{Feature, RouteFeature};
 use super::stack::used_by;
 use super::{File, MARKER, Renderer, named};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Dhcp6Mode, Interface, Network};
 
 pub const RENDERER: Renderer = Renderer { name: "dracut", expresses, files, usable: Some(usable) };

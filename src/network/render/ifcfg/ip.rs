@@ -1,7 +1,7 @@
 //! Addresses, DHCP, routes, rules and DNS.
 
 use super::RENDERER;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::iproute;
 use crate::network::render::lines::Lines;

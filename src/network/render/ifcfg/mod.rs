@@ -11,7 +11,7 @@ use super::iproute::Words;
 use super::lines::Lines;
 use super::stack::{UsedBy, used_by};
 use super::{File, Renderer, named, sysconfig};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Bond, BondOption, Bridge, Family, InfinibandMode, Interface, Kind, Network};
 
 pub const RENDERER: Renderer = Renderer { name: "ifcfg", expresses, files, usable: Some(sysconfig::network) };

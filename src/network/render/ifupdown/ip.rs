@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use super::RENDERER;
 use super::stanza::{Stanza, Stanzas};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::iproute;
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::RENDERER;
 use super::stanza::Stanza;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Bridge, Id, Interface, Kind, Vlan};
 
 pub fn write(stanza: &mut Stanza, interface: &Interface, report: &mut Report) {

@@ -11,7 +11,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::feature::{DhcpFeature, Feature};
 use super::{File, Renderer, named};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Family, Id, Interface, Kind, Network};
 
 pub const RENDERER: Renderer = Renderer { name: "ifupdown", expresses, files, usable: Some(named::network) };

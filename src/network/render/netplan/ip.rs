@@ -1,7 +1,7 @@
 //! The IP settings of one device.
 
 use super::RENDERER;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::document::{Map, Value};
 

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::document::Map;
 use super::feature::{AddressFeature, DhcpFeature, Feature, RouteFeature};
 use super::{File, Renderer};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Family, Id, Interface, Kind, Network, Physical, Port};
 
 pub const RENDERER: Renderer = Renderer { name: "netplan", expresses, files, usable: None };

@@ -1,7 +1,7 @@
 //! The members and `parameters` of bonds and bridges.
 
 use super::{Keys, RENDERER};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Bond, BondOption, BondValue, Bridge, Interface, Port};
 use crate::network::render::document::Map;
 

@@ -1,7 +1,7 @@
 //! The IP settings in a `.network` file.
 
 use super::RENDERER;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::lines::Lines;
 

@@ -9,7 +9,7 @@ use super::feature::{DhcpFeature, Feature};
 use super::lines::Lines;
 use super::stack::used_by;
 use super::{File, Renderer};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Family, Interface, Network};
 
 pub const RENDERER: Renderer = Renderer { name: "networkd", expresses, files, usable: None };

@@ -1,7 +1,7 @@
 //! `.netdev` files, which create bonds, VLANs and bridges.
 
 use super::RENDERER;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Bond, BondOption, BondValue, BondValueType, Bridge, Interface, Kind};
 use crate::network::render::lines::Lines;
 

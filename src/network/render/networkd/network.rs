@@ -1,7 +1,7 @@
 //! `.network` files: which device is meant, and what is built on it.
 
 use super::{NOT_VIRTUAL, ip};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Activation, BondOption, Id, Interface, Kind, Network};
 use crate::network::render::lines::Lines;
 use crate::network::render::stack::UsedBy;

@@ -1,7 +1,7 @@
 //! The sections of a profile that select or create its device.
 
 use super::{ById, RENDERER, limits, list, uuid};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::lines::Lines;
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::limits::{self, Method};
 use super::{RENDERER, list};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::iproute::{self, Words};
 use crate::network::render::lines::Lines;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::net::Ipv6Addr;
 
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::Renderer;
 use crate::network::render::feature::{DhcpFeature, Feature, RouteFeature};

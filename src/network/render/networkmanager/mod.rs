@@ -12,7 +12,7 @@ use super::feature::{Feature, RouteFeature};
 use super::lines::Lines;
 use super::stack::{UsedBy, used_by};
 use super::{File, Renderer, networkd};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::base::text::hex;
 use crate::network::model::{Activation, Id, Interface, Kind, Network, RouteKind};
 

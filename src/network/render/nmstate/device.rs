@@ -1,7 +1,7 @@
 //! The keys of an interface that select or create its device.
 
 use super::{RENDERER, Written, limits};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::document::Map;
 

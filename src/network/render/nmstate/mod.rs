@@ -10,7 +10,7 @@ use super::document::Map;
 use super::feature::Feature;
 use super::networkmanager::limits;
 use super::{File, Renderer, networkd, patterns};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Activation, Dns, Family, Id, Interface, Kind, Network};
 
 pub const RENDERER: Renderer = Renderer { name: "nmstate", expresses, files, usable: Some(usable) };

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ipnet::IpNet;
 
 use super::{RENDERER, ip};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Family, Interface, Route, RouteKind, Scope};
 use crate::network::render::document::Map;
 use crate::network::render::iproute;

@@ -1,7 +1,7 @@
 //! Bonds. wicked refuses the whole bond over one option that it dislikes, so those are left out.
 
 use super::RENDERER;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Bond, BondMode, BondOption, BondValue, Interface};
 use crate::network::render::lines::Lines;
 

@@ -3,7 +3,7 @@
 use ipnet::IpNet;
 
 use super::RENDERER;
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::iproute::{self, Words};
 use crate::network::render::lines::Lines;

@@ -7,7 +7,7 @@ use super::feature::{AddressFeature, DhcpFeature, Feature};
 use super::lines::Lines;
 use super::stack::used_by;
 use super::{File, Renderer, named, sysconfig};
-use crate::base::problem::Report;
+use crate::base::Report;
 use crate::network::model::{Activation, Bridge, Family, Interface, Kind, Network, Port};
 
 pub const RENDERER: Renderer =

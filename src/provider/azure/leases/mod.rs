@@ -8,7 +8,7 @@ mod tests;
 use std::net::Ipv4Addr;
 use std::time::SystemTime;
 
-use crate::system::machine::Machine;
+use crate::system::Machine;
 use crate::transport::dhcp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

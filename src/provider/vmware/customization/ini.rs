@@ -3,8 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use crate::base::problem::{Position, Report};
-use crate::base::text::{self, quote};
+use crate::base::{Position, Report, quote, text};
 
 struct Setting {
     value: String,

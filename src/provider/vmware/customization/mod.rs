@@ -11,11 +11,10 @@ use tokio::time::sleep;
 
 use super::metadata;
 use crate::base::problem::has_errors;
-use crate::base::text::quote;
-use crate::base::yaml;
+use crate::base::{quote, yaml};
 use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
-use crate::system::machine::Machine;
+use crate::system::Machine;
 use crate::transport::retry::poll_until;
 use crate::transport::rpci::Rpci;
 use ini::Ini;

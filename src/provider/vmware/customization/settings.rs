@@ -1,10 +1,8 @@
 //! What `cust.cfg` means.
 
 use super::ini::Ini;
-use crate::base::Secret;
-use crate::base::problem::Report;
-use crate::base::text::{decode_base64, quote};
-use crate::base::yaml::Node;
+use crate::base::text::decode_base64;
+use crate::base::{Node, Report, Secret, quote};
 use crate::instance::{Instance, RootPassword};
 use crate::provider::vmware::nics::{self, NicSettings};
 

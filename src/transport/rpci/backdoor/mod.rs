@@ -7,8 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use port::cpu_says_vmware;
 
 use super::{Reply, Transport};
-use crate::base::deadline::Deadline;
-use crate::base::limits;
+use crate::base::{Deadline, limits};
 use port::Port;
 
 const MAGIC: u32 = 0x564d_5868;
