@@ -11,7 +11,7 @@ pub use action::{Action, Directory, Exec, FileWrite, Owner};
 pub use work::{Engine, Frequency, Work};
 
 use crate::base::{Problem, Report};
-use crate::state::Progress;
+use crate::state::{Progress, WorkKey};
 use crate::system::command::UserCommand;
 
 /// The order of the steps, which is cloud-init's where that matters to user-data.
@@ -61,11 +61,13 @@ pub struct Plan<'a> {
     pub summary: String,
     pub tasks: Vec<Task>,
     pub problems: Vec<Problem>,
+    /// Work that is only recorded as done, and takes with it the work that comes after it.
+    dropped: Vec<WorkKey>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(engine: Engine<'a>) -> Self {
-        Self { engine, summary: String::new(), tasks: Vec::new(), problems: Vec::new() }
+        Self { engine, summary: String::new(), tasks: Vec::new(), problems: Vec::new(), dropped: Vec::new() }
     }
 
     /// A task of which no progress is kept.
@@ -82,25 +84,23 @@ impl<'a> Plan<'a> {
         if !self.engine.is_due(&work) {
             return;
         }
-        let mut first_is_dropped = false;
-        if let Some(key) = &work.after {
-            match self.tasks.iter().rev().flat_map(|task| &task.work).find(|first| first.key == *key) {
-                Some(first) => first_is_dropped = self.engine.is_superseded(first),
-                None if *self.engine.state.progress(key) == Progress::Done => {}
-                None => return,
+        let mut is_dropped = false;
+        if let Some(first) = &work.after {
+            let is_planned = self.tasks.iter().rev().flat_map(|task| &task.work).any(|it| it.key == *first);
+            if !is_planned && *self.engine.state.progress(first) != Progress::Done {
+                return;
             }
+            is_dropped = self.dropped.contains(first);
         }
-        let mut actions = match &work.target {
-            _ if first_is_dropped => Ok(Vec::new()),
-            Some(target) if self.engine.is_superseded(&work) => {
-                self.warn(
-                    &target.to_string(),
-                    "left as it is: it was changed after Firstlight failed to set it",
-                );
-                Ok(Vec::new())
+        if let Some(target) = &work.target {
+            let changed = self.engine.changed_by_owner(&work);
+            for part in changed {
+                self.warn(part, "left as it is: it was changed after Firstlight failed to set it");
             }
-            _ => actions(self),
-        };
+            is_dropped |= !changed.is_empty() && target.parts().iter().all(|part| changed.contains(part));
+        }
+        self.dropped.extend(is_dropped.then(|| work.key.clone()));
+        let mut actions = if is_dropped { Ok(Vec::new()) } else { actions(self) };
         if let Ok(actions) = &mut actions {
             // Every-boot work is not repeated by a later stage, even if this one is killed.
             let at = if work.frequency == Frequency::Boot { 0 } else { actions.len() };

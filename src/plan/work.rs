@@ -25,7 +25,7 @@ pub enum Frequency {
 pub struct Work {
     pub key: WorkKey,
     pub frequency: Frequency,
-    /// What it replaces. Once it has failed, it is tried again only while nobody else changes that.
+    /// What it replaces. Once it has failed, it is dropped if somebody else changes all of that.
     pub target: Option<Target>,
     /// It waits until this is done.
     pub after: Option<WorkKey>,
@@ -121,8 +121,12 @@ impl<'a> Engine<'a> {
         *self.progress(work) == Progress::Done
     }
 
-    pub(super) fn is_superseded(self, work: &Work) -> bool {
-        *self.progress(work) == Progress::Superseded && !work.is_lost
+    /// The parts of its target that somebody else has changed since it failed. A step leaves them alone.
+    pub fn changed_by_owner(self, work: &Work) -> &'a [String] {
+        match self.progress(work) {
+            Progress::Superseded(parts) if !work.is_lost => parts,
+            _ => &[],
+        }
     }
 
     pub fn has_done_any(self, work: &Work) -> bool {

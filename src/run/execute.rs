@@ -81,6 +81,8 @@ impl<'a> Executor<'a> {
         });
         if let (Err(_), Some(work)) = (&outcome, work)
             && let Some(target) = &work.target
+            // A new snapshot would take what the owner changed for ours to replace.
+            && !matches!(self.state.progress(&work.key), Progress::Superseded(_))
         {
             let failure = work.record(Progress::Failed(target.snapshot(&self.context.root)));
             let _ = self.perform_all(&[failure], effects);

@@ -138,7 +138,10 @@ impl Run<'_> {
         match job {
             Job::FirstNetwork => self.first_network(reading.network.as_ref()),
             Job::NetworkSteps => self.run_steps(|phase| phase == Phase::Network),
-            Job::SetupSteps => self.run_steps(|phase| !phase.is_final()),
+            Job::SetupSteps => {
+                self.run_steps(|phase| !phase.is_final());
+                self.retake_snapshots();
+            }
             Job::CloseSetup => self.close_user_data(Phase::Accounts),
             Job::Acknowledge => self.acknowledge(reading.is_stored),
             Job::NoteSource => {

@@ -29,6 +29,18 @@ impl Run<'_> {
         steps.any(|step| self.plan(step).is_some_and(|plan| !plan.is_empty()))
     }
 
+    /// Not after the final stage: by then the owner can log in, and their commands run.
+    pub(super) fn retake_snapshots(&mut self) {
+        let Some(current) = &self.executor.state.instance else { return };
+        let actions = Ok(current
+            .progress
+            .retake_snapshots(&self.context.root)
+            .into_iter()
+            .map(Action::Record)
+            .collect());
+        self.carry_out(StepReport::begin("record"), vec![Task { work: None, actions }]);
+    }
+
     /// From `data`, or else the DHCP fallback.
     pub(super) fn first_network(&mut self, data: Option<&NetworkData>) {
         let mut report = StepReport::begin(network::STEP.name);

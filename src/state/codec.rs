@@ -35,7 +35,7 @@ fn encode(WorkKey { kind, item }: &WorkKey, progress: &Progress) -> Option<Strin
         Progress::Requested => Some(format!("owed:{work}")),
         Progress::Started { tries } => Some(format!("try-{tries}:{work}")),
         Progress::Done => Some(work),
-        Progress::NotStarted | Progress::Failed(_) | Progress::Superseded => None,
+        Progress::NotStarted | Progress::Failed(_) | Progress::Superseded(_) => None,
     }
 }
 

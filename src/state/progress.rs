@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Change;
 use crate::system::Root;
 use crate::system::snapshot::Snapshot;
 
@@ -26,8 +27,8 @@ pub enum Progress {
     },
     /// With what it was to change, as the failure left that.
     Failed(Snapshot),
-    /// It failed, and somebody else has since changed what it was to change. Found anew by each run.
-    Superseded,
+    /// It failed, and somebody else has since changed these parts of its target. Found anew by each run.
+    Superseded(Vec<String>),
     Done,
 }
 
@@ -65,9 +66,19 @@ impl Record {
     /// To be called before a run changes anything, so that its own changes do not pass for the owner's.
     pub fn notice_changes(&mut self, root: &Root) {
         for passed in self.0.values_mut() {
-            if matches!(passed.last(), Some(Progress::Failed(snapshot)) if snapshot.is_outdated(root)) {
-                passed.insert(Progress::Superseded);
+            if let Some(Progress::Failed(snapshot)) = passed.last() {
+                let changes = snapshot.changes(root);
+                passed.extend((!changes.is_empty()).then_some(Progress::Superseded(changes)));
             }
         }
+    }
+
+    /// To be called after steps that may have changed the target of failed work, as `useradd` fills a home.
+    pub fn retake_snapshots(&self, root: &Root) -> Vec<Change> {
+        let retake = |(key, passed): (&WorkKey, &BTreeSet<Progress>)| {
+            let Some(Progress::Failed(old)) = passed.last() else { return None };
+            Some(Change::Progress(key.clone(), Progress::Failed(old.target.snapshot(root))))
+        };
+        self.0.iter().filter_map(retake).collect()
     }
 }

@@ -46,19 +46,27 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         certs.trusted.len(),
         if certs.remove_defaults { ", and no others" } else { "" }
     );
-    let work = if certs.remove_defaults { WORK.replacing(Target::file(SELECTION)) } else { WORK };
-    plan.when_due(work, |_| certs.files(&inputs.context.root, family));
+    let root = &inputs.context.root;
+    let files = [anchors(family).0, SELECTION].map(str::to_owned);
+    let work = if certs.remove_defaults { WORK.replacing(Target::Files(files.into())) } else { WORK };
+    let keeps_defaults = !certs.remove_defaults || !inputs.engine.changed_by_owner(&WORK).is_empty();
+    plan.when_due(work, |_| certs.files(root, family, keeps_defaults));
     inputs.activate(plan, &WORK, |_| certs.tools(family));
     Ok(())
 }
 
+/// The folder for added certificates, and the distribution's if it has no file to select them in.
+fn anchors(family: Family) -> (&'static str, Option<&'static str>) {
+    match family {
+        Family::RedHat => ("/etc/pki/ca-trust/source/anchors", Some("/usr/share/pki/ca-trust-source")),
+        Family::Suse => ("/etc/pki/trust/anchors", Some("/usr/share/pki/trust")),
+        Family::Debian | Family::Other => ("/usr/local/share/ca-certificates", None),
+    }
+}
+
 impl CaCerts {
-    fn files(&self, root: &Root, family: Family) -> Result<Vec<Action>> {
-        let (anchors, defaults) = match family {
-            Family::RedHat => ("/etc/pki/ca-trust/source/anchors", Some("/usr/share/pki/ca-trust-source")),
-            Family::Suse => ("/etc/pki/trust/anchors", Some("/usr/share/pki/trust")),
-            Family::Debian | Family::Other => ("/usr/local/share/ca-certificates", None),
-        };
+    fn files(&self, root: &Root, family: Family, keeps_defaults: bool) -> Result<Vec<Action>> {
+        let (anchors, defaults) = anchors(family);
         let paths: Vec<String> =
             (1..=self.trusted.len()).map(|number| format!("{anchors}/{PREFIX}{number}.crt")).collect();
         let earlier = root.list(anchors).into_iter().filter(|name| name.starts_with(PREFIX));
@@ -71,7 +79,7 @@ impl CaCerts {
                 .map(|(path, pem)| Action::write_unshown(path, pem.as_str(), 0o644)),
         );
         match defaults {
-            _ if !self.remove_defaults => {}
+            _ if keeps_defaults => {}
             Some(folder) => {
                 let paths = root.list(folder).into_iter().map(|name| format!("{folder}/{name}"));
                 let bundles =

@@ -99,7 +99,7 @@ fn configure(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         Action::attempt(&["systemctl", "--no-reload", "enable", unit]),
         Action::attempt(&["systemctl", "--no-block", "restart", unit]),
     ];
-    let files = Target::Files(client.files.iter().map(|file| (*file).to_owned()).collect());
+    let files = Target::Files(client.main_file(root).into_iter().map(str::to_owned).collect());
     plan.when_due(WORK.replacing(files), |_| ntp.files(root, client));
     inputs.activate(plan, &WORK, |_| start.into());
     Ok(())
@@ -111,6 +111,12 @@ fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         packages::install_for(inputs, plan, "ntp", ntp.client.unwrap_or(&CLIENTS[0]).name);
     }
     Ok(())
+}
+
+impl Client {
+    fn main_file(&self, root: &Root) -> Option<&'static str> {
+        self.files.iter().find(|file| root.exists(file)).or(self.files.last()).copied()
+    }
 }
 
 impl Ntp {
@@ -126,7 +132,7 @@ impl Ntp {
         if self.servers.is_empty() && self.pools.is_empty() {
             return Ok(Vec::new());
         }
-        let Some(main) = client.files.iter().find(|file| root.exists(file)).or(client.files.last()) else {
+        let Some(main) = client.main_file(root) else {
             let text =
                 format!("[Time]\nNTP=\nNTP={}\n", [self.servers.as_slice(), &self.pools].concat().join(" "));
             return Ok(vec![Action::write_unshown(

@@ -154,9 +154,10 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let mut pending: HashMap<&str, Option<Vec<u8>>> = HashMap::new();
     let mut written = 0;
     for file in files {
-        let count = seen.entry(&file.path).and_modify(|count| *count += 1).or_insert(1);
+        let count = *seen.entry(&file.path).and_modify(|count| *count += 1).or_insert(1);
         let work = Work {
-            target: (!file.append).then(|| Target::file(&file.path)),
+            target: Some(Target::file(&file.path)),
+            after: (file.append && count > 1).then(|| WORK.of(count - 1).of(&file.path).key),
             phase: Some(if file.defer { Phase::DeferredFiles } else { Phase::Files }),
             is_lost: is_volatile(&file.path) && !root.exists(&file.path) && Commands::are_due(inputs),
             ..WORK.of(count).of(&file.path)

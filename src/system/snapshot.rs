@@ -35,12 +35,14 @@ impl Target {
     /// What only stands in the way, such as a folder in a file's place, counts as nothing: to remove it
     /// is to mend the cause. So does an account without a password.
     pub fn snapshot(&self, root: &Root) -> Snapshot {
-        let stamp = |path: &String| {
+        let stamp = |path: &str| {
             let found = root.metadata(accounts::guard_homes(root, path)).ok()??;
             (!found.is_dir).then(|| format!("{}:{}.{}", found.size, found.modified.0, found.modified.1))
         };
         let seen = match self {
-            Self::Files(paths) => Some(paths.iter().filter_map(stamp).collect::<Vec<_>>().join(" ")),
+            Self::Files(paths) => {
+                Some(paths.iter().map(|path| stamp(path).unwrap_or_default()).collect::<Vec<_>>().join(" "))
+            }
             Self::Account(name) => {
                 accounts::user(root, name).map(|user| format!("{}:{}", user.ids.uid, user.home))
             }
@@ -49,30 +51,32 @@ impl Target {
                 hash.map(|hash| hex(&Sha256::digest(hash)[..4]))
             }
             // To install the zones, which may be what mends the cause, is to choose UTC.
-            Self::TimeZone => {
-                let zone = root.link_target("/etc/localtime").filter(|zone| !zone.ends_with("UTC"));
-                zone.map(|zone| zone.display().to_string())
-            }
+            Self::TimeZone => match root.link_target("/etc/localtime") {
+                Some(zone) => (!zone.ends_with("UTC")).then(|| zone.display().to_string()),
+                None => stamp("/etc/localtime"),
+            },
             Self::SshdSetting(keyword) => SshdConfig::of(root).values(keyword).next().map(|it| it.join(" ")),
         };
         Snapshot { target: self.clone(), seen: seen.unwrap_or_default() }
     }
-}
 
-impl std::fmt::Display for Target {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    /// Its files, or else its name for messages.
+    pub fn parts(&self) -> Vec<String> {
         match self {
-            Self::Files(paths) => f.write_str(&paths.join(", ")),
-            Self::Account(name) => write!(f, "the account {name}"),
-            Self::Password(name) => write!(f, "the password of {name}"),
-            Self::SshdSetting(keyword) => write!(f, "sshd's `{keyword}`"),
-            Self::TimeZone => f.write_str("the time zone"),
+            Self::Files(paths) => paths.clone(),
+            Self::Account(name) => vec![format!("the account {name}")],
+            Self::Password(name) => vec![format!("the password of {name}")],
+            Self::SshdSetting(keyword) => vec![format!("sshd's `{keyword}`")],
+            Self::TimeZone => vec!["the time zone".to_owned()],
         }
     }
 }
 
 impl Snapshot {
-    pub fn is_outdated(&self, root: &Root) -> bool {
-        self.target.snapshot(root) != *self
+    /// The [parts](Target::parts) that differ now.
+    pub fn changes(&self, root: &Root) -> Vec<String> {
+        let (parts, now) = (self.target.parts(), self.target.snapshot(root).seen);
+        let values = self.seen.splitn(parts.len(), ' ').zip(now.splitn(parts.len(), ' '));
+        parts.into_iter().zip(values).filter(|(_, (old, new))| old != new).map(|(part, _)| part).collect()
     }
 }

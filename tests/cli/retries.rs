@@ -133,13 +133,52 @@ fn what_the_retrying_boot_itself_changes_is_not_the_owners() {
     let scratch = Scratch::new();
     let body = "users: [{name: ada, passwd: $6$salt$first}]
 chpasswd: {expire: false, users: [{name: ada, password: hunter2, type: text}]}
-write_files: [{path: /home/ada/.profile, content: ours}]";
+write_files: [{path: /home/ada/.profile, content: ours, defer: true}]";
     scratch
         .put("etc/skel/.profile", "the skeleton's")
         .stand_in("useradd", "exit 1")
         .cloud_config(body)
         .exits(1);
-    scratch.without_stand_ins().reboot().cloud_config(body).clean();
+    scratch.without_stand_ins().reboot();
+    for stage in ["early", "final"] {
+        scratch.run(&["apply", "--stage", stage]).clean();
+    }
     assert!(matches("hunter2", &scratch.hash_of("ada")));
     assert_eq!(scratch.read("home/ada/.profile"), "ours");
+}
+
+#[test]
+fn only_the_host_keys_that_the_owner_made_are_spared() {
+    let key = |kind: &str| format!("etc/ssh/ssh_host_{kind}_key");
+    for (owners, others) in [("ecdsa", ["ed25519", "rsa"]), ("rsa", ["ed25519", "ecdsa"])] {
+        let scratch = Scratch::new();
+        others.iter().for_each(|kind| _ = scratch.put(&key(kind), "the image's"));
+        scratch.stand_in("ssh-keygen", "exit 1").cloud_config("").exits(1);
+        scratch.put(&key(owners), "mine").without_stand_ins().reboot().cloud_config("").exits(0).says(LEFT);
+        assert_eq!(scratch.read(&key(owners)), "mine");
+        assert!(scratch.texts("etc/ssh").values().all(|text| text != "the image's"));
+    }
+}
+
+#[test]
+fn an_append_is_dropped_with_the_write_before_it() {
+    let body =
+        "write_files: [{path: /etc/app, content: a, owner: ada}, {path: /etc/app, content: b, append: true}]";
+    retry(body, |_| {}, add_ada, |it| _ = it.put("etc/app", "mine"), |it| text(it, "etc/app"));
+}
+
+#[test]
+fn a_changed_selection_costs_no_trusted_certificate() {
+    const OURS: &str = "usr/local/share/ca-certificates/firstlight-1.crt";
+    let scratch = Scratch::new();
+    let body = "ca_certs: {remove_defaults: true, trusted: ['-----BEGIN CERTIFICATE-----']}";
+    scratch.block(OURS).cloud_config(body).exits(1);
+    scratch
+        .unblock(OURS)
+        .put("etc/ca-certificates.conf", "mine\n")
+        .reboot()
+        .cloud_config(body)
+        .exits(0)
+        .says(LEFT);
+    assert!(scratch.has(OURS) && scratch.read("etc/ca-certificates.conf") == "mine\n");
 }

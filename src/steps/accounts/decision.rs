@@ -74,7 +74,7 @@ mod tests {
             (Progress::NotStarted, true, [Update, KeepPassword, Update]),
             (Progress::Started { tries: 1 }, false, [again, KeepPassword, Finish]),
             (failed, false, [again, KeepPassword, Finish]),
-            (Progress::Superseded, false, [Finish, KeepPassword, Finish]),
+            (Progress::Superseded(Vec::new()), false, [Finish, KeepPassword, Finish]),
             (Progress::Done, false, [Finish, KeepPassword, Finish]),
         ] {
             let decided = [Shadow::Unset, Shadow::Usable, Shadow::Other].map(|password| {

@@ -97,7 +97,7 @@ fn due(inputs: &Inputs<'_>) -> impl Iterator<Item = (Entry, Decision)> {
 
 fn decision(inputs: &Inputs<'_>, name: &AccountName, is_default: bool) -> Decision {
     let (root, engine) = (&inputs.context.root, inputs.engine);
-    let was_changed = *engine.progress(&SET_UP.of(name)) == Progress::Superseded;
+    let was_changed = !engine.changed_by_owner(&SET_UP.of(name)).is_empty();
     let password = match present_hash(root, name).as_deref() {
         None | Some("*") => Shadow::Unset,
         // The owner may have locked the password that they set.
@@ -166,13 +166,14 @@ fn check_shell(inputs: &Inputs<'_>, plan: &mut Plan, name: &AccountName, account
     }
 }
 
-/// Makes the account, and leaves the groups that it goes without to a later step.
+/// Makes the account, and leaves its sudo rules and the groups that it goes without to later steps.
 fn create(plan: &mut Plan, account: &Account, user: NewUser, decision: Decision) {
     let is_lost = decision == Decision::Create;
     let work = Work { is_lost, ..USERADD.of(&user.name).replacing(Target::Account(user.name.clone())) };
     let left_out = account.groups.iter().flatten().filter(|group| !user.groups.contains(group));
-    let requests: Vec<_> =
+    let mut requests: Vec<_> =
         left_out.map(|group| groups::JOIN_LATE.of(group).of(&user.name).request()).collect();
+    requests.extend(sudo::work(&user.name, account).as_ref().map(Work::request));
     let actions = [work.start(), Action::CreateUser(user)];
     plan.once(work, actions.into_iter().chain(requests));
 }
@@ -180,9 +181,11 @@ fn create(plan: &mut Plan, account: &Account, user: NewUser, decision: Decision)
 /// Gives the account its password, and leaves its sudo rules to a later step.
 fn set_up(root: &Root, plan: &mut Plan, entry: &Entry, decision: Decision) {
     let Entry { name, account, .. } = entry;
-    plan.task(sudo::work(name, account).as_ref().map(Work::request));
+    if !decision.needs_useradd() {
+        plan.task(sudo::work(name, account).as_ref().map(Work::request));
+    }
     if decision == Decision::KeepPassword {
-        if matches!(plan.engine.progress(&USERADD.of(name)), Progress::Failed(_) | Progress::Superseded) {
+        if matches!(plan.engine.progress(&USERADD.of(name)), Progress::Failed(_) | Progress::Superseded(_)) {
             plan.warn(
                 "`users`",
                 format!("{name} was set up by hand after `useradd` failed, and keeps its password"),

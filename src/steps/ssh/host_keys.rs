@@ -37,8 +37,15 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-fn files(types: &[KeyType]) -> Target {
-    Target::Files(types.iter().map(|kind| kind.path()).collect())
+fn all_keys() -> Target {
+    Target::Files(KeyType::ALL.map(KeyType::path).into())
+}
+
+/// Whether the owner has put a key of this type in place since we failed to.
+fn is_owners(inputs: &Inputs<'_>, kind: KeyType) -> bool {
+    [GENERATE, INSTALL, REPLACE, REPLACE_WITH_GIVEN]
+        .iter()
+        .any(|work| inputs.engine.changed_by_owner(work).contains(&kind.path()))
 }
 
 fn generate(inputs: &Inputs<'_>, plan: &mut Plan) {
@@ -78,11 +85,11 @@ fn generate(inputs: &Inputs<'_>, plan: &mut Plan) {
         types.retain(|kind| !root.exists(kind.path()));
     }
     plan.summary = types.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
-    let types: Vec<KeyType> = types.into_iter().collect();
+    let mut types: Vec<KeyType> = types.into_iter().collect();
     let stale = stale(inputs, &types);
-    let work = GENERATE.replacing(files(&types));
-    plan.once(work, (!types.is_empty()).then_some(Action::GenerateHostKeys(types)));
-    plan.once(REPLACE.after(&GENERATE), stale);
+    types.retain(|kind| !is_owners(inputs, *kind));
+    plan.once(GENERATE.replacing(all_keys()), (!types.is_empty()).then_some(Action::GenerateHostKeys(types)));
+    plan.once(REPLACE.replacing(all_keys()).after(&GENERATE), stale);
     plan.task(sshd::reload(root));
 }
 
@@ -91,9 +98,14 @@ fn install(inputs: &Inputs<'_>, plan: &mut Plan) {
     let given = &inputs.config().ssh.host_keys;
     let types: Vec<KeyType> = given.iter().map(|key| key.kind).collect();
     plan.summary = "from user-data".into();
-    let mut actions: Vec<Action> = given.iter().cloned().map(Action::InstallHostKey).collect();
+    let mut actions: Vec<Action> = given
+        .iter()
+        .filter(|key| !is_owners(inputs, key.kind))
+        .cloned()
+        .map(Action::InstallHostKey)
+        .collect();
     actions.extend(certificates(inputs).map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644)));
-    plan.once(INSTALL.replacing(files(&types)), actions);
+    plan.once(INSTALL.replacing(all_keys()), actions);
     plan.once(REPLACE.after(&INSTALL), []);
     let mut removals = Vec::new();
     let config = SshdConfig::of(&inputs.context.root);
@@ -106,13 +118,13 @@ fn install(inputs: &Inputs<'_>, plan: &mut Plan) {
             "the old host keys stay: `HostKey` names none of those in `ssh_keys`",
         );
     }
-    plan.once(REPLACE_WITH_GIVEN.after(&INSTALL), removals);
+    plan.once(REPLACE_WITH_GIVEN.replacing(all_keys()).after(&INSTALL), removals);
     plan.task(sshd::reload(&inputs.context.root));
 }
 
 /// The given certificates, each with its file.
 fn certificates<'a>(inputs: &'a Inputs<'_>) -> impl Iterator<Item = (String, &'a String)> {
-    let given = inputs.config().ssh.host_keys.iter();
+    let given = inputs.config().ssh.host_keys.iter().filter(|key| !is_owners(inputs, key.kind));
     given.filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)))
 }
 
@@ -120,7 +132,8 @@ fn certificates<'a>(inputs: &'a Inputs<'_>) -> impl Iterator<Item = (String, &'a
 fn stale(inputs: &Inputs<'_>, fresh: &[KeyType]) -> Vec<Action> {
     let root = &inputs.context.root;
     let mut keep: Vec<String> = certificates(inputs).map(|(path, _)| path).collect();
-    keep.extend(fresh.iter().flat_map(|kind| [kind.path(), format!("{}.pub", kind.path())]));
+    let kept = KeyType::ALL.into_iter().filter(|kind| fresh.contains(kind) || is_owners(inputs, *kind));
+    keep.extend(kept.flat_map(|kind| [kind.path(), format!("{}.pub", kind.path())]));
     let mut removals = Vec::new();
     for name in root.list("/etc/ssh") {
         let path = format!("/etc/ssh/{name}");
