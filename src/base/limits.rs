@@ -34,23 +34,21 @@ pub fn too_much_in_all() -> String {
     format!("more than the limit of {} MiB in all", TOTAL_BYTES >> 20)
 }
 
-/// What is left of [`TOTAL_BYTES`], for documents that arrive together.
+/// What has been spent of [`TOTAL_BYTES`], for documents that arrive together.
+#[derive(Default)]
 pub struct Allowance(Cell<usize>);
-
-impl Default for Allowance {
-    fn default() -> Self {
-        Self(Cell::new(TOTAL_BYTES))
-    }
-}
 
 impl Allowance {
     pub fn spend(&self, bytes: usize) -> Result<(), String> {
-        self.0.set(self.0.get().checked_sub(bytes).ok_or_else(too_much_in_all)?);
+        if bytes > TOTAL_BYTES - self.0.get() {
+            return Err(too_much_in_all());
+        }
+        self.0.set(self.0.get() + bytes);
         Ok(())
     }
 
     pub fn refund(&self, bytes: usize) {
-        self.0.set(self.0.get() + bytes);
+        self.0.set(self.0.get().saturating_sub(bytes));
     }
 }
 

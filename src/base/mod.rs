@@ -8,6 +8,7 @@ pub mod problem;
 mod secret;
 mod stage;
 pub mod text;
+mod words;
 pub mod xml;
 pub mod yaml;
 
@@ -16,4 +17,6 @@ pub use problem::{Position, Problem, Report, Severity};
 pub use secret::Secret;
 pub use stage::Stage;
 pub use text::{join_lines, one_line, quote};
+pub use words::Expected;
+pub(crate) use words::{from_text, keywords, text_type};
 pub use yaml::{Fields, Node};

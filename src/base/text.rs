@@ -42,9 +42,8 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, NotText> {
     let (pairs, []) = bytes.as_chunks::<2>() else {
         return Err(NotText { position: None });
     };
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<Result<String, _>>()
-        .map_err(|_| NotText { position: None })
+    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+    String::from_utf16(&units).map_err(|_| NotText { position: None })
 }
 
 /// Decodes base64 that may be wrapped over lines or lack its padding.

@@ -88,10 +88,8 @@ fn explain(error: &Error, text: &str) -> Malformed {
     let here = Some(from_text_position(error.pos()));
     let (position, cause) = match error {
         Error::NodesLimitReached => {
-            return Malformed {
-                position: None,
-                cause: format!("more XML nodes than the limit of {}", limits::VALUES),
-            };
+            let cause = format!("more XML nodes than the limit of {}", limits::VALUES);
+            return Malformed { position: None, cause };
         }
         Error::NoRootNode => (None, "there is no element"),
         Error::DtdDetected => (None, "a DTD is not accepted"),

@@ -77,9 +77,7 @@ fn read(path: &Path, name: &str) -> anyhow::Result<Subject> {
         Some(Role::VendorData) => instance.vendor_data.extend(document()),
         Some(Role::Baked) => subject.baked.extend(document()),
         Some(Role::MetaData) => offline::nocloud_meta_data(instance, name, &bytes),
-        Some(Role::Network) => {
-            instance.reading(name, |instance, report| instance.read_network(&bytes, report))
-        }
+        Some(Role::Network) => instance.read_network_file(name.to_owned(), &bytes),
         Some(Role::OpenStackMetaData) => _ = offline::openstack_meta_data(instance, name, &bytes),
         Some(Role::OpenStackVendorData) => offline::openstack_vendor_data(instance, name, &bytes),
         None if path.is_file() => return whole_seed(),

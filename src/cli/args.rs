@@ -100,7 +100,7 @@ pub enum Command {
     },
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Parser)]
 #[command(next_help_heading = "Common options")]
 pub struct Options {
     /// Use this platform instead of detecting one

@@ -77,13 +77,6 @@ enum Configs {
     SshConfig,
 }
 
-/// cloud-init's flags clash with ours, so the root and the machine come from the environment alone.
-#[derive(Parser)]
-struct Environment {
-    #[command(flatten)]
-    options: Options,
-}
-
 /// `None` under any other name. Exits on a usage error, as clap does.
 pub fn parse(words: impl Iterator<Item = OsString>) -> Option<Cli> {
     let mut words = words.peekable();
@@ -91,7 +84,8 @@ pub fn parse(words: impl Iterator<Item = OsString>) -> Option<Cli> {
 }
 
 pub(super) fn run(cli: Cli, version: &str, log: &Logger) -> Result<Exit> {
-    let context = || super::context(Environment::parse_from(["cloud-init"]).options, log);
+    // cloud-init's flags clash with ours, so the root and the machine come from the environment alone.
+    let context = || super::context(Options::parse_from(["cloud-init"]), log);
     match cli.command {
         None => {
             output::print(&format!("cloud-init {IMITATED_VERSION} (answered by firstlight {version})\n"))?

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::Value;
 use slog::{debug, error, warn};
@@ -113,18 +113,14 @@ fn select(facts: Value, key: &str) -> Result<Value> {
     let known: Vec<(String, Value)> =
         members(&facts).into_iter().chain(members(&facts["attributes"])).collect();
     let name = key.strip_prefix("attributes.").or(key.strip_prefix("AFTERBURN_")).unwrap_or(key);
-    let found = known.iter().find(|(known, _)| yaml::same_key(known, name));
-    found.map(|(_, value)| value.clone()).ok_or_else(|| {
-        let names = known.iter().map(|(name, _)| name.as_str());
-        match closest(name, names.clone()) {
-            Some(meant) => anyhow!("there is no key {}; did you mean `{meant}`?", quote(key)),
-            None => anyhow!(
-                "there is no key {}; the keys are {}",
-                quote(key),
-                names.collect::<Vec<_>>().join(", ")
-            ),
-        }
-    })
+    if let Some((_, value)) = known.iter().find(|(known, _)| yaml::same_key(known, name)) {
+        return Ok(value.clone());
+    }
+    let names: Vec<&str> = known.iter().map(|(name, _)| name.as_str()).collect();
+    match closest(name, names.iter().copied()) {
+        Some(meant) => bail!("there is no key {}; did you mean `{meant}`?", quote(key)),
+        None => bail!("there is no key {}; the keys are {}", quote(key), names.join(", ")),
+    }
 }
 
 fn bare(value: &Value) -> String {
@@ -150,10 +146,8 @@ fn table(facts: &Facts<'_>, instance: &Instance) -> String {
     };
     add("ssh_keys", facts.ssh_keys.iter().map(key).collect());
     add("network", facts.network.map(Network::summary).unwrap_or_default());
-    add(
-        "user_data",
-        instance.user_data.iter().map(|data| format!("{} bytes", data.bytes.expose().len())).collect(),
-    );
+    let sizes = instance.user_data.iter().map(|data| format!("{} bytes", data.bytes.expose().len()));
+    add("user_data", sizes.collect());
     rows.extend(instance.files.iter().map(|file| ("files", file.name.clone())));
     rows.extend(facts.attributes.iter().map(|(name, value)| ("attributes", format!("{name}={value}"))));
     output::table(&rows)

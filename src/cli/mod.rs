@@ -48,7 +48,7 @@ pub fn main(version: &'static str) -> ExitCode {
         return logged(Level::Info, |log| cloud_init::run(cli, version, log));
     }
     if let Some(cli) = afterburn::parse(std::env::args_os(), version) {
-        return logged(level(cli.options()), |log| afterburn::run(cli, log));
+        return afterburn::run(cli);
     }
     let words: Vec<OsString> = std::env::args_os().collect();
     let cli = Cli::parse_common_form(&words).unwrap_or_else(|| parse_with_version(words, version));

@@ -67,17 +67,10 @@ fn write(files: &[render::File], dir: &Path, context: &Context) -> Result<()> {
     fs::create_dir_all(dir)?;
     let root = Root::open(dir)?;
     let mut writer = Writer::unsynced(&root);
-    for file in files {
-        writer
-            .write(&file.path, file.contents.as_bytes(), file.mode, None)
-            .with_context(|| file.path.clone())?;
+    for render::File { path, mode, contents } in files {
+        writer.write(path, contents.as_bytes(), *mode, None).with_context(|| path.clone())?;
     }
-    info!(
-        context.log,
-        "wrote {} file{} beneath {}",
-        files.len(),
-        if files.len() == 1 { "" } else { "s" },
-        dir.display()
-    );
+    let plural = if files.len() == 1 { "" } else { "s" };
+    info!(context.log, "wrote {} file{plural} beneath {}", files.len(), dir.display());
     Ok(())
 }

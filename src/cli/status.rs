@@ -53,7 +53,7 @@ fn describe(status: &Status) -> String {
     };
     let mut text = format!("{} {}\n", paint(BOLD, "status:"), paint(style, status.status));
     let boot = if status.first_boot { "first boot" } else { "later boot" };
-    let pending: Vec<&str> = status.pending.iter().map(|stage| stage.name()).collect();
+    let pending: Vec<&str> = status.pending.iter().map(|stage| stage.as_str()).collect();
     let facts = [
         ("platform:", status.platform.clone()),
         ("instance:", status.instance_id.as_ref().map(|id| format!("{id} ({boot})"))),
@@ -81,8 +81,7 @@ fn describe(status: &Status) -> String {
             ms if ms < 1000.0 => format!("{ms:.1} ms"),
             ms => format!("{:.2} s", ms / 1000.0),
         };
-        let row =
-            format!("{:6}  {:width$}  {result}  {time:>9}  {}", step.stage.name(), step.name, step.summary);
+        let row = format!("{:6}  {:width$}  {result}  {time:>9}  {}", step.stage, step.name, step.summary);
         text += &format!("{}\n", row.trim_end());
         for Ended { name, exit_code, duration_ms, output } in &step.commands {
             text += &format!("        {name}: exit {exit_code} after {duration_ms} ms, output in {output}\n");

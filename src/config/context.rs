@@ -45,15 +45,11 @@ pub struct LazyRuntime(OnceCell<Runtime>);
 
 impl LazyRuntime {
     pub fn block_on<T>(&self, future: impl Future<Output = Result<T>>) -> Result<T> {
-        let runtime = match self.0.get() {
-            Some(runtime) => runtime,
-            None => {
-                let runtime =
-                    Builder::new_current_thread().enable_all().build().context("starting the runtime")?;
-                self.0.get_or_init(|| runtime)
-            }
-        };
-        runtime.block_on(future)
+        if let Some(runtime) = self.0.get() {
+            return runtime.block_on(future);
+        }
+        let runtime = Builder::new_current_thread().enable_all().build().context("starting the runtime")?;
+        self.0.get_or_init(|| runtime).block_on(future)
     }
 }
 

@@ -77,11 +77,9 @@ impl Config {
                 Ok(bytes) => config.merge(&bytes.unwrap_or_default(), platform_named, &mut report),
                 Err(error) => _ = report.warn(None, error.to_string()),
             }
-            let problems = report.into_problems().into_iter();
-            config
-                .problems
-                .extend(problems.map(|problem| Problem { severity: Severity::Warning, ..problem }));
+            config.problems.extend(report.into_problems());
         }
+        config.problems.iter_mut().for_each(|problem| problem.severity = Severity::Warning);
         config
     }
 
@@ -97,7 +95,9 @@ impl Config {
             platform(node)?;
             line(node).map(Some)
         });
-        keys.set("platforms", &mut self.platforms, |node| each(node, platform).map(Some));
+        keys.set("platforms", &mut self.platforms, |node| {
+            node.items().map(platform).collect::<Result<_, _>>().map(Some)
+        });
         keys.set("seed", &mut self.seed, |node| line(node).map(Some));
         keys.set("token_file", &mut self.token_file, |node| line(node).map(Some));
         keys.set("ca_file", &mut self.ca_file, |node| line(node).map(Some));
@@ -113,7 +113,7 @@ impl Config {
             None => line(node).map(Some),
         });
         keys.set("host_key_types", &mut self.host_key_types, |node| {
-            each(node, |item| named(item, "key type", KeyType::by_name))
+            node.items().map(|item| named(item, "key type", KeyType::by_name)).collect()
         });
         keys.set("manage_network", &mut self.manage_network, boolean);
         keys.set("renderer", &mut self.renderer, |node| named(node, "renderer", Renderer::by_name).map(Some));
@@ -166,10 +166,6 @@ fn endpoint(node: &Node) -> Result<SocketAddr, String> {
     let text = line(node)?;
     let address = text.parse().or_else(|_| text.parse::<IpAddr>().map(|address| (address, 80).into()));
     address.map_err(|_| "expected an IP address, with or without a port".to_owned())
-}
-
-fn each<T>(node: &Node, read: impl Fn(&Node) -> Result<T, String>) -> Result<Vec<T>, String> {
-    node.items().map(read).collect()
 }
 
 fn named<T>(node: &Node, what: &str, find: impl FnOnce(&str) -> Option<T>) -> Result<T, String> {

@@ -1,55 +1,29 @@
 //! The name of a user or a group.
 
-use std::fmt;
+use crate::base::{quote, text_type};
 
-use serde::{Deserialize, Serialize};
-
-use crate::base::quote;
-
-/// A user or group name that is safe in `/etc/passwd`, sudoers, a path and an argument.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct AccountName(String);
+text_type!(
+    /// A user or group name that is safe in `/etc/passwd`, sudoers, a path and an argument.
+    AccountName,
+    String
+);
 
 impl AccountName {
     pub fn root() -> Self {
         Self("root".to_owned())
     }
 
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl TryFrom<String> for AccountName {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
+    fn parse(name: &str) -> Result<Self, String> {
+        const HOW: &str = "use up to 32 letters, digits, `_`, `-` and `.`";
         let valid = name.len() <= 32
             && name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
             && !name.chars().all(|c| c.is_ascii_digit());
-        if !valid {
-            return Err(format!(
-                "{} is not an account name: use up to 32 letters, digits, `_`, `-` and `.`",
-                quote(&name)
-            ));
+        if valid {
+            Ok(Self(name.into()))
+        } else {
+            Err(format!("{} is not an account name: {HOW}", quote(name)))
         }
-        Ok(Self(name))
-    }
-}
-
-impl std::str::FromStr for AccountName {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        name.to_owned().try_into()
-    }
-}
-
-impl fmt::Display for AccountName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

@@ -2,17 +2,16 @@
 
 use std::net::Ipv4Addr;
 
-use serde::{Deserialize, Serialize};
-
-use crate::base::quote;
+use crate::base::{quote, text_type};
 
 /// `HOST_NAME_MAX` on Linux.
 const KERNEL_LIMIT: usize = 64;
 
-/// Short or fully qualified, as the platform gave it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Hostname(String);
+text_type!(
+    /// Short or fully qualified, as the platform gave it.
+    Hostname,
+    String
+);
 
 impl Hostname {
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -31,10 +30,6 @@ impl Hostname {
         Err(format!("{} is not a valid host name: {cause}", quote(text)))
     }
 
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
     /// The first label, cut to what the kernel takes.
     pub fn short(&self) -> &str {
         let label = self.0.split('.').next().unwrap_or_default();
@@ -44,14 +39,6 @@ impl Hostname {
     /// The whole name if the kernel takes it, or else the short one.
     pub fn fitted(&self) -> &str {
         if self.0.len() <= KERNEL_LIMIT { &self.0 } else { self.short() }
-    }
-}
-
-impl TryFrom<String> for Hostname {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        Self::parse(&text)
     }
 }
 

@@ -73,6 +73,7 @@ pub fn open(path: &Path, mounting: Mounting) -> io::Result<Box<dyn Volume>> {
 
 /// Opens the partition with a seed's label or, if there is none, the first that we can read.
 fn open_partition(disk: &Image) -> io::Result<Box<dyn Volume>> {
+    const UNKNOWN: &str = "not a known file system (ISO 9660, FAT or UDF)";
     let extents = partition::table(disk)?;
     let mut volumes: Vec<(Image, Superblock)> = Vec::new();
     for extent in &extents {
@@ -92,12 +93,9 @@ fn open_partition(disk: &Image) -> io::Result<Box<dyn Volume>> {
         None => Err(invalid(match probe::wrapper(disk)? {
             Some(wrapper) => format!("not a known file system but {wrapper}"),
             None if disk.len() < probe::SMALLEST_DISC => {
-                format!(
-                    "not a known file system (ISO 9660, FAT or UDF), or truncated at {} bytes",
-                    disk.len()
-                )
+                format!("{UNKNOWN}, or truncated at {} bytes", disk.len())
             }
-            None => "not a known file system (ISO 9660, FAT or UDF)".into(),
+            None => UNKNOWN.into(),
         })),
     }
 }

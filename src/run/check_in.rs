@@ -43,12 +43,8 @@ pub fn check_in(context: &Context) -> Result<Option<String>> {
 /// Calls the stored user-data's `phone_home`, if it has one, and says where.
 fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> {
     let (baked, distribution) = (&context.config.cloud_cfg, &Distribution::of(&context.root));
-    let user_data = UserData::from(userdata::expand(&Sources {
-        baked,
-        instance,
-        distribution,
-        unknown_variables: false,
-    }));
+    let sources = Sources { baked, instance, distribution, unknown_variables: false };
+    let user_data = UserData::from(userdata::expand(&sources));
     let Some(form) = user_data.config.call_home(instance, &context.root) else { return Ok(None) };
     context.runtime.block_on(async { Ok(form.post(context).await?) })?;
     Ok(Some(form.to_string()))
@@ -56,14 +52,8 @@ fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> 
 
 impl Run<'_> {
     pub(super) fn acknowledge(&mut self, is_stored: bool) {
-        let Some(provider) = self
-            .provider
-            .as_mut()
-            .and_then(|provider| provider.reporter())
-            .filter(|_| !self.status_log.dry_run)
-        else {
-            return;
-        };
+        let reporter = self.provider.as_mut().and_then(|provider| provider.reporter());
+        let Some(provider) = reporter.filter(|_| !self.status_log.dry_run) else { return };
         let mut report = StepReport::begin("acknowledge");
         let mut steps = self.status_log.status.steps.iter();
         let network_failed =
@@ -117,13 +107,11 @@ impl Run<'_> {
             }
         }
         let errors = status.steps.iter().flat_map(|step| &step.errors);
-        let causes: Vec<&str> =
+        let mut causes: Vec<&str> =
             errors.chain(status.steps.iter().flat_map(|step| &step.warnings)).map(String::as_str).collect();
-        let causes = if causes.is_empty() {
-            "the platform gave no SSH key and no password".to_owned()
-        } else {
-            causes.join("; ")
-        };
-        Some(format!("no login could be set up: {causes}"))
+        if causes.is_empty() {
+            causes.push("the platform gave no SSH key and no password");
+        }
+        Some(format!("no login could be set up: {}", causes.join("; ")))
     }
 }

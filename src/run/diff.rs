@@ -38,10 +38,8 @@ pub fn headline(action: &Action) -> String {
         }
         Action::SetHostname(name) => format!("set the running host name to {name}"),
         Action::RenameLinks(renames) => {
-            format!(
-                "rename {}",
-                renames.iter().map(|(from, to)| format!("{from} to {to}")).collect::<Vec<_>>().join(", ")
-            )
+            let renames: Vec<_> = renames.iter().map(|(from, to)| format!("{from} to {to}")).collect();
+            format!("rename {}", renames.join(", "))
         }
         Action::Exec(exec) => format!("run {}", exec.words.join(" ")),
         Action::Announce(_) => "log a message".to_owned(),
@@ -104,10 +102,8 @@ fn file_diff(file: &FileWrite, root: &Root) -> String {
     }
     let old = root.read(&file.place).ok().flatten();
     let old_name = if old.is_some() { format!("a{}", file.place.path) } else { "/dev/null".to_owned() };
-    let (old, new) = (
-        String::from_utf8_lossy(old.as_deref().unwrap_or_default()),
-        String::from_utf8_lossy(file.contents.expose()),
-    );
+    let old = String::from_utf8_lossy(old.as_deref().unwrap_or_default());
+    let new = String::from_utf8_lossy(file.contents.expose());
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old.as_ref(), new.as_ref());
     let diff = diff.unified_diff().header(&old_name, &format!("b{}", file.place.path)).to_string();
     let escape = |line: &str| line.split('\t').map(one_line).collect::<Vec<_>>().join("\t") + "\n";

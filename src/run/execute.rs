@@ -10,7 +10,6 @@ use crate::plan::{Action, Exec, Owner, Task};
 use crate::run::status::Status;
 use crate::state::{Progress, State, Store};
 use crate::system::command::{Ended, UserCommand};
-use crate::system::files::Ids;
 use crate::system::{Tool, Writer, host_keys, password, selinux, termination, useradd, visudo};
 use crate::transport::netlink::Netlink;
 
@@ -25,11 +24,8 @@ pub struct Effects {
 
 impl Effects {
     pub fn note(&mut self, result: Result<()>) {
-        if let Some(error) =
-            result.err().map(|error| format!("{error:#}")).filter(|error| !self.errors.contains(error))
-        {
-            self.errors.push(error);
-        }
+        let error = result.err().map(|error| format!("{error:#}"));
+        self.errors.extend(error.filter(|error| !self.errors.contains(error)));
     }
 }
 
@@ -156,11 +152,9 @@ impl<'a> Executor<'a> {
         let was_stored = had_instance();
         match command.run(root) {
             Ok(ended) => {
-                if ended.exit_code != 0 {
-                    effects.errors.push(format!(
-                        "{} exited with {}; see {}",
-                        ended.name, ended.exit_code, ended.output
-                    ));
+                let Ended { name, exit_code, output, .. } = &ended;
+                if *exit_code != 0 {
+                    effects.errors.push(format!("{name} exited with {exit_code}; see {output}"));
                 }
                 effects.commands.push(ended);
             }
@@ -175,77 +169,69 @@ impl<'a> Executor<'a> {
     }
 
     fn perform(&mut self, action: &Action, effects: &mut Effects) -> Result<()> {
-        let Context { root, log, .. } = self.context;
-        let ids = |owner: &Option<Owner>| -> Result<Option<Ids>> {
-            owner.as_ref().map(|owner| owner.ids(root)).transpose()
-        };
+        let Context { root, log, runtime, .. } = self.context;
+        let writer = &mut self.writer;
+        let ids = |owner: &Option<Owner>| owner.as_ref().map(|owner| owner.ids(root)).transpose();
         let mut changed = true;
         match action {
             Action::Write(file) => {
-                let written =
-                    self.writer.write(&file.place, file.contents.expose(), file.mode, ids(&file.owner)?);
+                let written = writer.write(&file.place, file.contents.expose(), file.mode, ids(&file.owner)?);
                 changed = written.with_context(|| format!("writing {}", file.place.path))?;
             }
             Action::Directory(dir) => {
-                let made = self.writer.directory(&dir.place, dir.mode, ids(&dir.owner)?);
+                let made = writer.directory(&dir.place, dir.mode, ids(&dir.owner)?);
                 changed = made.with_context(|| format!("making {}", dir.place.path))?;
             }
             Action::Remove(place) => {
-                changed = self.writer.remove(place).with_context(|| format!("removing {}", place.path))?;
+                changed = writer.remove(place).with_context(|| format!("removing {}", place.path))?;
             }
             Action::CreateUser(user) => {
-                useradd::create(root, &mut self.writer, user)
+                useradd::create(root, writer, user)
                     .with_context(|| format!("creating the user {}", user.name))?;
             }
             Action::CreateGroup(group) => {
-                useradd::create_group(root, &mut self.writer, group)
+                useradd::create_group(root, writer, group)
                     .with_context(|| format!("creating the group {group}"))?;
             }
             Action::JoinGroup { user, group } => {
-                useradd::join(root, &mut self.writer, user, group)
+                useradd::join(root, writer, user, group)
                     .with_context(|| format!("adding {user} to {group}"))?;
             }
             Action::SetPasswordHash(user, hash) => {
-                let set =
-                    password::set(root, &mut self.writer, user, &String::from_utf8_lossy(hash.expose()));
+                let set = password::set(root, writer, user, &String::from_utf8_lossy(hash.expose()));
                 set.with_context(|| format!("setting the password of {user}"))?;
             }
-            Action::InstallHostKey(key) => {
-                effects.warnings.extend(host_keys::install(root, &mut self.writer, key)?)
-            }
+            Action::InstallHostKey(key) => effects.warnings.extend(host_keys::install(root, writer, key)?),
             Action::Command(command) => self.command(command, effects),
             Action::SetPassword(user, clear) => {
-                let set = password::hash(clear.expose())
-                    .and_then(|hash| password::set(root, &mut self.writer, user, &hash));
+                let set =
+                    password::hash(clear.expose()).and_then(|hash| password::set(root, writer, user, &hash));
                 set.with_context(|| format!("setting the password of {user}"))?;
             }
             Action::ExpirePassword(user) => {
-                password::expire(root, &mut self.writer, user)
+                password::expire(root, writer, user)
                     .with_context(|| format!("expiring the password of {user}"))?;
             }
             Action::Link { place, target } => {
-                changed =
-                    self.writer.link(place, target).with_context(|| format!("linking {}", place.path))?;
+                changed = writer.link(place, target).with_context(|| format!("linking {}", place.path))?;
             }
             Action::CheckSudoRules(path) => {
                 effects.warnings.extend(visudo::check(root, path).err().map(|error| format!("{error:#}")))
             }
             Action::GenerateHostKeys(types) => {
-                let failures = host_keys::generate(root, &mut self.writer, types)?;
+                let failures = host_keys::generate(root, writer, types)?;
                 effects.warnings.extend(failures.iter().map(|failure| format!("{failure:#}")));
             }
             Action::SetHostname(name) => nix::unistd::sethostname(name).context("setting the host name")?,
             Action::RenameLinks(renames) => {
-                self.context.runtime.block_on(async { Netlink::connect()?.rename(renames).await })?;
+                runtime.block_on(async { Netlink::connect()?.rename(renames).await })?;
             }
             Action::Exec(exec) => match run(exec) {
                 Err(error) if exec.is_optional => effects.warnings.push(format!("{error:#}")),
                 outcome => outcome?,
             },
             Action::Announce(text) => text.lines().for_each(|line| info!(log, "{line}")),
-            Action::Post(form) => {
-                self.context.runtime.block_on(async { Ok(form.post(self.context).await?) })?
-            }
+            Action::Post(form) => runtime.block_on(async { Ok(form.post(self.context).await?) })?,
             Action::Record(_) => changed = false,
         }
         if changed {

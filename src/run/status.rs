@@ -1,62 +1,30 @@
 //! What this boot has done so far, as `firstlight status` shows it.
 
-use std::fmt;
-
 use anyhow::{Context, Result};
 use nix::errno::Errno;
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use crate::base::Stage;
+use crate::base::{Stage, keywords};
 use crate::state::Record;
 use crate::system::command::Ended;
 use crate::system::{Root, Writer};
 
 const PATH: &str = "/run/firstlight/status.json";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Overall {
-    #[default]
-    NotStarted,
-    Running,
-    Done,
-    Degraded,
-    Error,
-}
-
-impl fmt::Display for Overall {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::NotStarted => "not-started",
-            Self::Running => "running",
-            Self::Done => "done",
-            Self::Degraded => "degraded",
-            Self::Error => "error",
-        })
+keywords!(
+    #[derive(Default)]
+    Overall {
+        #[default]
+        NotStarted = "not-started",
+        Running = "running",
+        Done = "done",
+        Degraded = "degraded",
+        Error = "error",
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    Done,
-    Unchanged,
-    Degraded,
-    Error,
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Done => "done",
-            Self::Unchanged => "unchanged",
-            Self::Degraded => "degraded",
-            Self::Error => "error",
-        })
-    }
-}
+);
+keywords!(Outcome { Done = "done", Unchanged = "unchanged", Degraded = "degraded", Error = "error" });
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
@@ -135,10 +103,10 @@ impl Status {
     }
 
     pub fn clear(writer: &mut Writer<'_>) -> Result<()> {
-        let paths = [PATH.to_owned(), flag(Stage::Online), flag(Stage::Final)];
-        paths
-            .iter()
-            .try_for_each(|path| writer.remove(path).map(drop).with_context(|| format!("removing {path}")))
+        for path in [PATH, &flag(Stage::Online), &flag(Stage::Final)] {
+            writer.remove(path).with_context(|| format!("removing {path}"))?;
+        }
+        Ok(())
     }
 
     /// Adds a step, in place of an earlier try at it.
@@ -185,5 +153,5 @@ impl Status {
 }
 
 fn flag(stage: Stage) -> String {
-    format!("/run/firstlight/{}-pending", stage.name())
+    format!("/run/firstlight/{stage}-pending")
 }

@@ -84,13 +84,7 @@ impl fmt::Display for PublicKey {
     }
 }
 
-impl TryFrom<String> for PublicKey {
-    type Error = KeyError;
-
-    fn try_from(line: String) -> Result<Self, KeyError> {
-        Self::parse(&line)
-    }
-}
+crate::base::from_text!(PublicKey, KeyError);
 
 impl From<PublicKey> for String {
     fn from(key: PublicKey) -> Self {

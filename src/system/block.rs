@@ -77,41 +77,30 @@ impl Block {
     pub fn file_system(&self, machine: &Machine, mounted_as: &str) -> Option<FileSystem> {
         let read = |offset: u64| {
             let mut block = [0; 512];
-            File::open(machine.path(&format!("dev/{}", self.name)))
-                .ok()?
-                .read_exact_at(&mut block, offset)
-                .ok()?;
-            Some(block)
+            let device = File::open(machine.path(&format!("dev/{}", self.name))).ok()?;
+            device.read_exact_at(&mut block, offset).ok().map(|()| block)
         };
         let big = |bytes: &[u8]| bytes.iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
         let little = |bytes: &[u8]| bytes.iter().rfold(0, |sum, byte| sum << 8 | u64::from(*byte));
-        match mounted_as {
+        let (bytes, kind) = match mounted_as {
             "ext3" | "ext4" => {
                 let block = read(1024).filter(|block| block[0x38..0x3a] == [0x53, 0xef])?;
                 let is_64_bit = block[0x60] & 0x80 != 0;
                 let count =
                     little(&block[4..8]) | if is_64_bit { little(&block[0x150..0x154]) << 32 } else { 0 };
-                Some(FileSystem {
-                    bytes: count.checked_mul(1024_u64.checked_shl(block[0x18].into())?)?,
-                    kind: Kind::Ext,
-                })
+                (count.checked_mul(1024_u64.checked_shl(block[0x18].into())?)?, Kind::Ext)
             }
             "xfs" => {
                 let block = read(0).filter(|block| block.starts_with(b"XFSB"))?;
-                Some(FileSystem {
-                    bytes: big(&block[4..8]).checked_mul(big(&block[8..16]))?,
-                    kind: Kind::Xfs,
-                })
+                (big(&block[4..8]).checked_mul(big(&block[8..16]))?, Kind::Xfs)
             }
             "btrfs" => {
                 let block = read(0x10000).filter(|block| block[0x40..].starts_with(b"_BHRfS_M"))?;
-                Some(FileSystem {
-                    bytes: little(&block[0xd1..0xd9]),
-                    kind: Kind::Btrfs { device_id: little(&block[0xc9..0xd1]) },
-                })
+                (little(&block[0xd1..0xd9]), Kind::Btrfs { device_id: little(&block[0xc9..0xd1]) })
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        Some(FileSystem { bytes, kind })
     }
 }
 

@@ -13,8 +13,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use super::files::{Root, Writer};
-use super::lock;
+use super::{Root, Writer, lock};
 use crate::base::Secret;
 
 const SCRIPTS: &str = "/run/firstlight/scripts";
@@ -83,12 +82,10 @@ impl UserCommand {
             }
         };
         command.envs(self.environment.iter().cloned()).env(lock::HOLDER, std::process::id().to_string());
-        command
-            .env_remove("NOTIFY_SOCKET")
-            .env_remove("JOURNAL_STREAM")
-            .env_remove("CREDENTIALS_DIRECTORY")
-            .current_dir("/");
-        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).process_group(0);
+        for name in ["NOTIFY_SOCKET", "JOURNAL_STREAM", "CREDENTIALS_DIRECTORY"] {
+            command.env_remove(name);
+        }
+        command.current_dir("/").stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).process_group(0);
 
         let started = Instant::now();
         let mut child = command.spawn().context("it cannot be started")?;
@@ -104,12 +101,8 @@ impl UserCommand {
         let status = child.wait().context("waiting for it")?;
         drop(ended);
         let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
-        Ok(Ended {
-            name: self.name.clone(),
-            exit_code,
-            duration_ms: started.elapsed().as_millis() as u64,
-            output,
-        })
+        let duration_ms = started.elapsed().as_millis() as u64;
+        Ok(Ended { name: self.name.clone(), exit_code, duration_ms, output })
     }
 }
 

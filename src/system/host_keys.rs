@@ -4,8 +4,7 @@ use std::thread;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::files::{Root, Writer};
-use super::tool::Tool;
+use super::{Root, Tool, Writer};
 use crate::base::Secret;
 
 /// The first is on a tmpfs in a booted system, so that a crash leaves no spare private key on the disk.

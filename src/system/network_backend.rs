@@ -31,7 +31,7 @@ pub fn detect(root: &Root) -> &'static str {
     if has_netplan && (holds("/etc/netplan", ".yaml") || holds("/usr/lib/netplan", ".yaml")) {
         return "netplan";
     }
-    if is_enabled(root, IFUPDOWN) && has_ifupdown_stanza(root) {
+    if is_enabled(root, IFUPDOWN) && !ifupdown_stanzas(root).is_empty() {
         return "ifupdown";
     }
     if is_enabled(root, NETWORKD) && holds("/etc/systemd/network", ".network") {
@@ -84,7 +84,7 @@ pub fn is_configured(root: &Root) -> bool {
     CONFIGURATION.iter().any(|(dir, prefix, suffix)| {
         root.list(dir).iter().any(|name| counts(name) && name.starts_with(prefix) && name.ends_with(suffix))
     }) || has_vendor_network_unit(root)
-        || has_ifupdown_stanza(root)
+        || !ifupdown_stanzas(root).is_empty()
 }
 
 /// systemd's own files, numbered 80, are for containers, tunnels and Wi-Fi.
@@ -92,10 +92,6 @@ fn has_vendor_network_unit(root: &Root) -> bool {
     root.list("/usr/lib/systemd/network")
         .iter()
         .any(|name| name.ends_with(".network") && !name.starts_with("80-"))
-}
-
-fn has_ifupdown_stanza(root: &Root) -> bool {
-    !ifupdown_stanzas(root).is_empty()
 }
 
 /// The file and the interface of each `iface` stanza but the loopback device's.

@@ -1,8 +1,7 @@
 //! Shell scripts that drive the system's package manager without asking a question.
 
 use super::command::quote_word;
-use super::files::Root;
-use super::os_release::Family;
+use super::{Family, Root};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Manager {

@@ -3,9 +3,8 @@
 use anyhow::{Result, anyhow, ensure};
 use sha_crypt::{PasswordHasher, ShaCrypt};
 
-use super::files::{Root, Writer};
-use super::is_privileged;
 use super::useradd::{adopt_databases, shadow_tool};
+use super::{Root, Writer, is_privileged};
 use crate::instance::AccountName;
 
 /// libxcrypt refuses longer ones at login.

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::files::Root;
 use super::os_release::shell_variable;
-use super::tool::Tool;
+use super::{Root, Tool};
 
 /// Relabels `paths`, which are relative to the root. Does nothing where SELinux is off.
 pub fn relabel(root: &Root, paths: &[PathBuf]) -> Result<()> {
@@ -28,9 +27,7 @@ fn labeller(root: &Root) -> Result<Option<Tool>> {
         return Ok(None);
     }
     let policy = shell_variable(&config, "SELINUXTYPE").unwrap_or("targeted");
-    let Some(contexts) = root.outside_path(format!("/etc/selinux/{policy}/contexts/files/file_contexts"))?
-    else {
-        return Ok(None);
-    };
+    let contexts = root.outside_path(format!("/etc/selinux/{policy}/contexts/files/file_contexts"))?;
+    let Some(contexts) = contexts else { return Ok(None) };
     Ok(Some(Tool::new("setfiles")?.args(["-F", "-i", "-r"]).args([root.path(), &contexts])))
 }

@@ -6,8 +6,7 @@ use anyhow::{Context, Result};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 
-use super::accounts;
-use super::files::{Root, Writer};
+use super::{Root, Writer, accounts};
 use crate::instance::AccountName;
 
 const DATABASES: [&str; 6] = ["passwd", "shadow", "group", "gshadow", "subuid", "subgid"];

@@ -2,10 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::accounts;
-use super::files::{Place, Root, Writer};
-use super::tool::Tool;
-use super::{is_privileged, shadow_leftovers};
+use super::{Place, Root, Tool, Writer, accounts, is_privileged, shadow_leftovers};
 use crate::instance::AccountName;
 
 const DATABASES: [(&str, u32); 3] = [("/etc/shadow", 0o600), ("/etc/group", 0o644), ("/etc/passwd", 0o644)];

@@ -2,8 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::files::Root;
-use super::tool::Tool;
+use super::{Root, Tool};
 
 /// Passes if there is no `visudo` to ask. The error does not quote the rule, which is user-data.
 pub fn check(root: &Root, path: &str) -> Result<()> {

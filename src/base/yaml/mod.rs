@@ -4,8 +4,9 @@
 //! scalar stays text until the code that knows its field asks for a type.
 
 mod fields;
-mod json;
 mod read;
+
+use serde_json::Value as Json;
 
 pub use fields::{Fields, UNSUPPORTED};
 pub use read::{parse, parse_text};
@@ -132,6 +133,26 @@ impl Node {
                 None => entries.push(entry),
             },
             other => *other = Value::Map(vec![entry]),
+        }
+    }
+
+    /// Types an unquoted scalar only where that loses nothing: `7` and `true`, but not `007` or `1.10`.
+    pub fn to_json(&self) -> Json {
+        match &self.value {
+            Value::Null => Json::Null,
+            Value::Scalar(text, Style::Plain) => match text.as_str() {
+                "true" | "True" | "TRUE" => Json::Bool(true),
+                "false" | "False" | "FALSE" => Json::Bool(false),
+                _ => match text.parse::<serde_json::Number>() {
+                    Ok(number) if number.to_string() == *text => Json::Number(number),
+                    _ => Json::String(text.clone()),
+                },
+            },
+            Value::Scalar(text, _) => Json::String(text.clone()),
+            Value::List(items) => items.iter().map(Node::to_json).collect(),
+            Value::Map(entries) => {
+                entries.iter().map(|entry| (entry.key.clone(), entry.value.to_json())).collect()
+            }
         }
     }
 

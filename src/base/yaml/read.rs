@@ -163,10 +163,8 @@ impl<'a> Reader<'a> {
                 Some(&earlier) => {
                     if entries[earlier] != entry && !entries[earlier].value.is_null() {
                         let (key, line) = (quote(&entry.key), entries[earlier].position.line);
-                        self.report.warn(
-                            position,
-                            format!("{key} is repeated; its value on line {line} was ignored"),
-                        );
+                        let message = format!("{key} is repeated; its value on line {line} was ignored");
+                        self.report.warn(position, message);
                     }
                     entries[earlier] = entry;
                 }
@@ -185,10 +183,8 @@ impl<'a> Reader<'a> {
         self.spent.values += size.values;
         self.spent.bytes += size.bytes;
         if self.spent.values > limits::VALUES {
-            return Err((
-                at,
-                format!("more than the limit of {} values, with aliases expanded", limits::VALUES),
-            ));
+            let message = format!("more than the limit of {} values, with aliases expanded", limits::VALUES);
+            return Err((at, message));
         }
         if self.spent.bytes > limits::DOCUMENT_BYTES {
             return Err((at, format!("{}, with aliases expanded", limits::too_large())));

@@ -92,15 +92,6 @@ pub enum Invocation {
     Kargs(KargsCli),
 }
 
-impl Invocation {
-    pub fn options(&self) -> &Options {
-        match self {
-            Self::Jobs(cli) => &cli.options,
-            Self::Kargs(cli) => &cli.options,
-        }
-    }
-}
-
 /// `None` if this is one of Firstlight's own command lines. Exits on a usage error, as clap does.
 pub fn parse(words: impl IntoIterator<Item = OsString>, version: &'static str) -> Option<Invocation> {
     let mut line = Line { words: words.into_iter().collect(), command: None, has_afterburn_flag: false };

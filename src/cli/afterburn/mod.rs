@@ -2,12 +2,12 @@
 
 mod args;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, anyhow, bail};
 use slog::{Logger, error, info, warn};
 
 pub use args::{Cli, parse};
 
-use super::Exit;
+use super::{Exit, level, logged};
 use crate::base::{log, quote};
 use crate::compat::afterburn::{Job, announced_name, kargs, log_as_warnings};
 use crate::config::Context;
@@ -16,10 +16,10 @@ use crate::provider::{self, Fetched, Provider, Readiness, Request, Wants};
 use crate::run;
 use args::{Flags, Invocation, KargsCli};
 
-pub(super) fn run(invocation: Invocation, log: &Logger) -> Result<Exit> {
+pub(super) fn run(invocation: Invocation) -> std::process::ExitCode {
     match invocation {
-        Invocation::Jobs(cli) => run_jobs(cli, log),
-        Invocation::Kargs(cli) => run_kargs(cli, log),
+        Invocation::Jobs(cli) => logged(level(&cli.options), |log| run_jobs(cli, log)),
+        Invocation::Kargs(cli) => logged(level(&cli.options), |log| run_kargs(cli, log)),
     }
 }
 
@@ -78,9 +78,7 @@ fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
 
 fn announced_platform(context: &Context) -> Result<String> {
     let name = announced_name(context)?;
-    args::platform(name)
-        .map_err(anyhow::Error::msg)
-        .with_context(|| format!("the kernel command line names {}", quote(name)))
+    args::platform(name).map_err(|cause| anyhow!("the kernel command line names {}: {cause}", quote(name)))
 }
 
 fn wants(flags: &Flags) -> Wants {

@@ -1,5 +1,7 @@
 //! FAT keeps a label in its boot sector and another in its root directory. Tools set either.
 
+use std::ops::Range;
+
 use super::{Format, Superblock, label};
 use crate::media::image::{Image, little_endian};
 
@@ -10,13 +12,6 @@ const DELETED: u8 = 0xe5;
 const VOLUME_LABEL: u8 = 0x08;
 const DIRECTORY: u8 = 0x10;
 const LONG_NAME: u8 = 0x0f;
-
-struct Layout {
-    cluster: u64,
-    /// Where the allocation tables start and end.
-    tables: u64,
-    tables_end: u64,
-}
 
 pub fn identify(image: &Image, boot: &[u8]) -> Option<Superblock> {
     let number = |at: usize, len: usize| little_endian(&boot[at..at + len]);
@@ -34,16 +29,12 @@ pub fn identify(image: &Image, boot: &[u8]) -> Option<Superblock> {
     if !plausible {
         return None;
     }
-    let layout = Layout {
-        cluster: per_cluster * sector,
-        tables: reserved * sector,
-        tables_end: (reserved + copies * table_sectors) * sector,
-    };
+    let (tables, tables_end) = (reserved * sector, (reserved + copies * table_sectors) * sector);
     let (root, extension) = if fat32 {
-        (chained_root(image, &layout, number(44, 4)), &boot[66..])
+        (chained_root(image, tables..tables_end, per_cluster * sector, number(44, 4)), &boot[66..])
     } else {
         let len = (number(17, 2) * ENTRY_BYTES).min(ROOT_BYTES);
-        (image.read_padded(layout.tables_end, len as usize).ok(), &boot[38..])
+        (image.read_padded(tables_end, len as usize).ok(), &boot[38..])
     };
     let in_boot_sector = (extension[0] == 0x29).then(|| label(&extension[5..16]));
     let labels = [root.as_deref().and_then(root_label), in_boot_sector];
@@ -52,12 +43,12 @@ pub fn identify(image: &Image, boot: &[u8]) -> Option<Superblock> {
 }
 
 /// The start of a FAT32 root directory, which is a chain of clusters like any file.
-fn chained_root(image: &Image, layout: &Layout, mut cluster: u64) -> Option<Vec<u8>> {
+fn chained_root(image: &Image, tables: Range<u64>, cluster_bytes: u64, mut cluster: u64) -> Option<Vec<u8>> {
     let mut root = Vec::new();
     while (2..0x0fff_fff7).contains(&cluster) && (root.len() as u64) < ROOT_BYTES {
-        let start = layout.tables_end + (cluster - 2) * layout.cluster;
-        root.extend(image.read_padded(start, layout.cluster.min(ROOT_BYTES) as usize).ok()?);
-        cluster = little_endian(&image.read_padded(layout.tables + cluster * 4, 4).ok()?) & 0x0fff_ffff;
+        let start = tables.end + (cluster - 2) * cluster_bytes;
+        root.extend(image.read_padded(start, cluster_bytes.min(ROOT_BYTES) as usize).ok()?);
+        cluster = little_endian(&image.read_padded(tables.start + cluster * 4, 4).ok()?) & 0x0fff_ffff;
     }
     Some(root)
 }

@@ -28,11 +28,8 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn new(image: &Image) -> Self {
-        Self {
-            image: image.clone(),
-            reads_left: Rc::new(Cell::new(READS_PER_OPERATION)),
-            last: Default::default(),
-        }
+        let reads_left = Rc::new(Cell::new(READS_PER_OPERATION));
+        Self { image: image.clone(), reads_left, last: Default::default() }
     }
 
     pub fn reset_read_limit(&self) {

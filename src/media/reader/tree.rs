@@ -111,9 +111,7 @@ impl<Fs: FileSystem<DeviceError = io::Error>> Tree for Reader<Fs> {
             None => self.find_shortened(*folder, &names, name)?,
             listed => listed,
         };
-        let Some(at) = at else {
-            return Ok(None);
-        };
+        let Some(at) = at else { return Ok(None) };
         let node = self.call(|fs| fs.lookup(*folder, Name::new(&names[at])))?;
         Ok(Some(match self.call(|fs| fs.stat(node))?.file_type() {
             FileType::Dir => Found::Folder(node),

@@ -7,8 +7,8 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::macros::{keywords, sparse};
-use super::{Expected, Family, Id, Mac, Token, unset};
+use super::macros::sparse;
+use super::{Expected, Family, Id, Mac, Token, keywords, unset};
 use crate::base::yaml::parse_boolean;
 
 sparse! {

@@ -6,8 +6,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
-use super::macros::{keywords, sparse};
-use super::{AddressLabel, Domain, Origin, unset};
+use super::macros::sparse;
+use super::{AddressLabel, Domain, Origin, keywords, unset};
 
 sparse! {
     /// The IP settings of one interface. SLAAC alone is `accept_ra` without `dhcp6`.

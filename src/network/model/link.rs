@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::macros::{keywords, sparse};
-use super::{Bond, Glob, Id, InterfaceName, Ip, Mac, Origin, unset};
+use super::macros::sparse;
+use super::{Bond, Glob, Id, InterfaceName, Ip, Mac, Origin, keywords, unset};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interface {

@@ -13,10 +13,11 @@ use serde::{Deserialize, Serialize};
 pub use bond::*;
 pub use ip::*;
 pub use link::*;
-pub(super) use macros::keywords;
 pub use names::*;
 
+pub use crate::base::Expected;
 use crate::base::Position;
+pub(super) use crate::base::keywords;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,61 +1,21 @@
 //! Text that is checked when it is made, so that it can go into any file without quoting.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::base::text::hex;
-
-/// What a refused value should have been.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("expected {0}")]
-pub struct Expected(String);
-
-impl Expected {
-    pub fn new(what: impl Into<String>) -> Self {
-        Self(what.into())
-    }
-
-    pub fn one_of(words: &[&str]) -> Self {
-        Self(format!("one of {}", words.join(", ")))
-    }
-}
+use crate::base::{Expected, from_text, text_type};
 
 macro_rules! checked_text {
     ($(#[$meta:meta])* $name:ident, $is_valid:expr, $expected:literal) => {
-        $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[serde(try_from = "String")]
-        pub struct $name(String);
+        text_type!($(#[$meta])* $name, Expected);
 
         impl $name {
-            pub fn as_str(&self) -> &str {
-                &self.0
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = Expected;
-
-            fn try_from(text: String) -> Result<Self, Expected> {
+            fn parse(text: &str) -> Result<Self, Expected> {
                 let is_valid: fn(&str) -> bool = $is_valid;
-                if is_valid(&text) { Ok(Self(text)) } else { Err(Expected::new($expected)) }
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = Expected;
-
-            fn from_str(text: &str) -> Result<Self, Expected> {
-                text.to_owned().try_into()
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(&self.0)
+                if is_valid(text) { Ok(Self(text.to_owned())) } else { Err(Expected::new($expected)) }
             }
         }
     };
@@ -201,12 +161,8 @@ impl Mac {
     pub fn is_assignable(&self) -> bool {
         matches!(self, Self::Ethernet(bytes) if bytes[0] & 1 == 0 && *bytes != [0; 6])
     }
-}
 
-impl FromStr for Mac {
-    type Err = Expected;
-
-    fn from_str(text: &str) -> Result<Self, Expected> {
+    fn parse(text: &str) -> Result<Self, Expected> {
         let byte = |pair: &[u8]| match *pair {
             [high, low] => Some((char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8),
             _ => None,
@@ -224,13 +180,7 @@ impl FromStr for Mac {
     }
 }
 
-impl TryFrom<String> for Mac {
-    type Error = Expected;
-
-    fn try_from(text: String) -> Result<Self, Expected> {
-        text.parse()
-    }
-}
+from_text!(Mac, Expected);
 
 impl From<Mac> for String {
     fn from(mac: Mac) -> Self {

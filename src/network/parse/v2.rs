@@ -52,17 +52,14 @@ fn check_renderer(section: &mut Section, node: &Node) {
 
 fn read_common(device: &mut Section, interface: Interface) -> Interface {
     read_renderer(device);
-    let mac = match device.node("macaddress") {
-        Some(node) => match node.text() {
-            Some("permanent" | "preserve") => None,
-            Some("random" | "stable") => {
-                device.unsupported("macaddress", node);
-                None
-            }
-            _ => device.convert("macaddress", node, Severity::Error),
-        },
-        None => None,
-    };
+    let mac = device.node("macaddress").and_then(|node| match node.text() {
+        Some("permanent" | "preserve") => None,
+        Some("random" | "stable") => {
+            device.unsupported("macaddress", node);
+            None
+        }
+        _ => device.convert("macaddress", node, Severity::Error),
+    });
     let mut ip = v2_ip::read(device);
     if interface.kind != Kind::Loopback && !ip.link_local_families().ipv6 {
         // Unlike the other formats, this one leaves IPv6 up on a device with no addresses.

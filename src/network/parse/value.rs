@@ -43,6 +43,7 @@ read_as! {
     u8: "a number from 0 to 255", integer;
     u16: "a number from 0 to 65535", integer;
     u32: "a number from 0 to 4294967295", integer;
+    VlanId: "a number from 0 to 4094", |text| integer(text).filter(|id| *id <= 4094).map(VlanId);
     IpAddr: "an IP address", |text| text.parse().ok();
     Ipv4Addr: "an IPv4 address", |text| text.parse().ok();
     Ipv6Addr: "an IPv6 address", |text| text.parse().ok();
@@ -88,12 +89,6 @@ impl<const LEAST: u32, const MOST: u32> Value for Within<LEAST, MOST> {
 pub type Mtu = Within<68, 65536>;
 
 pub struct VlanId(pub u16);
-
-impl Value for VlanId {
-    fn read(text: &str) -> Result<Self, Expected> {
-        Within::<0, 4094>::read(text).map(|Within(id)| Self(id as u16))
-    }
-}
 
 pub struct Seconds {
     pub ms: u32,

@@ -114,11 +114,8 @@ impl<'a> Writer<'a> {
     /// Removes a file, a link or an empty folder. Returns whether there was one.
     pub fn remove(&mut self, place: impl Into<Place>) -> io::Result<bool> {
         let Some((at, found)) = self.root.find(&place.into(), Last::Keep)? else { return Ok(false) };
-        let how = if kind(&found) == SFlag::S_IFDIR {
-            UnlinkatFlags::RemoveDir
-        } else {
-            UnlinkatFlags::NoRemoveDir
-        };
+        let is_dir = kind(&found) == SFlag::S_IFDIR;
+        let how = if is_dir { UnlinkatFlags::RemoveDir } else { UnlinkatFlags::NoRemoveDir };
         unlinkat(&at.dir, at.name.as_os_str(), how)?;
         sync_dir(&at.dir)?;
         Ok(true)

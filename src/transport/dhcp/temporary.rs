@@ -76,7 +76,7 @@ async fn best_lease(clients: &[Client], mut deadline: Deadline) -> Option<(usize
             Reach::DefaultRoute => Duration::from_millis(300),
             Reach::None => Duration::from_secs(2),
         };
-        deadline = deadline.min(Deadline::after(time_limit));
+        deadline = deadline.within(time_limit);
         leases.push((at, lease));
     }
     leases.into_iter().min_by_key(|(at, lease)| (lease.reach(), *at))

@@ -42,12 +42,8 @@ impl Reply {
     }
 }
 
-trait Transport {
-    fn name(&self) -> &'static str;
-
-    /// An error means that the host was not reached.
-    fn request(&mut self, text: &str, deadline: Deadline) -> Result<Reply>;
-}
+/// Sends one request. An error means that the host was not reached.
+type Transport = Box<dyn FnMut(&str, Deadline) -> Result<Reply>>;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -62,8 +58,8 @@ pub enum Error {
 }
 
 pub struct Rpci {
-    /// The one that answered last is first.
-    transports: Vec<Box<dyn Transport>>,
+    /// Each with its name. The one that answered last is first.
+    transports: Vec<(&'static str, Transport)>,
     deadline: Deadline,
     log: Logger,
 }
@@ -71,13 +67,13 @@ pub struct Rpci {
 impl Rpci {
     /// Opens nothing yet. The built-in transports are offered only on VMware's own virtual hardware.
     pub fn new(machine: &Machine, deadline: Deadline, log: &Logger) -> Self {
-        let mut transports: Vec<Box<dyn Transport>> = Vec::new();
+        let mut transports = Vec::new();
         if is_vmware_hardware(machine) {
-            transports.push(Box::new(vsock::Vsock::default()));
+            transports.push(("vsock", vsock::transport()));
             #[cfg(target_arch = "x86_64")]
-            transports.push(Box::new(backdoor::Backdoor::default()));
+            transports.push(("the backdoor", backdoor::transport()));
         }
-        transports.extend(tool::installed().map(|tool| Box::new(tool) as Box<dyn Transport>));
+        transports.extend(tool::installed());
         Self { transports, deadline, log: log.clone() }
     }
 
@@ -100,19 +96,19 @@ impl Rpci {
         }
         let (mut denied, mut causes) = (false, Vec::new());
         for index in 0..self.transports.len() {
-            let transport = &mut self.transports[index];
-            let outcome = match transport.request(text, self.deadline) {
+            let (name, transport) = &mut self.transports[index];
+            let outcome = match transport(text, self.deadline) {
                 Ok(Reply::Value(value)) => Ok(Some(value)),
                 Ok(Reply::NoValue) => Ok(None),
                 Ok(Reply::Refused(reason)) => Err(Error::Refused(reason)),
                 Ok(Reply::Denied) => {
-                    debug!(self.log, "{}: Permission denied", transport.name());
+                    debug!(self.log, "{name}: Permission denied");
                     denied = true;
                     continue;
                 }
                 Err(error) => {
-                    debug!(self.log, "{}: {error:#}", transport.name());
-                    causes.push(format!("{}: {error:#}", transport.name()));
+                    debug!(self.log, "{name}: {error:#}");
+                    causes.push(format!("{name}: {error:#}"));
                     continue;
                 }
             };

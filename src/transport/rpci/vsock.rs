@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::{Reply, Transport};
-use crate::base::{Deadline, limits};
+use crate::base::limits;
 
 const HYPERVISOR: u32 = 0;
 const RPCI_PORT: u32 = 976;
@@ -22,28 +22,20 @@ const FIELD_PAYLOAD: u32 = 2;
 const KIND_DATA: u32 = 1;
 const MOST_PINGS: usize = 100;
 
-#[derive(Default)]
-pub struct Vsock {
-    connection: Option<Socket>,
-}
-
-impl Transport for Vsock {
-    fn name(&self) -> &'static str {
-        "vsock"
-    }
-
-    fn request(&mut self, text: &str, deadline: Deadline) -> Result<Reply> {
+pub fn transport() -> Transport {
+    let mut connection = None;
+    Box::new(move |text, deadline| {
         // The host may have closed a connection that was kept; only a failure on a fresh one counts.
-        if let Some(reply) = self.connection.as_mut().and_then(|socket| exchange(socket, text).ok()) {
+        if let Some(reply) = connection.as_mut().and_then(|socket| exchange(socket, text).ok()) {
             return Ok(reply);
         }
-        self.connection = None;
-        let mut socket =
-            connect(deadline.remaining().clamp(TIME_LIMIT[0], TIME_LIMIT[1])).context("connecting")?;
+        connection = None;
+        let time_limit = deadline.remaining().clamp(TIME_LIMIT[0], TIME_LIMIT[1]);
+        let mut socket = connect(time_limit).context("connecting")?;
         let reply = exchange(&mut socket, text)?;
-        self.connection = Some(socket);
+        connection = Some(socket);
         Ok(reply)
-    }
+    })
 }
 
 fn connect(time_limit: Duration) -> io::Result<Socket> {

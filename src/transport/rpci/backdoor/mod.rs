@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use port::cpu_says_vmware;
 
 use super::{Reply, Transport};
-use crate::base::{Deadline, limits};
+use crate::base::limits;
 use port::Port;
 
 const MAGIC: u32 = 0x564d_5868;
@@ -48,23 +48,12 @@ enum Step {
     Close,
 }
 
-#[derive(Default)]
-pub struct Backdoor {
-    port: Option<Port>,
-}
-
-impl Transport for Backdoor {
-    fn name(&self) -> &'static str {
-        "the backdoor"
-    }
-
-    fn request(&mut self, text: &str, _: Deadline) -> Result<Reply> {
-        let port = match &mut self.port {
-            Some(port) => port,
-            empty => empty.insert(Port::open()?),
-        };
-        exchange(port, text)
-    }
+pub fn transport() -> Transport {
+    let mut opened = None;
+    Box::new(move |text, _| match &mut opened {
+        Some(port) => exchange(port, text),
+        empty => exchange(empty.insert(Port::open()?), text),
+    })
 }
 
 fn exchange(port: &mut impl Hypercall, text: &str) -> Result<Reply> {

@@ -32,12 +32,8 @@ impl Port {
         // SAFETY: the child runs one instruction and `_exit`, so no lock of another thread matters.
         match unsafe { fork() }.context("starting a probe")? {
             ForkResult::Child => {
-                let version = Self(()).call(Registers {
-                    eax: MAGIC,
-                    ecx: GET_VERSION,
-                    edx: PORT,
-                    ..Registers::default()
-                });
+                let question = Registers { eax: MAGIC, ecx: GET_VERSION, edx: PORT, ..Registers::default() };
+                let version = Self(()).call(question);
                 // SAFETY: `_exit` is async-signal-safe, and runs none of the parent's handlers.
                 unsafe { libc::_exit((version.ebx != MAGIC).into()) }
             }
