@@ -10,6 +10,7 @@ mod harness;
 
 mod azure;
 mod boot;
+mod growth;
 mod measure;
 mod network;
 mod openchami;
@@ -23,6 +24,7 @@ use nix::unistd::geteuid;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     ("azure", azure::run),
+    ("growth", growth::run),
     ("network", network::run),
     ("openchami", openchami::run),
     ("seed", seed::run),

@@ -3,7 +3,11 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+
 use crate::scratch::Ran;
+use crate::tools;
 
 /// Runs a command that must succeed, and gives the time from its start to its exit.
 pub fn time(command: &mut Command) -> Duration {
@@ -39,4 +43,18 @@ pub fn report_ratio(what: &str, ratio: f64, target: f64) {
 
 pub fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
+}
+
+pub fn cpu_of_children() -> Duration {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
+    Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds().cast_unsigned())
+}
+
+/// Asks GNU time, because a child of this process would inherit this process's own peak.
+pub fn peak_mebibytes(command: &Command) -> f64 {
+    let mut timed = tools::command("time");
+    timed.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    timed.arg("--format=%M").arg(command.get_program()).args(command.get_args());
+    let log = Ran::of(&mut timed).exits(0).err;
+    log.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
 }

@@ -2,15 +2,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
-
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 
 use crate::images::{Kind, make_image};
-use crate::measure::{report, report_times, sample, time};
-use crate::scratch::{Ran, Scratch};
+use crate::measure::{cpu_of_children, peak_mebibytes, report, report_times, sample, time};
+use crate::scratch::Scratch;
 use crate::tools;
 
 const FILES: [(&str, &[u8]); 3] = [
@@ -64,18 +59,4 @@ fn later_boot_cpu(image: &Path) {
     report_times("later boot's CPU: as the units run it", boots.iter().map(|(_, stages)| stages[0]));
     report_times("  all stages in one process", boots.iter().map(|(together, _)| *together));
     report_times("  a process forced for each stage", boots.iter().map(|(_, stages)| stages.iter().sum()));
-}
-
-fn cpu_of_children() -> Duration {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
-    Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds().cast_unsigned())
-}
-
-/// Asks GNU time, because a child of this process would inherit this process's own peak.
-fn peak_mebibytes(command: &Command) -> f64 {
-    let mut timed = tools::command("time");
-    timed.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    timed.arg("--format=%M").arg(command.get_program()).args(command.get_args());
-    let log = Ran::of(&mut timed).exits(0).err;
-    log.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use account_name::AccountName;
 pub use hostname::Hostname;
 
-use crate::base::{Problem, Secret};
+use crate::base::{Problem, Secret, Severity};
 use crate::network::Network;
 use crate::ssh::PublicKey;
 
@@ -88,6 +88,9 @@ pub struct NetworkData {
     pub file: String,
     /// `None` if the data switches network configuration off.
     pub network: Option<Network>,
+    /// Part of it was not understood.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_warnings: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,6 +100,18 @@ pub struct Document {
 }
 
 impl Document {
+    /// The name of the layer that the kernel command line adds.
+    pub const FROM_KERNEL: &str = "`cloud-config-url` on the kernel command line";
+
+    fn is_from_kernel(&self) -> bool {
+        self.name == Self::FROM_KERNEL
+    }
+
+    /// Without the device or server, which may be another on each boot.
+    fn file_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
     /// `None` if there is nothing but white space.
     pub fn unless_blank(name: impl Into<String>, bytes: Vec<u8>) -> Option<Self> {
         (!bytes.trim_ascii().is_empty()).then(|| Self { name: name.into(), bytes: Secret::new(bytes) })
@@ -104,15 +119,26 @@ impl Document {
 }
 
 impl Instance {
-    /// Whether there is user-data or vendor-data, and none of it is known to be missing.
+    /// Whether there is user-data, and no vendor-data is known to be missing.
     pub fn has_whole_user_data(&self) -> bool {
-        (self.user_data.is_some() || !self.vendor_data.is_empty()) && !self.may_lack_user_data()
+        self.user_data.is_some()
+            && !(self.vendor_data.is_empty() && self.unknown.contains(&Field::VendorData))
     }
 
-    /// Whether user-data or vendor-data could not be read, and there is no earlier copy.
-    pub fn may_lack_user_data(&self) -> bool {
-        (self.user_data.is_none() && self.unknown.contains(&Field::UserData))
-            || (self.vendor_data.is_empty() && self.unknown.contains(&Field::VendorData))
+    pub fn has_documents(&self) -> bool {
+        self.user_data.is_some() || !self.vendor_data.is_empty()
+    }
+
+    /// Whether user-data, vendor-data and includes say the same, wherever they were found.
+    pub fn has_same_documents(&self, other: &Self) -> bool {
+        let [ours, theirs] =
+            [self, other].map(|it| it.vendor_data.iter().chain(&it.user_data).map(|data| &data.bytes));
+        ours.eq(theirs) && self.includes == other.includes
+    }
+
+    /// `other`, with these documents in place of its own.
+    pub fn documents_in(self, other: Self) -> Self {
+        Self { user_data: self.user_data, vendor_data: self.vendor_data, includes: self.includes, ..other }
     }
 
     /// A key that cannot be read may be one that was read before, so a list with gaps withdraws nothing.
@@ -131,7 +157,7 @@ impl Instance {
         self.id.clone_from(&earlier.id);
         self.hostname = self.hostname.take().or_else(|| earlier.hostname.clone());
         self.admin_user = self.admin_user.take().or_else(|| earlier.admin_user.clone());
-        self.user_data = self.user_data.take().or_else(|| earlier.user_data.clone());
+        self.inherit_documents(earlier);
         self.ssh_password_auth = self.ssh_password_auth.or(earlier.ssh_password_auth);
         for (url, bytes) in &earlier.includes {
             self.includes.entry(url.clone()).or_insert_with(|| bytes.clone());
@@ -140,9 +166,6 @@ impl Instance {
             match field {
                 Field::SshKeys if self.ssh_keys.is_empty() => self.ssh_keys.clone_from(&earlier.ssh_keys),
                 Field::Network if self.network.is_none() => self.network.clone_from(&earlier.network),
-                Field::VendorData if self.vendor_data.is_empty() => {
-                    self.vendor_data.clone_from(&earlier.vendor_data)
-                }
                 Field::Metadata => {
                     for (key, value) in &earlier.metadata {
                         self.metadata.entry(key).or_insert_with(|| value.clone());
@@ -153,6 +176,31 @@ impl Instance {
                 }
                 _ => {}
             }
+        }
+    }
+
+    fn inherit_documents(&mut self, earlier: &Self) {
+        let mut gone = Vec::new();
+        if self.user_data.is_none() {
+            self.user_data.clone_from(&earlier.user_data);
+            gone.extend(earlier.user_data.iter().map(|document| (Field::UserData, document)));
+        }
+        let given: Vec<String> =
+            self.vendor_data.iter().map(|document| document.file_name().to_owned()).collect();
+        for (at, document) in earlier.vendor_data.iter().enumerate() {
+            if !given.iter().any(|name| name == document.file_name()) && !document.is_from_kernel() {
+                self.vendor_data.insert(at.min(self.vendor_data.len()), document.clone());
+                gone.push((Field::VendorData, document));
+            }
+        }
+        // A provider marks as unknown what it has reported already, or expects to go.
+        gone.retain(|(field, _)| !self.unknown.contains(field));
+        for (_, document) in gone {
+            self.report(
+                Severity::Warning,
+                &document.name,
+                "it is gone or empty, so the stored copy stays in force",
+            );
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Readers for the fields that every platform's metadata has. A field that is already set stays,
 //! so providers offer their sources in order of priority.
 
+use std::collections::HashSet;
+
 use super::{Field, Hostname, Instance, NetworkData};
 use crate::base::problem::closest;
 use crate::base::yaml::{self, Value};
@@ -18,6 +20,8 @@ impl Instance {
         let mut report = Report::new(file);
         let result = read(self, &mut report);
         self.problems.extend(report.into_problems());
+        let mut seen = HashSet::new();
+        self.ssh_keys.retain(|key| seen.insert(key.line().to_owned()));
         result
     }
 
@@ -53,6 +57,10 @@ impl Instance {
                 report
                     .warn(entry.position, format!("{} has no effect", quote(&entry.key)))
                     .hint(format!("did you mean `{meant}`?"));
+                // The keys may be under this name, so none counts as withdrawn.
+                self.unknown.extend(
+                    (meant.contains("keys") && document.get(meant).is_none()).then_some(Field::SshKeys),
+                );
             }
             self.metadata.entry(&entry.key).or_insert_with(|| entry.value.to_json());
         }
@@ -102,7 +110,6 @@ impl Instance {
     pub fn offer_keys(&mut self, text: &str, at: Option<Position>, report: &mut Report) {
         for key in ssh::parse_keys(text) {
             match key {
-                Ok(key) if self.ssh_keys.contains(&key) => {}
                 Ok(key) => self.ssh_keys.push(key),
                 // OpenStack lists a key pair meant for WinRM among the SSH keys.
                 Err(error @ KeyError::X509) => _ = report.note(at, format!("SSH key skipped: {error}")),
@@ -129,9 +136,12 @@ impl Instance {
         }
         let mut own = Report::new(report.file());
         let file = report.file().to_owned();
-        match parse(&mut own) {
-            Some(Config::Given(network)) => self.network = Some(NetworkData { file, network: Some(network) }),
-            Some(Config::Disabled) => self.network = Some(NetworkData { file, network: None }),
+        let parsed = parse(&mut own);
+        let has_warnings = own.problems().iter().any(|problem| problem.severity > Severity::Note);
+        let data = |network| Some(NetworkData { file, network, has_warnings });
+        match parsed {
+            Some(Config::Given(network)) => self.network = data(Some(network)),
+            Some(Config::Disabled) => self.network = data(None),
             None if own.has_errors() => _ = self.unknown.insert(Field::Network),
             None => {}
         }

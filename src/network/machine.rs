@@ -13,7 +13,7 @@ pub struct Nic {
 
 impl Interface {
     /// The NICs that this interface stands for. There are none for a virtual one.
-    pub(super) fn select<'a>(&self, nics: &'a [Nic]) -> Vec<&'a Nic> {
+    pub fn select<'a>(&self, nics: &'a [Nic]) -> Vec<&'a Nic> {
         let Some(Physical { matches, rename, .. }) = self.kind.physical() else {
             return Vec::new();
         };
@@ -43,13 +43,6 @@ impl Network {
         let identifier = matches!(nic.mac, Some(Mac::Ethernet(_))).then_some(DhcpIdentifier::Mac);
         interface.ip.dhcp4 = Some(Dhcp { identifier, ..Dhcp::default() });
         Self { interfaces: vec![interface], ..Self::default() }
-    }
-
-    /// Whether any of these NICs is described, or no NIC at all is.
-    pub fn selects_any(&self, nics: &[Nic]) -> bool {
-        let mut physical =
-            self.interfaces.iter().filter(|interface| interface.kind.physical().is_some()).peekable();
-        physical.peek().is_none() || physical.any(|interface| !interface.select(nics).is_empty())
     }
 
     /// The current and the wanted name of each NIC that a prepared network renames.

@@ -2,11 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Nic;
 use super::model::{Id, Interface, Network};
 
 impl Network {
     /// Whether some interface comes up at boot, asks for an address, and has a NIC beneath it.
     pub fn is_reachable(&self) -> bool {
+        self.is_reachable_on(&[])
+    }
+
+    /// The same for a prepared network on a machine with these NICs. With none, any NIC is taken to be there.
+    pub fn is_reachable_on(&self, present: &[Nic]) -> bool {
         // A member's traffic goes to its bond or bridge.
         let members: HashSet<&Id> =
             self.interfaces.iter().flat_map(|interface| interface.kind.members()).collect();
@@ -15,7 +21,8 @@ impl Network {
             interface.kind.lower().into_iter().for_each(|id| used_by.entry(id).or_default().push(interface));
         }
         let nics = self.interfaces.iter().filter(|interface| interface.kind.physical().is_some());
-        let mut connected: Vec<&Interface> = nics.collect();
+        let mut connected: Vec<&Interface> =
+            nics.filter(|nic| present.is_empty() || !nic.select(present).is_empty()).collect();
         while let Some(interface) = connected.pop() {
             if interface.reaches_a_network()
                 && interface.activation.is_none()

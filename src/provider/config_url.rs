@@ -5,7 +5,7 @@ use crate::base::Secret;
 use crate::instance::{Document, Instance};
 use crate::system::Machine;
 
-pub const NAME: &str = "`cloud-config-url` on the kernel command line";
+pub const NAME: &str = Document::FROM_KERNEL;
 
 pub fn of(machine: &Machine) -> Option<&str> {
     ["cloud-config-url", "cloud_config_url"]

@@ -1,7 +1,6 @@
 //! `__dmi.NAME__` and `__mac__` in the address of a seed.
 
 use crate::base::text::in_url;
-use crate::network::Mac;
 use crate::system::Machine;
 
 /// dmidecode's names, and the kernel's.
@@ -35,22 +34,9 @@ pub fn expand(address: &str, machine: &Machine) -> String {
             address = address.replace(placeholder, &value);
         }
     };
-    replace("__mac__", &|| boot_mac(machine).map(|mac| mac.to_string()));
+    replace("__mac__", &|| machine.boot_mac().map(|mac| mac.to_string()));
     for (name, file) in DMI {
         replace(&format!("__dmi.{name}__"), &|| machine.dmi(file));
     }
     address
-}
-
-/// The NIC that PXE booted from; else the one with the default route, or any route; else the first.
-fn boot_mac(machine: &Machine) -> Option<Mac> {
-    let bootif = machine.cmdline().value("BOOTIF").unwrap_or_default();
-    // PXE puts the hardware type, `01-`, before the address.
-    if let Some(mac) = bootif.parse().ok().or_else(|| bootif.get(3..)?.parse().ok()) {
-        return Some(mac);
-    }
-    let (nics, mut routes) = (machine.nics(), machine.ipv4_routes());
-    routes.sort_by_key(|(_, destination)| !destination.is_unspecified());
-    let routed = routes.iter().find_map(|(name, _)| nics.iter().find(|nic| nic.name == *name));
-    routed.or(nics.first())?.mac
 }

@@ -164,7 +164,7 @@ impl<'a> Executor<'a> {
         nix::unistd::sync();
         // It ran `firstlight clean`, which must not be undone.
         if was_stored && !had_instance() {
-            self.state = State { owned: std::mem::take(&mut self.state.owned), ..State::default() };
+            self.state.clean();
         }
     }
 

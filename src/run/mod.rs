@@ -9,6 +9,7 @@ mod source;
 pub mod status;
 mod status_log;
 mod steps;
+mod user_data;
 
 use std::time::Duration;
 

@@ -4,17 +4,15 @@ use anyhow::Result;
 use slog::debug;
 
 use super::Run;
-use super::schedule::{SourceState, UserDataState};
+use super::schedule::SourceState;
 use super::status_log::StepReport;
-use crate::base::Report;
-use crate::instance::NetworkData;
+use crate::instance::{Instance, NetworkData};
 use crate::plan::Phase;
 use crate::provider::{self, Fetched, Request, Wants};
 use crate::state::{Change, Progress, cloud_init};
 use crate::steps;
 use crate::steps::ssh::host_keys;
-use crate::userdata::Expanded;
-use crate::userdata::includes::{self, Mode};
+use crate::userdata::includes::Mode;
 
 pub struct Reading {
     pub state: SourceState,
@@ -40,6 +38,7 @@ impl Run<'_> {
         }
         let mut report = StepReport::begin("fetch");
         let mut includes = Mode::Stored;
+        let mut stored = None;
         reading.state = SourceState::NoData;
         match detection.and_then(|()| self.fetch()) {
             Ok(Fetched::Instance(instance)) => {
@@ -51,7 +50,8 @@ impl Run<'_> {
                 state_was_lost &=
                     self.instance.as_ref().is_none_or(|old| instance.id.is_none() || old.id == instance.id);
                 includes = if self.trigger.has_network() { Mode::Online } else { Mode::Offline };
-                self.instance = Some(*instance);
+                let id = instance.id.clone();
+                stored = self.instance.replace(*instance).filter(|stored| stored.id == id);
             }
             Ok(Fetched::NeedsNetwork) => reading.state = SourceState::NeedsNetwork,
             Ok(Fetched::NeedsNetworkFrom(data)) => {
@@ -75,9 +75,9 @@ impl Run<'_> {
             self.status_log.finish(report);
             return reading;
         }
-        reading.is_stored = self.adopt(state_was_lost, &mut report);
+        reading.is_stored = self.adopt(state_was_lost, stored.as_ref(), &mut report);
         self.status_log.finish(report);
-        self.read_user_data(includes, &mut reading);
+        self.read_user_data(includes, stored, &mut reading);
         reading
     }
 
@@ -96,8 +96,8 @@ impl Run<'_> {
         )
     }
 
-    /// Stores the instance before anything is done about it, and says whether that worked.
-    fn adopt(&mut self, state_was_lost: bool, report: &mut StepReport) -> bool {
+    /// Stores a new instance before anything is done about it, and says whether that worked.
+    fn adopt(&mut self, state_was_lost: bool, stored: Option<&Instance>, report: &mut StepReport) -> bool {
         let earlier_errors = report.effects.errors.len();
         let (state, status) = (&mut self.executor.state, &mut self.status_log.status);
         if let Some(instance) = &self.instance {
@@ -111,6 +111,11 @@ impl Run<'_> {
             }
             let was_provisioned = state_was_lost || is_taken_over;
             let is_new = state.adopt(instance, steps::release()) && !was_provisioned;
+            if state_was_lost {
+                state.recover(
+                    stored.into_iter().chain([instance]).flat_map(|it| it.ssh_keys.clone()).collect(),
+                );
+            }
             if was_provisioned {
                 // Running a user's commands twice could do more harm than not at all.
                 for work in [host_keys::REPLACE, Phase::Accounts.user_data(), Phase::Commands.user_data()] {
@@ -122,7 +127,10 @@ impl Run<'_> {
             }
             debug!(self.context.log, "{} instance", if is_new { "a new" } else { "the same" });
             status.first_boot |= is_new;
-            report.effects.note(self.executor.save_instance(instance));
+            // A copy of the same instance is replaced only once its documents have proved usable.
+            if stored.is_none() {
+                report.effects.note(self.executor.save_instance(instance));
+            }
             report.effects.note(self.executor.save_state());
         }
         if let Some(current) = &self.executor.state.instance {
@@ -130,57 +138,5 @@ impl Run<'_> {
             status.instance_id.clone_from(&current.id);
         }
         report.effects.errors.len() == earlier_errors
-    }
-
-    fn read_user_data(&mut self, includes: Mode, reading: &mut Reading) {
-        let mut report = StepReport::begin("user-data");
-        self.load_user_data(includes);
-        // A power cut came before the includes were fetched.
-        let is_incomplete = self.user_data.as_ref().is_some_and(|data| data.is_incomplete);
-        if is_incomplete && includes == Mode::Stored && self.trigger.has_network() {
-            self.load_user_data(Mode::Online);
-        }
-        let (Some(instance), Some(data)) = (&self.instance, &self.user_data) else { return };
-        if reading.is_stored && !instance.includes.is_empty() {
-            report.effects.note(self.executor.save_instance(instance));
-            reading.is_stored = report.effects.errors.is_empty();
-        }
-        let user_data = match (data.is_incomplete, data.is_broken()) {
-            (true, _) => UserDataState::Incomplete,
-            (_, true) => UserDataState::Broken,
-            _ => UserDataState::Whole,
-        };
-        reading.state = SourceState::Read { is_provisional: instance.provisional, user_data };
-        if reading.state.steps_wait(self.trigger) {
-            report.summary = "waiting for the network".into();
-        } else {
-            report.problems(&data.problems);
-            let documents = instance.vendor_data.iter().chain(&instance.user_data);
-            report.summary = documents.map(|document| document.name.as_str()).collect::<Vec<_>>().join(", ");
-        }
-        self.status_log.finish(report);
-    }
-
-    /// Expands all layers. It may add the includes that it fetched to the instance.
-    fn load_user_data(&mut self, mode: Mode) {
-        let current = self.executor.state.instance.iter();
-        let has_login = current
-            .flat_map(|current| current.keys.values().flatten())
-            .any(steps::ssh::authorized_keys::gives_a_login);
-        let is_brief = mode == Mode::Online && has_login && !self.status_log.status.first_boot;
-        let mode = if is_brief { Mode::Brief } else { mode };
-        let Some(instance) = &mut self.instance else { return };
-        let baked = &self.context.config.cloud_cfg;
-        let resolve = includes::resolve(self.context, instance, baked, &self.distribution, mode);
-        let expanded = self.context.runtime.block_on(async { Ok(resolve.await) });
-        self.user_data = Some(
-            expanded
-                .unwrap_or_else(|error| {
-                    let mut report = Report::new("user-data");
-                    report.error(None, format!("{error:#}"));
-                    Expanded { problems: report.into_problems(), ..Expanded::default() }
-                })
-                .into(),
-        );
     }
 }

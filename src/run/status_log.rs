@@ -17,7 +17,7 @@ pub struct StepReport {
     clock: Instant,
     pub summary: String,
     pub effects: Effects,
-    notes: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 impl StepReport {

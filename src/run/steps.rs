@@ -45,7 +45,7 @@ impl Run<'_> {
     pub(super) fn first_network(&mut self, data: Option<&NetworkData>) {
         let mut report = StepReport::begin(network::STEP.name);
         let mut plan = Plan::new(self.engine(&network::STEP));
-        network::first(self.context, &self.executor.state.owned, data, &mut plan);
+        network::first(self.context, data, &mut plan);
         let tasks = report.take(plan);
         self.carry_out(report, tasks);
     }
@@ -53,7 +53,7 @@ impl Run<'_> {
     /// Closes the instance to changed user-data, unless some of this may have to be tried again.
     pub(super) fn close_user_data(&mut self, phase: Phase) {
         let has_user_data = self.instance.as_ref().is_some_and(Instance::has_whole_user_data);
-        let is_broken = self.user_data.as_ref().is_none_or(UserData::is_broken);
+        let is_read = self.user_data.as_ref().is_some_and(UserData::is_read);
         let will_be_retried = |done: &status::Step| {
             // A command that ran to its end is finished, whatever its exit code.
             let failed_commands = done.commands.iter().filter(|command| command.exit_code != 0).count();
@@ -61,7 +61,7 @@ impl Run<'_> {
                 && failed_commands < done.errors.len()
                 && steps::all().iter().any(|step| step.name == done.name && step.phase > Phase::Network)
         };
-        if has_user_data && !is_broken && !self.status_log.status.steps.iter().any(will_be_retried) {
+        if has_user_data && is_read && !self.status_log.status.steps.iter().any(will_be_retried) {
             let actions = Ok(vec![phase.user_data().record(Progress::Done)]);
             self.carry_out(StepReport::begin("record"), vec![Task { work: None, actions }]);
         }

@@ -10,6 +10,7 @@ pub struct Merged {
     pub contents: Vec<u8>,
     /// The lines that are Firstlight's to remove: the `previous` of the next merge.
     pub owned: Vec<PublicKey>,
+    pub has_users_key: bool,
 }
 
 /// Removes the `previous` lines that are no longer `wanted`, and appends the wanted keys that the
@@ -49,7 +50,7 @@ pub fn merge(existing: &[u8], previous: &[PublicKey], wanted: &[PublicKey]) -> M
             owned.push(key.clone());
         }
     }
-    Merged { contents, owned }
+    Merged { contents, owned, has_users_key: !users_keys.is_empty() }
 }
 
 /// Lines that differ only in their comments grant the same access.

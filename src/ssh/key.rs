@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::{KeyError, blob, line};
 
 /// A public key or certificate with its options and comment, kept as it was written.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct PublicKey {
     line: String,
@@ -73,7 +73,7 @@ impl PublicKey {
         format!("SHA256:{}", STANDARD_NO_PAD.encode(digest))
     }
 
-    pub(super) fn blob(&self) -> &[u8] {
+    pub fn blob(&self) -> &[u8] {
         &self.blob
     }
 }

@@ -13,7 +13,7 @@ pub use progress::{Progress, Record, WorkKey};
 pub use store::{Store, Stored};
 
 use crate::instance::{AccountName, Instance};
-use crate::network::Network;
+use crate::network::{Mac, Network};
 use crate::ssh::PublicKey;
 
 /// It holds no secret. Every field has a default, so that a later release can add more.
@@ -50,13 +50,27 @@ pub struct Current {
     /// The keys that user-data gave. They stay for as long as the instance.
     pub user_keys: BTreeMap<AccountName, Vec<PublicKey>>,
     pub network: Option<AppliedNetwork>,
+    /// Unknown after the state was lost, and for an instance that the first release adopted.
+    pub predecessor: Option<Predecessor>,
+}
+
+/// What the machine was before this instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Predecessor {
+    /// Fresh or cleaned, so nobody depends on the keys that Firstlight wrote there.
+    Image,
+    Instance,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AppliedNetwork {
     pub renderer: String,
     pub network: Network,
-    /// No NIC was visible, so the names in the files are guesses.
+    /// The NICs that the machine had.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub macs: Vec<Mac>,
+    /// Its NICs were not visible, so the names in the files are guesses.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub without_nics: bool,
 }
@@ -65,7 +79,16 @@ pub struct AppliedNetwork {
 #[serde(default)]
 pub struct Owned {
     pub keys: BTreeMap<AccountName, Vec<PublicKey>>,
+    /// Those of `keys` that the user-data of earlier instances gave.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub earlier_user_keys: BTreeMap<AccountName, Vec<PublicKey>>,
+    /// The platform's keys when the state was lost. Whose files they are in is yet to be found.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unplaced_keys: Vec<PublicKey>,
     pub network_files: BTreeSet<String>,
+    /// An earlier instance's network, while it is the one in those files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_network: Option<AppliedNetwork>,
 }
 
 /// One edit to the state, as a plan holds it.
@@ -81,6 +104,7 @@ pub enum Change {
     Keys(AccountName, Vec<PublicKey>),
     Network(AppliedNetwork),
     OwnKeys(AccountName, Vec<PublicKey>),
+    KeysPlaced,
     OwnNetworkFiles(BTreeSet<String>),
 }
 
@@ -90,11 +114,41 @@ impl State {
         let is_new =
             self.instance.as_ref().is_none_or(|current| instance.id.is_some() && instance.id != current.id);
         if is_new {
-            self.instance =
-                Some(Current { id: instance.id.clone(), adopted_by: Some(release), ..Current::default() });
+            let predecessor = Some(self.retire());
+            self.instance = Some(Current {
+                id: instance.id.clone(),
+                adopted_by: Some(release),
+                predecessor,
+                ..Current::default()
+            });
         }
         self.instance.get_or_insert_default().platform.clone_from(&instance.platform);
         is_new
+    }
+
+    /// Ends the current instance, and keeps what the next must know of it.
+    fn retire(&mut self) -> Predecessor {
+        let Some(last) = self.instance.take() else { return Predecessor::Image };
+        let Owned { keys, earlier_user_keys, earlier_network, .. } = &mut self.owned;
+        earlier_user_keys.retain(|user, _| !last.keys.contains_key(user) && keys.contains_key(user));
+        earlier_user_keys.extend(last.user_keys);
+        *earlier_network = last.network.or(earlier_network.take());
+        Predecessor::Instance
+    }
+
+    /// Forgets all but what Firstlight wrote.
+    pub fn clean(&mut self) {
+        // VMware hands the network over only once, and Cloud Director's user-data cleans and reboots.
+        let forgets_network = self.instance.as_ref().is_some_and(|current| current.platform != "vmware");
+        self.retire();
+        self.owned.earlier_network.take_if(|_| forgets_network);
+        *self = Self { owned: std::mem::take(&mut self.owned), ..Self::default() };
+    }
+
+    /// For an instance that was provisioned before its state was lost, and had these keys.
+    pub fn recover(&mut self, keys: Vec<PublicKey>) {
+        self.owned.unplaced_keys = keys;
+        self.instance.get_or_insert_default().predecessor = None;
     }
 
     pub fn progress(&self, key: &WorkKey) -> &Progress {
@@ -122,6 +176,7 @@ impl State {
             };
         match (change, &mut self.instance) {
             (Change::OwnKeys(user, keys), _) => set_keys(&mut self.owned.keys, user, keys),
+            (Change::KeysPlaced, _) => self.owned.unplaced_keys.clear(),
             (Change::OwnNetworkFiles(files), _) => self.owned.network_files.clone_from(files),
             (Change::DoneOnce(key), _) => self.once.set(key, Progress::Done),
             (Change::DoneThisBoot(key), _) => self.this_boot.set(key, Progress::Done),
@@ -134,7 +189,10 @@ impl State {
                 current.progress.set(key, Progress::Done);
             }
             (Change::Keys(user, keys), Some(current)) => set_keys(&mut current.keys, user, keys),
-            (Change::Network(applied), Some(current)) => current.network = Some(applied.clone()),
+            (Change::Network(applied), Some(current)) => {
+                current.network = Some(applied.clone());
+                self.owned.earlier_network = None;
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::system::{Root, Writer};
 
 const FORMAT: u32 = 1;
 const STATE: &str = "/var/lib/firstlight/state.json";
-/// Written at the end of a run, and read only if the state is damaged.
+/// Written at the end of a run, and read only if the state is damaged or missing.
 const SPARE: &str = "/var/lib/firstlight/state.spare.json";
 /// The last reading of the platform, secrets included, for when the source is gone.
 const INSTANCE: &str = "/var/lib/firstlight/instance.json";
@@ -54,25 +54,31 @@ impl Store<'_> {
     /// Fails only on a newer format, which must not be overwritten.
     pub fn load(&self) -> Result<Stored> {
         let mut stored = Stored::default();
-        match self.read(STATE)? {
-            Loaded::Absent => {}
-            Loaded::Whole(state) => stored.state = state,
-            Loaded::Damaged(error) => match self.read(SPARE)? {
-                Loaded::Whole(state) => {
-                    stored.state = state;
-                    stored.warnings.push(format!("{error:#}; using its spare copy"));
-                }
-                _ => {
-                    stored.lost = true;
-                    stored.warnings.push(format!(
-                        "{error:#}; applying the platform's data again, with the same host keys"
-                    ));
-                }
-            },
+        let trouble = match self.read(STATE)? {
+            Loaded::Whole(state) => {
+                stored.state = state;
+                None
+            }
+            // Without a spare this is a first boot, perhaps one that was cut off after it stored the instance.
+            Loaded::Absent => self.0.exists(SPARE).then(|| anyhow!("{STATE} is missing")),
+            Loaded::Damaged(error) => Some(error),
+        };
+        if let Some(error) = trouble {
+            if let Loaded::Whole(state) = self.read(SPARE)? {
+                stored.state = state;
+                stored.warnings.push(format!("{error:#}; using its spare copy"));
+            } else {
+                stored.lost = true;
+                stored
+                    .warnings
+                    .push(format!("{error:#}; applying the platform's data again, with the same host keys"));
+            }
         }
         super::codec::upgrade(&mut stored.state);
         match self.read(INSTANCE)? {
-            // Removing the state by hand forgets the instance, as `clean` does.
+            Loaded::Whole(Instance { ssh_keys, .. }) if stored.state.instance.is_none() && !stored.lost => {
+                stored.state.owned.unplaced_keys = ssh_keys;
+            }
             _ if stored.state.instance.is_none() && !stored.lost => {}
             Loaded::Absent => {}
             Loaded::Whole(instance) => stored.instance = Some(instance),
@@ -100,19 +106,18 @@ impl Store<'_> {
     }
 
     /// Forgets the instance, and keeps only the list of what Firstlight wrote.
-    pub fn forget(&self, writer: &mut Writer<'_>, state: State) -> Result<()> {
-        let state = State {
-            owned: state.owned,
-            ignores_cloud_init: super::cloud_init::finished_instance(self.0).is_some(),
-            ..State::default()
-        };
+    pub fn forget(&self, writer: &mut Writer<'_>, mut state: State) -> Result<()> {
+        state.clean();
+        state.ignores_cloud_init = super::cloud_init::finished_instance(self.0).is_some();
+        // First, or it would stand in for the state that is removed next.
+        writer.remove(SPARE).with_context(|| format!("removing {SPARE}"))?;
         let passwords: Vec<String> = self
             .0
             .list(GENERATED_PASSWORDS)
             .iter()
             .map(|user| format!("{GENERATED_PASSWORDS}/{user}"))
             .collect();
-        let mut obsolete = vec![SPARE, INSTANCE, USER_DATA];
+        let mut obsolete = vec![INSTANCE, USER_DATA];
         obsolete.extend(passwords.iter().map(String::as_str));
         if state == State::default() {
             obsolete.insert(0, STATE);

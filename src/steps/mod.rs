@@ -16,6 +16,7 @@ mod packages;
 pub mod passwords;
 mod phone_home;
 mod reader;
+mod safeguards;
 pub mod ssh;
 mod timezone;
 mod write_files;
@@ -31,7 +32,7 @@ use crate::instance::Instance;
 use crate::plan::{Action, Engine, Frequency, Phase, Plan, Work};
 use crate::state::Current;
 use crate::system::Distribution;
-use crate::userdata::{Expanded, Script};
+use crate::userdata::{Expanded, Script, UNRECOGNISED};
 
 pub struct Step {
     pub name: &'static str,
@@ -160,11 +161,19 @@ pub struct UserData {
     pub problems: Vec<Problem>,
     /// An `#include` has yet to be fetched.
     pub is_incomplete: bool,
+    /// It stands in for documents that have become unusable.
+    pub is_stored_copy: bool,
+    /// The documents and parts that could not be read at all.
+    unusable: usize,
+    has_empty_include: bool,
 }
 
 impl From<Expanded> for UserData {
     fn from(expanded: Expanded) -> Self {
-        let Expanded { parts, merged, scripts, missing, mut problems } = expanded;
+        let Expanded { parts, merged, scripts, missing, has_empty_include, mut problems } = expanded;
+        let is_unusable =
+            |problem: &&Problem| problem.severity == Severity::Error || problem.message == UNRECOGNISED;
+        let unusable = problems.iter().filter(is_unusable).count();
         // Each document is checked alone, since a value in the merged one no longer knows its file.
         for part in parts {
             let mut report = Report::new(&part.file);
@@ -177,11 +186,29 @@ impl From<Expanded> for UserData {
             }));
         }
         let config = CloudConfig::read(&merged, false, &mut Report::new(""));
-        Self { config, scripts, problems, is_incomplete: !missing.is_empty() }
+        Self {
+            config,
+            scripts,
+            problems,
+            is_incomplete: !missing.is_empty(),
+            is_stored_copy: false,
+            unusable,
+            has_empty_include,
+        }
     }
 }
 
 impl UserData {
+    /// Whether all of it is there and was understood. Only such user-data closes an instance.
+    pub fn is_read(&self) -> bool {
+        !self.is_broken() && self.unusable == 0 && !self.has_empty_include && !self.is_stored_copy
+    }
+
+    /// For telling the worse of two readings. A document that is lost outweighs a wrong value.
+    pub fn faults(&self) -> (usize, bool, bool) {
+        (self.unusable, self.is_incomplete, has_errors(&self.problems))
+    }
+
     /// Something that the user asked for may be missing from it.
     pub fn is_broken(&self) -> bool {
         self.is_incomplete || has_errors(&self.problems)

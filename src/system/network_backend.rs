@@ -1,5 +1,7 @@
 //! How the root's network is managed.
 
+use std::collections::BTreeSet;
+
 use super::files::Root;
 use super::units::{is_enabled, is_installed};
 
@@ -78,13 +80,19 @@ const CONFIGURATION: &[(&str, &str, &str)] = &[
     ("/etc/nmstate", "", ".applied"),
 ];
 
-/// Whether any backend has configuration for anything but the loopback device.
-pub fn is_configured(root: &Root) -> bool {
-    let counts = |name: &str| !name.starts_with('.') && !matches!(name, "ifcfg-lo" | "lo.nmconnection");
+/// Whether any backend has configuration, other than `ours`, for anything but the loopback device.
+pub fn is_configured(root: &Root, ours: &BTreeSet<String>) -> bool {
+    let counts = |dir: &str, name: &str| {
+        !name.starts_with('.')
+            && !matches!(name, "ifcfg-lo" | "lo.nmconnection")
+            && !ours.contains(&format!("{dir}/{name}"))
+    };
     CONFIGURATION.iter().any(|(dir, prefix, suffix)| {
-        root.list(dir).iter().any(|name| counts(name) && name.starts_with(prefix) && name.ends_with(suffix))
+        root.list(dir)
+            .iter()
+            .any(|name| counts(dir, name) && name.starts_with(prefix) && name.ends_with(suffix))
     }) || has_vendor_network_unit(root)
-        || !ifupdown_stanzas(root).is_empty()
+        || ifupdown_stanzas(root).iter().any(|(path, _)| !ours.contains(path))
 }
 
 /// systemd's own files, numbered 80, are for containers, tunnels and Wi-Fi.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
+use super::format::is_blank;
 use super::{Expanded, Include, Sources, expand};
 use crate::base::{Problem, Secret, Severity, limits};
 use crate::config::Context;
@@ -59,6 +60,12 @@ pub async fn resolve(
             _ => deadline,
         };
         match downloader.get(&include.url, &RetryPolicy::until(end, &context.log), None).await {
+            Ok(bytes) if is_blank(&bytes) && copy.as_ref().is_some_and(|copy| !is_blank(copy.expose())) => {
+                Outcome {
+                    bytes: copy,
+                    problem: Some((Severity::Warning, format!("{shown} is empty; the stored copy was used"))),
+                }
+            }
             Ok(bytes) => Outcome { bytes: Some(Secret::new(bytes)), problem: None },
             Err(cause) if copy.is_some() => Outcome {
                 bytes: copy,

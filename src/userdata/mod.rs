@@ -47,6 +47,8 @@ pub struct Expanded {
     pub scripts: Vec<Script>,
     /// Includes whose content is not available, so that the rest is incomplete.
     pub missing: Vec<Include>,
+    /// A server that is not ready may answer with nothing.
+    pub has_empty_include: bool,
     pub problems: Vec<Problem>,
 }
 
@@ -108,6 +110,7 @@ pub fn expand(sources: &Sources<'_>) -> Expanded {
     }
     let mut urls = HashSet::new();
     all.missing.retain(|include| urls.insert(include.url.clone()));
+    all.has_empty_include = instance.includes.values().any(|bytes| format::is_blank(bytes.expose()));
     script::make_names_unique(&mut all.scripts);
     all
 }

@@ -1,5 +1,6 @@
 //! NoCloud seeds on a local volume.
 
+use crate::harness::host::Daemon;
 use crate::harness::{Disc, Guest, Identity, Lab};
 
 const MAC: &str = "52:54:00:00:00:01";
@@ -79,4 +80,29 @@ fn ext4_seed_is_mounted_and_renames_the_nic() {
 
     guest.shut_down().remove_discs().boot("debian", ADDRESS);
     assert_eq!(Identity::of(&guest), first);
+}
+
+#[test]
+fn a_clone_of_a_cleaned_template_is_reached_by_dhcp() {
+    const CLONE_MAC: &str = "52:54:00:00:00:02";
+    let lab = Lab::enter();
+    let mut guest = Guest::new(&lab);
+    guest.nic(MAC).disc(Disc::iso("cidata", &seed(&lab, "template", ""))).boot("debian", ADDRESS);
+    let template = Identity::of(&guest);
+    guest.sudo("firstlight clean");
+
+    let options = format!(
+        "--keep-in-foreground --conf-file=/dev/null --pid-file= --user=root --port=0 --no-ping --leasefile-ro
+         --dhcp-range=192.0.2.77,static,255.255.255.0 --dhcp-host={CLONE_MAC},192.0.2.77"
+    );
+    let _dnsmasq = Daemon::spawn("dnsmasq", options.split_whitespace());
+    let [meta_data, _, user_data] = seed(&lab, "clone", "");
+    guest.shut_down().remove_discs().remove_nics().nic(CLONE_MAC);
+    guest.disc(Disc::iso("cidata", &[meta_data, user_data])).boot("debian", "192.0.2.77");
+
+    assert_done(&guest, "clone", true);
+    let clone = Identity::of(&guest);
+    assert_eq!(clone.nics[CLONE_MAC].addresses, ["192.0.2.77/24"]);
+    assert!(clone.host_keys.iter().all(|key| !template.host_keys.contains(key)));
+    assert!(!guest.sudo("cat /etc/systemd/network/*").contains(ADDRESS));
 }

@@ -160,7 +160,7 @@ fn dhcp_is_written_only_where_there_is_no_configuration_at_all() {
     assert_eq!(written(blank().put("etc/netplan/50.yaml", "network: {}"), ""), "");
     assert_eq!(written(blank().put("etc/network/interfaces.d/x", "iface eth2 inet dhcp"), ""), "");
     assert_eq!(written(&blank(), "network: {config: disabled}"), "");
-    assert_eq!(written(&blank(), "version: ["), "");
+    assert_eq!(written(&blank(), "version: ["), text);
 }
 
 #[test]

@@ -187,7 +187,8 @@ fn a_backend_that_leaves_out_every_address_leaves_the_working_files() {
             ran.exits(0).says(&format!("{renderer} can express no interface with an address"));
             assert!(is_kept, "{renderer}: {network}");
         }
-        assert!(!after_working_data("networkd", &network).1, "{network}");
+        // networkd can express them all, but only the first has its address on a NIC that is there.
+        assert_eq!(after_working_data("networkd", &network).1, network.contains(absent), "{network}");
     }
 }
 

@@ -98,7 +98,7 @@ fn a_step_that_is_newer_than_the_instance_starts_nothing() {
 
     let seed = scratch
         .seed(&[("meta-data", "instance-id: two"), ("user-data", "#cloud-config\ntimezone: Europe/Oslo")]);
-    scratch.run(&["apply", "--seed", &seed]).clean();
+    scratch.run(&["apply", "--seed", &seed]).exits(0);
     assert!(scratch.has("etc/localtime"));
 }
 
@@ -114,7 +114,7 @@ fn a_name_that_a_script_shared_with_our_own_command_counts_for_both() {
 - {type: text/cloud-config, content: 'packages: [git]'}
 - {filename: package-install, content: '#!/bin/sh'}";
         let seed = scratch.seed(&[("meta-data", "instance-id: one"), ("user-data", archive)]);
-        scratch.run(&["apply", "--seed", &seed]).clean();
+        scratch.run(&["apply", "--seed", &seed]).exits(0);
         let status = scratch.status();
         let mut steps = status["steps"].as_array().unwrap().iter();
         steps.any(|it| it["name"] == step && it["summary"].as_str().unwrap().contains("package-install"))

@@ -43,7 +43,8 @@ impl Logins {
         let Inputs { context, current, instance, engine, .. } = inputs;
         let (users, ssh) = (&inputs.config().users, &inputs.config().ssh);
         // What was settled for this instance stays, whatever has become of its user-data.
-        let takes_user_data = engine.takes_user_data(Phase::Accounts);
+        let is_recovering = !engine.state.owned.unplaced_keys.is_empty();
+        let takes_user_data = engine.takes_user_data(Phase::Accounts) || is_recovering;
         let from_user_data = users.default_name.clone().filter(|_| takes_user_data);
         let named = [&context.choices.user, &current.user, &instance.admin_user, &from_user_data];
         let usual = context.config.user.clone().or(users.usual_name.clone());

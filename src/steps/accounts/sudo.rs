@@ -31,6 +31,10 @@ pub(super) fn work(name: &AccountName, account: &Account) -> Option<Work> {
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
+    // The owner may be editing the user-data to take a right away.
+    if inputs.user_data.is_stored_copy {
+        return Ok(());
+    }
     let mut due = Vec::new();
     for Entry { name, account, .. } in entries(inputs) {
         // An account that the owner has removed gets no rules.

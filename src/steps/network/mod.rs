@@ -1,20 +1,21 @@
 //! Network files, written whenever the platform's data changes.
 
 mod activate;
+mod boot_nic;
+mod choose;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
-use crate::base::Report;
 use crate::config::Context;
 use crate::instance::{Field, NetworkData};
 use crate::network::model::{Interface, Kind};
 use crate::network::render::{self, Renderer};
-use crate::network::{self, Network, Nic};
+use crate::network::{Network, Nic};
 use crate::plan::{Action, FileWrite, Phase, Plan};
-use crate::state::{AppliedNetwork, Change, Owned};
+use crate::state::{AppliedNetwork, Change};
 use crate::system::Root;
 use crate::system::network_backend::{self, INTERFACES};
 use crate::system::units::is_enabled;
@@ -41,66 +42,22 @@ impl Module for NetworkSwitch {
 }
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let context = inputs.context;
+    let instance = inputs.instance;
     if inputs.config().network.is_off {
         plan.summary = "switched off".into();
-        return Ok(());
-    }
-    let Some(data) = &inputs.instance.network else {
-        if inputs.instance.unknown.contains(&Field::Network) {
-            plan.summary = "left as it is: the data cannot be used".into();
-        } else {
-            fallback(context, &inputs.engine.state.owned, plan);
-        }
-        return Ok(());
-    };
-    let Some(network) = data.network.as_ref().filter(|_| is_managed(context)) else {
-        plan.summary = "switched off".into();
-        return Ok(());
-    };
-    let renderer = renderer(context);
-    plan.summary = renderer.name.to_owned();
-    let applied = Change::Network(AppliedNetwork {
-        renderer: renderer.name.to_owned(),
-        network: network.clone(),
-        without_nics: context.machine.nics().is_empty(),
-    });
-    if inputs.engine.has_changed(&applied) {
-        let earlier = inputs.current.network.as_ref().map(|applied| &applied.network);
-        write(context, &inputs.engine.state.owned, network.clone(), earlier, &data.file, Some(applied), plan);
+    } else if let Some(data) = &instance.network {
+        choose::with_data(inputs.context, data, plan);
+    } else {
+        choose::without_data(inputs.context, instance.unknown.contains(&Field::Network), plan);
     }
     Ok(())
 }
 
 /// The network over which the instance is to be fetched.
-pub fn first(context: &Context, owned: &Owned, data: Option<&NetworkData>, plan: &mut Plan) {
-    let Some(data) = data else { return fallback(context, owned, plan) };
-    if let Some(network) = data.network.clone().filter(|_| is_managed(context)) {
-        plan.summary = renderer(context).name.to_owned();
-        write(context, owned, network, None, &data.file, None, plan);
-    }
-}
-
-/// DHCP on the first NIC, but only where there is no network configuration at all.
-fn fallback(context: &Context, owned: &Owned, plan: &mut Plan) {
-    plan.summary = "none given".into();
-    let has_own = owned.network_files.iter().any(|path| context.root.exists(path));
-    let by_kernel = context.machine.cmdline().value("ip").is_some();
-    if !is_managed(context) || has_own || by_kernel || network_backend::is_configured(&context.root) {
-        return;
-    }
-    if let Some(nic) = context.machine.nics().into_iter().next() {
-        plan.summary = format!("none given: DHCP on {}", nic.name);
-        // By name: the file outlives the instance, and a clone has another MAC.
-        write(
-            context,
-            owned,
-            Network::dhcp_on(&Nic { mac: None, ..nic }),
-            None,
-            "the DHCP fallback",
-            None,
-            plan,
-        );
+pub fn first(context: &Context, data: Option<&NetworkData>, plan: &mut Plan) {
+    match data {
+        Some(data) => choose::with_data(context, data, plan),
+        None => choose::without_data(context, false, plan),
     }
 }
 
@@ -113,41 +70,23 @@ pub fn renderer(context: &Context) -> &'static Renderer {
     context.choices.renderer.or(context.config.renderer).or_else(detected).unwrap_or(&render::ALL[0])
 }
 
-/// `earlier` is what this instance was given before.
+/// Puts `files`, which describe the prepared `network`, in place of our earlier ones.
 fn write(
     context: &Context,
-    owned: &Owned,
     network: Network,
-    earlier: Option<&Network>,
-    origin: &str,
-    mut done: Option<Change>,
+    files: Vec<render::File>,
+    applied: AppliedNetwork,
+    nics: &[Nic],
     plan: &mut Plan,
 ) {
     let Context { root, machine, .. } = context;
-    let mut report = Report::new(origin);
-    let (nics, renderer) = (machine.nics(), renderer(context));
-    let prepared = network::prepare(network, &nics, &mut report);
-    if !nics.is_empty() && prepared.as_ref().is_some_and(|network| !network.selects_any(&nics)) {
-        let names: Vec<&str> = nics.iter().map(|nic| nic.name.as_str()).collect();
-        report.warn(None, format!("it matches none of this machine's NICs ({})", names.join(", ")));
-        // The next boot looks again: the NIC's driver may be late.
-        done = None;
-    }
-    let files = prepared.as_ref().map(|network| renderer.render(network, &mut report)).unwrap_or_default();
-    let cuts_off = prepared.as_ref().is_some_and(|network| cuts_off(network, earlier, renderer, &mut report));
-    let usable = !report.has_errors() && !files.is_empty() && !cuts_off;
-    plan.problems.extend(report.into_problems());
-    let Some(network) = prepared.filter(|_| usable) else {
-        plan.summary = "left as it is: the data cannot be used".into();
-        return;
-    };
-
+    let (owned, renderer) = (&plan.engine.state.owned, renderer(context));
     let paths: BTreeSet<String> = files.iter().map(|file| file.path.clone()).collect();
     // Claimed before they are written, so that a power cut cannot orphan them.
     let mut actions = vec![Action::Record(Change::OwnNetworkFiles(&owned.network_files | &paths))];
     actions.extend(files.iter().map(|file| Action::write(&file.path, file.contents.as_str(), file.mode)));
     actions.extend(owned.network_files.difference(&paths).map(|stale| Action::Remove(stale.into())));
-    if renderer.name == "ifupdown" {
+    if renderer.name == "ifupdown" && !files.is_empty() {
         actions.extend(fit_into_ifupdown(root, &network, &(&owned.network_files | &paths), plan));
     }
     let is_written = |file: &render::File| {
@@ -155,7 +94,7 @@ fn write(
     };
     let needs_reload = paths != owned.network_files || !files.iter().all(is_written);
     actions.push(Action::Record(Change::OwnNetworkFiles(paths)));
-    actions.extend(done.map(Action::Record));
+    actions.push(Action::Record(Change::Network(applied)));
 
     if !root.is_live() || !machine.is_real() {
         return plan.task(actions);
@@ -165,31 +104,12 @@ fn write(
         plan.task(activate::before(root, renderer.name));
     }
     plan.task(actions);
-    let renames = network.renames(&nics);
+    let renames = network.renames(nics);
     let needs_reload = needs_reload || !renames.is_empty();
     plan.task((!renames.is_empty()).then_some(Action::RenameLinks(renames)));
     if needs_reload {
         plan.task(activate::after(root, renderer.name, &files));
     }
-}
-
-/// Whether writing the network would leave the machine unreachable. If so, it warns.
-fn cuts_off(network: &Network, earlier: Option<&Network>, renderer: &Renderer, report: &mut Report) -> bool {
-    if renderer.cuts_off(network) {
-        let name = renderer.name;
-        report.warn(
-            None,
-            format!("{name} can express no interface with an address, so the earlier files stay"),
-        );
-        return true;
-    }
-    let is_lost = earlier.is_some_and(Network::is_reachable) && !network.is_reachable();
-    if is_lost {
-        report.warn(None, "it gives no interface an address any more, so the earlier files stay").hint(
-            "an address counts on an interface that comes up and has a NIC; SLAAC needs `accept-ra: true`",
-        );
-    }
-    is_lost
 }
 
 /// ifupdown reads our file only if its main file says so, and adds other files' stanzas to ours.

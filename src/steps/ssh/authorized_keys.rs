@@ -1,14 +1,17 @@
 //! SSH keys: the platform's, applied whenever they change, and those of the instance's user-data.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::base::Severity;
 use crate::instance::AccountName;
 use crate::plan::{Action, Directory, FileWrite, Frequency, Owner, Phase, Plan, Work};
 use crate::ssh::{PublicKey, authorized_keys};
-use crate::state::Change;
-use crate::steps::accounts::{default_user, lacks_its_home};
+use crate::state::{Change, Predecessor};
+use crate::steps::accounts::{Account, default_user, lacks_its_home};
+use crate::steps::passwords::was_set_for_anyone;
+use crate::steps::safeguards::Credentials;
 use crate::steps::{Inputs, Step};
 use crate::system::sshd_config::SshdConfig;
 use crate::system::{Place, accounts};
@@ -31,11 +34,16 @@ pub fn gives_a_login(key: &PublicKey) -> bool {
 
 fn add<'a>(keys: &mut KeysByUser, user: &AccountName, more: impl IntoIterator<Item = &'a PublicKey>) {
     let keys = keys.entry(user.clone()).or_default();
-    for key in more {
-        if !keys.contains(key) {
-            keys.push(key.clone());
-        }
-    }
+    let mut seen: HashSet<PublicKey> = keys.iter().cloned().collect();
+    keys.extend(more.into_iter().filter(|key| seen.insert((*key).clone())).cloned());
+}
+
+fn of<'a>(keys: &'a KeysByUser, user: &AccountName) -> &'a [PublicKey] {
+    keys.get(user).map_or(&[], Vec::as_slice)
+}
+
+fn set<'a>(keys: impl IntoIterator<Item = &'a PublicKey>) -> HashSet<&'a PublicKey> {
+    keys.into_iter().collect()
 }
 
 /// What user-data gave this instance. That only grows, so user-data that breaks later costs no key.
@@ -66,16 +74,15 @@ fn for_root(
         return;
     }
     // Broken user-data may be hiding `disable_root: false`, and root may be the only login.
-    let had_one = || inputs.current.keys.get(&root).into_iter().flatten().any(|key| shared.contains(&key));
+    let had_one = || !set(of(&inputs.current.keys, &root)).is_disjoint(&set(shared.iter().copied()));
     if !ssh.disable_root || (inputs.user_data.is_broken() && had_one()) {
         return add(wanted, &root, shared.iter().copied());
     }
     let Some(default) = default else { return };
     let options = ssh.disable_root_options.as_deref().unwrap_or(ROOT_OPTIONS);
     let options = options.replace("$USER", default.as_str()).replace("$DISABLE_USER", "root");
-    let own = wanted.get(&root).cloned().unwrap_or_default();
-    let plain =
-        shared.iter().filter(|key| key.options().is_empty() && !own.iter().any(|own| own.same_key(key)));
+    let own: HashSet<&[u8]> = of(wanted, &root).iter().map(PublicKey::blob).collect();
+    let plain = shared.iter().filter(|key| key.options().is_empty() && !own.contains(key.blob()));
     let copies: Vec<PublicKey> =
         plain.filter_map(|key| PublicKey::parse(&format!("{options} {key}")).ok()).collect();
     add(wanted, &root, &copies);
@@ -102,59 +109,109 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let mut wanted = KeysByUser::new();
     default.iter().for_each(|user| add(&mut wanted, user, offered));
     lasting.iter().for_each(|(user, keys)| add(&mut wanted, user, keys));
-    let is_of_this_instance =
-        |key: &&PublicKey| takes_user_data || lasting.values().flatten().any(|given| given == *key);
-    let shared: Vec<&PublicKey> =
-        offered.iter().chain(ssh.authorized_keys.iter().filter(is_of_this_instance)).collect();
+    let given = set(lasting.values().flatten());
+    let of_this_instance = ssh.authorized_keys.iter().filter(|key| takes_user_data || given.contains(key));
+    let shared: Vec<&PublicKey> = offered.iter().chain(of_this_instance).collect();
     for_root(inputs, default.as_ref(), &shared, &mut wanted);
-    if default.is_none() && ssh.disable_root && !shared.is_empty() && takes_user_data {
-        plan.warn(
-            "`users`",
-            "it lists no `default`, so the platform's keys and `ssh_authorized_keys` were given to nobody",
-        );
-    }
-    let instance = inputs.instance;
-    let lacks_a_part =
-        inputs.user_data.is_incomplete || (instance.seed_origin.is_some() && instance.may_lack_user_data());
-    let has_a_login = |keys: &KeysByUser| keys.values().flatten().any(gives_a_login);
-    if lacks_a_part && !has_a_login(&wanted) && has_a_login(&inputs.engine.state.owned.keys) {
-        plan.warn(
-            "user-data",
-            "a part could not be fetched and the rest has no key, so the earlier keys stay",
-        );
-        return Ok(());
-    }
     // Whoever else got keys before keeps those that the platform still gives, and loses the rest.
+    let still_offered = set(offered);
     for other in inputs.engine.state.owned.keys.keys() {
-        let given = inputs.current.keys.get(other).into_iter().flatten();
-        add(&mut wanted, other, given.filter(|key| offered.contains(key)));
+        add(
+            &mut wanted,
+            other,
+            of(&inputs.current.keys, other).iter().filter(|key| still_offered.contains(key)),
+        );
     }
-    for (user, keys) in &wanted {
-        let count = keys.iter().filter(|key| gives_a_login(key)).count();
-        if count > 0 || Some(user) == default.as_ref() {
-            plan.mention(format!("{count} for {user}"));
-        }
+    let credentials = credentials(inputs, &wanted);
+    if default.is_none() && ssh.disable_root && !shared.is_empty() && takes_user_data {
+        let cause =
+            "it lists no `default`, so the platform's keys and `ssh_authorized_keys` were given to nobody";
+        // An owner who has chosen accounts of their own has lost nothing.
+        let has_login = credentials.gives_key || credentials.gives_password;
+        plan.warn("`users`", cause).severity = if has_login { Severity::Note } else { Severity::Warning };
     }
 
+    let mut named: BTreeSet<&AccountName> = default.iter().chain(lasting.keys()).collect();
+    let root = AccountName::root();
+    named.extend((!shared.is_empty()).then_some(&root));
+    let mut summary = Vec::new();
+    let mut updates = Vec::new();
     for (user, keys) in wanted {
-        let owned = inputs.engine.state.owned.keys.get(&user).map_or(&[][..], Vec::as_slice);
+        let count = keys.iter().filter(|key| gives_a_login(key)).count();
+        summary.extend((count > 0 || Some(&user) == default.as_ref()).then(|| format!("{count} for {user}")));
+        let owned = Owned::by(inputs, &user, named.contains(&user));
+        let wanted = set(&keys);
         if inputs.engine.has_changed(&Change::Keys(user.clone(), keys.clone()))
-            || owned.iter().any(|key| !keys.contains(key))
+            || owned.replaceable.iter().any(|key| !wanted.contains(key))
         {
-            let task = update(inputs, &user, owned, keys, plan);
-            plan.try_task(task);
+            updates.push(update(inputs, &user, owned, keys, plan));
         }
     }
+    let has_users_key = updates.iter().flatten().any(|update| update.has_users_key);
+    if !updates.is_empty() && (Credentials { has_users_key, ..credentials }).keys_must_stay() {
+        plan.warn("SSH keys", "the data gives no key to log in with, so the earlier keys stay")
+            .hint("to remove the last key, delete it from `authorized_keys`");
+        return Ok(());
+    }
+    plan.summary = summary.join(", ");
+    updates.into_iter().for_each(|update| plan.try_task(update.map(|update| update.actions)));
+    plan.task(
+        (!inputs.engine.state.owned.unplaced_keys.is_empty()).then_some(Action::Record(Change::KeysPlaced)),
+    );
     Ok(())
+}
+
+fn credentials(inputs: &Inputs<'_>, wanted: &KeysByUser) -> Credentials {
+    let (current, owned) = (inputs.current, &inputs.engine.state.owned);
+    let has_a_login = |keys: &[PublicKey]| keys.iter().any(gives_a_login);
+    let exists = |user: &AccountName| accounts::user(&inputs.context.root, user).is_some();
+    let was_image = current.predecessor == Some(Predecessor::Image);
+    let (users, passwords) = (&inputs.config().users, &inputs.config().passwords);
+    let mut accounts = users.accounts.iter().map(|(_, account)| account).chain([&users.default]);
+    Credentials {
+        had_own_key: current.keys.values().any(|keys| has_a_login(keys)),
+        had_earlier_key: (!was_image && owned.keys.values().any(|keys| has_a_login(keys)))
+            || has_a_login(&owned.unplaced_keys),
+        gives_key: wanted.iter().any(|(user, keys)| has_a_login(keys) && exists(user)),
+        gives_password: inputs.instance.password.is_some()
+            || was_set_for_anyone(inputs.engine)
+            || inputs.instance.root_password.as_ref().is_some_and(|password| password.clear.is_some())
+            || !passwords.changes.is_empty()
+            || accounts.any(Account::has_usable_password),
+        has_users_key: false,
+    }
+}
+
+/// The lines that Firstlight wrote for one account.
+struct Owned {
+    replaceable: Vec<PublicKey>,
+    /// An account that this instance does not name is the image's, with the keys that user-data gave it.
+    of_image: Vec<PublicKey>,
+}
+
+impl Owned {
+    fn by(inputs: &Inputs<'_>, user: &AccountName, is_named: bool) -> Self {
+        let owned = &inputs.engine.state.owned;
+        let earlier = set(of(&owned.earlier_user_keys, user).iter().filter(|_| !is_named));
+        let (of_image, mut replaceable): (Vec<_>, Vec<_>) =
+            of(&owned.keys, user).iter().cloned().partition(|key| earlier.contains(key));
+        replaceable.extend(owned.unplaced_keys.iter().filter(|_| is_named).cloned());
+        Self { replaceable, of_image }
+    }
+}
+
+struct Update {
+    actions: Vec<Action>,
+    has_users_key: bool,
 }
 
 fn update(
     inputs: &Inputs<'_>,
     user: &AccountName,
-    owned: &[PublicKey],
+    owned: Owned,
     keys: Vec<PublicKey>,
     plan: &mut Plan,
-) -> Result<Vec<Action>> {
+) -> Result<Update> {
     let root = &inputs.context.root;
     let home = accounts::home(root, user);
     let path = SshdConfig::of(root).authorized_keys(user.as_str(), &home).unwrap_or_else(|| {
@@ -168,21 +225,22 @@ fn update(
     ensure!(!lacks_its_home(inputs, user), "{user} is only half made, and gets no keys yet");
     let place = Place::guarded(&path, &home);
     let existing = root.read(&place).with_context(|| format!("reading {path}"))?.unwrap_or_default();
-    let merged = authorized_keys::merge(&existing, owned, &keys);
+    let merged = authorized_keys::merge(&existing, &owned.replaceable, &keys);
+    let claim = |keys: &[&[PublicKey]]| {
+        let mut all = KeysByUser::new();
+        add(&mut all, user, keys.iter().copied().flatten().chain(&owned.of_image));
+        Action::Record(Change::OwnKeys(user.clone(), all.into_values().flatten().collect()))
+    };
 
     let mut actions = Vec::new();
     if merged.contents != existing {
         // Claimed before they are written, or after a power cut they would pass for the user's own.
-        let added = merged.owned.iter().filter(|key| !owned.contains(key));
-        actions.push(Action::Record(Change::OwnKeys(
-            user.clone(),
-            owned.iter().chain(added).cloned().collect(),
-        )));
+        actions.push(claim(&[&owned.replaceable, &merged.owned]));
         actions.extend(private_file(inputs, user, &home, &path, merged.contents));
     }
-    actions.push(Action::Record(Change::OwnKeys(user.clone(), merged.owned)));
+    actions.push(claim(&[&merged.owned]));
     actions.push(Action::Record(Change::Keys(user.clone(), keys)));
-    Ok(actions)
+    Ok(Update { actions, has_users_key: merged.has_users_key && owned.replaceable.iter().any(gives_a_login) })
 }
 
 /// Writes a key file, and the folders above it, as sshd's `StrictModes` wants them.

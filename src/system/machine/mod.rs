@@ -1,6 +1,7 @@
 //! Facts about the machine, read beneath `--machine`. Any of them may be absent.
 
 mod cmdline;
+mod network_boot;
 
 use std::cell::OnceCell;
 use std::fs;

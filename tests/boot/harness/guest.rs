@@ -95,6 +95,13 @@ impl<'lab> Guest<'lab> {
         self
     }
 
+    pub fn remove_nics(&mut self) -> &mut Self {
+        for nic in self.hardware.nics.drain(..) {
+            self.lab.run(&format!("ip link delete {}", nic.tap));
+        }
+        self
+    }
+
     pub fn remove_discs(&mut self) -> &mut Self {
         self.hardware.discs.clear();
         self

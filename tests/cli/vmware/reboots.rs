@@ -116,7 +116,8 @@ fn a_clone_is_new_only_once_it_has_data() {
 fn changed_metadata_leaves_no_stale_file() {
     let changed = "instance-id: vm-1\nlocal-hostname: web1\n\
                    network: {version: 2, ethernets: {ens224: {addresses: [192.0.2.11/24]}}}";
-    for changed in [changed.to_owned(), changed.replace("vm-1", "vm-2")] {
+    let changed = format!("{changed}\npublic-keys: [{KEY_A}]");
+    for changed in [changed.clone(), changed.replace("vm-1", "vm-2")] {
         let (vm, fresh) = (Vm::new(), Vm::new());
         vm.set("metadata", metadata("vm-1", "web1", "192.0.2.10")).boot();
         vm.restart().set("metadata", &changed).boot().assert_network(&["192.0.2.11/24"]);

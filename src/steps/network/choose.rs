@@ -1,0 +1,211 @@
+//! Chooses between the platform's network, the files that are there, and DHCP.
+
+use super::{boot_nic, is_managed, renderer, write};
+use crate::base::Report;
+use crate::config::Context;
+use crate::instance::NetworkData;
+use crate::network::render::File;
+use crate::network::{self, Network, Nic};
+use crate::plan::Plan;
+use crate::state::{AppliedNetwork, Change, State};
+use crate::steps::safeguards::{NetworkChange, Offered, Written, network_change};
+use crate::system::network_backend;
+
+pub fn without_data(context: &Context, is_unusable: bool, plan: &mut Plan) {
+    let (offered, why) = match is_unusable {
+        true => (Offered::Unusable, "the data cannot be used"),
+        false => (Offered::Absent, "none given"),
+    };
+    plan.summary = if is_unusable { format!("left as it is: {why}") } else { why.to_owned() };
+    if is_managed(context) {
+        let site = Site::of(context, plan.engine.state);
+        site.do_without(site.change(offered), why, plan);
+    }
+}
+
+pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
+    let Some(given) = data.network.as_ref().filter(|_| is_managed(context)) else {
+        plan.summary = "switched off".into();
+        return;
+    };
+    let site = Site::of(context, plan.engine.state);
+    let (renderer, applied) = (renderer(context), site.applied(given.clone()));
+    plan.summary = renderer.name.to_owned();
+    let has_lost_its_nics = || site.has_files() && site.written() == Written::Useless;
+    if !plan.engine.has_changed(&Change::Network(applied.clone())) && !has_lost_its_nics() {
+        return;
+    }
+    let mut report = Report::new(&data.file);
+    let rendered = site.render(given.clone(), &mut report);
+    let offered = rendered
+        .as_ref()
+        .map_or(Offered::Unusable, |(network, _)| site.judge(network, data.has_warnings, &mut report));
+    let change = site.change(offered);
+    if change == NetworkChange::Keep && matches!(offered, Offered::NoAddress { .. }) {
+        report.warn(None, "it gives no interface an address any more, so the earlier files stay").hint(
+            "an address counts on an interface that comes up and has a NIC; SLAAC needs `accept-ra: true`",
+        );
+    }
+    plan.problems.extend(report.into_problems());
+    match (change, rendered) {
+        (NetworkChange::WriteAndAddDhcp, Some((network, _))) if site.add_dhcp(given, &network, plan) => {}
+        (NetworkChange::Write, Some((network, files))) => {
+            // The next boot looks again: the NIC's driver may be late.
+            let without_nics = applied.without_nics || offered == Offered::ForOtherNics;
+            write(context, network, files, AppliedNetwork { without_nics, ..applied }, &site.nics, plan);
+        }
+        _ => {
+            plan.summary = "left as it is: the data cannot be used".into();
+            site.do_without(change, "the data cannot be used", plan);
+        }
+    }
+}
+
+/// The machine and the root that the network is for.
+struct Site<'a> {
+    context: &'a Context,
+    state: &'a State,
+    nics: Vec<Nic>,
+}
+
+impl<'a> Site<'a> {
+    fn of(context: &'a Context, state: &'a State) -> Self {
+        Self { context, state, nics: context.machine.nics() }
+    }
+
+    fn change(&self, offered: Offered) -> NetworkChange {
+        let Context { root, machine, .. } = self.context;
+        let is_configured = machine.cmdline().value("ip").is_some()
+            || machine.has_network_root()
+            || network_backend::is_configured(root, &self.state.owned.network_files);
+        network_change(offered, self.written(), !self.nics.is_empty(), is_configured)
+    }
+
+    fn has_files(&self) -> bool {
+        self.state.owned.network_files.iter().any(|path| self.context.root.exists(path))
+    }
+
+    /// True if that cannot be told.
+    fn is_same_machine(&self, applied: &AppliedNetwork) -> bool {
+        applied.macs.is_empty() || self.nics.is_empty() || self.macs().any(|mac| applied.macs.contains(&mac))
+    }
+
+    fn macs(&self) -> impl Iterator<Item = network::Mac> {
+        self.nics.iter().filter_map(|nic| nic.mac)
+    }
+
+    fn written(&self) -> Written {
+        if !self.has_files() {
+            return Written::Useless;
+        }
+        let current = self.state.instance.as_ref();
+        let works = |applied: &AppliedNetwork| {
+            let prepared = network::prepare(applied.network.clone(), &self.nics, &mut Report::new(""));
+            prepared.is_some_and(|network| network.is_reachable_on(&self.nics))
+        };
+        let is_working = match current.and_then(|current| current.network.as_ref()) {
+            Some(own) if !own.network.is_reachable() => return Written::NoAddress,
+            Some(own) => {
+                let awaits_a_nic =
+                    self.is_same_machine(own) && !own.macs.iter().all(|mac| self.macs().any(|it| it == *mac));
+                // With no NICs on record, the owner may have fitted the files to the machine long ago.
+                own.macs.is_empty() || awaits_a_nic || works(own)
+            }
+            None if current.is_some_and(|current| current.predecessor.is_none()) => true,
+            // On another machine, an earlier instance's address is its parent's.
+            None => self.state.owned.earlier_network.as_ref().is_some_and(|earlier| {
+                !self.nics.is_empty() && self.is_same_machine(earlier) && works(earlier)
+            }),
+        };
+        if is_working { Written::Working } else { Written::Useless }
+    }
+
+    /// The prepared network and its files, unless it is invalid.
+    fn render(&self, network: Network, report: &mut Report) -> Option<(Network, Vec<File>)> {
+        let machine = &self.context.machine;
+        let mut network = network::prepare(network, &self.nics, report)?;
+        if let Some(nic) = machine.has_network_root().then(|| machine.boot_nic()).flatten() {
+            boot_nic::spare(&mut network, &nic, &self.nics, report);
+            if network.interfaces.is_empty() {
+                return Some((network, Vec::new()));
+            }
+        }
+        let files = renderer(self.context).render(&network, report);
+        (!report.has_errors()).then_some((network, files))
+    }
+
+    fn judge(&self, network: &Network, has_slip: bool, report: &mut Report) -> Offered {
+        let renderer = renderer(self.context);
+        if renderer.cuts_off(network) {
+            report.warn(
+                None,
+                format!(
+                    "{} can express no interface with an address, so the earlier files stay",
+                    renderer.name
+                ),
+            );
+            Offered::Unusable
+        } else if network.is_reachable_on(&self.nics) || self.context.machine.has_network_root() {
+            Offered::Working
+        } else if network.is_reachable() {
+            let names: Vec<&str> = self.nics.iter().map(|nic| nic.name.as_str()).collect();
+            report.warn(
+                None,
+                format!("what has an address matches none of this machine's NICs ({})", names.join(", ")),
+            );
+            Offered::ForOtherNics
+        } else {
+            Offered::NoAddress { has_slip }
+        }
+    }
+
+    fn applied(&self, network: Network) -> AppliedNetwork {
+        let renderer = renderer(self.context).name.to_owned();
+        AppliedNetwork { renderer, network, macs: self.macs().collect(), without_nics: self.nics.is_empty() }
+    }
+
+    /// Writes `given`, for a NIC that may yet come, with DHCP on the first NIC that it leaves out.
+    fn add_dhcp(&self, given: &Network, prepared: &Network, plan: &mut Plan) -> bool {
+        let taken: Vec<&Nic> = prepared.interfaces.iter().flat_map(|it| it.select(&self.nics)).collect();
+        let Some(nic) = self.nics.iter().find(|nic| !taken.contains(nic)) else { return false };
+        let mut both = given.clone();
+        both.interfaces.extend(dhcp_on(nic).interfaces);
+        plan.summary += &format!(", and DHCP on {}", nic.name);
+        self.write_own(both, plan)
+    }
+
+    fn do_without(&self, change: NetworkChange, why: &str, plan: &mut Plan) {
+        match (change, self.nics.first()) {
+            (NetworkChange::Dhcp | NetworkChange::WriteAndAddDhcp, Some(nic)) => {
+                plan.summary = format!("{why}: DHCP on {}", nic.name);
+                self.write_own(dhcp_on(nic), plan);
+            }
+            (NetworkChange::Remove, _) if !self.state.owned.network_files.is_empty() => {
+                plan.summary = format!("{why}: left to the image");
+                write(
+                    self.context,
+                    Network::default(),
+                    Vec::new(),
+                    self.applied(Network::default()),
+                    &self.nics,
+                    plan,
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// For a network of our own making. Says whether it was valid.
+    fn write_own(&self, network: Network, plan: &mut Plan) -> bool {
+        let Some((prepared, files)) = self.render(network.clone(), &mut Report::new("")) else {
+            return false;
+        };
+        write(self.context, prepared, files, self.applied(network), &self.nics, plan);
+        true
+    }
+}
+
+/// By name, which outlasts a change of MAC.
+fn dhcp_on(nic: &Nic) -> Network {
+    Network::dhcp_on(&Nic { mac: None, ..nic.clone() })
+}

@@ -1,0 +1,196 @@
+//! No slip takes away the last key or the only working network, and a clone keeps only what is the image's.
+
+use std::fs;
+
+use crate::scratch::{AUTHORIZED_KEYS, KEY_A, KEY_B, Ran, Scratch};
+use crate::{meta_data, network_config};
+
+const MAC: &str = "52:54:00:00:00:01";
+const OTHER_MAC: &str = "52:54:00:00:00:02";
+
+impl Scratch {
+    pub fn only_nic(&self, name: &str, mac: &str) -> &Self {
+        let _ = fs::remove_dir_all(self.machine.join("sys/class/net"));
+        self.nic(name, mac)
+    }
+
+    fn boot(&self, meta_data: &str, network: &str) -> Ran {
+        self.reboot().apply(&self.nocloud(meta_data, network))
+    }
+}
+
+fn provisioned() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.nic("eth0", MAC).apply(&scratch.usual_seed()).clean();
+    scratch
+}
+
+#[test]
+fn the_last_key_outlasts_data_that_has_none() {
+    let slip = format!("public_key: [{KEY_B}]");
+    for id in ["one", "two"] {
+        for keys in ["", "public-keys: []", "public-keys: ''", "public-keys: [ssh-ed25519 AAAA]", &slip] {
+            let scratch = provisioned();
+            let ran = scratch.boot(&format!("instance-id: {id}\n{keys}"), "");
+            assert!(ran.err.contains("warning: "), "{id} {keys}");
+            assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"), "{id} {keys}");
+            scratch.boot(&meta_data(id, "web1", &[KEY_B]), "").clean();
+            assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_B}\n"), "{id} {keys}");
+        }
+    }
+}
+
+#[test]
+fn a_key_that_is_not_the_last_login_goes() {
+    let scratch = provisioned();
+    scratch.put(AUTHORIZED_KEYS, format!("{KEY_A}\n{KEY_B}\n")).boot("instance-id: one", "").clean();
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_B}\n"));
+
+    let scratch = provisioned();
+    scratch
+        .apply_user_data("two", &[], "#cloud-config\npassword: hunter2\nchpasswd: {expire: false}")
+        .clean();
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), "");
+}
+
+#[test]
+fn the_builders_key_goes_after_clean() {
+    let scratch = provisioned();
+    scratch.run(&["clean"]).clean();
+    scratch.boot("instance-id: two", "").clean();
+    assert_eq!([scratch.read(AUTHORIZED_KEYS), scratch.read("root/.ssh/authorized_keys")], ["", ""]);
+}
+
+#[test]
+fn an_account_of_the_template_keeps_its_key_until_an_instance_names_it() {
+    const ANSIBLE: &str = "home/ansible/.ssh/authorized_keys";
+    let with =
+        |key| format!("#cloud-config\nusers: [default, {{name: ansible, ssh_authorized_keys: [{key}]}}]");
+    for cleans in [true, false] {
+        let scratch = Scratch::new();
+        scratch.apply_user_data("template", &[KEY_A], &with(KEY_A)).clean();
+        for id in ["clone", "clone", "clone-of-clone"] {
+            if cleans {
+                scratch.run(&["clean"]).clean();
+            }
+            scratch.reboot().apply_user_data(id, &[KEY_B], "#cloud-config").clean();
+            assert_eq!(
+                [scratch.read(ANSIBLE), scratch.read(AUTHORIZED_KEYS)],
+                [KEY_A, KEY_B].map(|key| format!("{key}\n"))
+            );
+        }
+        scratch.reboot().apply_user_data("named", &[KEY_B], &with(KEY_B)).clean();
+        assert_eq!(scratch.read(ANSIBLE), format!("{KEY_B}\n"));
+    }
+}
+
+#[test]
+fn accounts_of_the_owners_own_beside_a_platform_key_are_no_fault() {
+    let scratch = Scratch::new();
+    let user_data = format!("#cloud-config\nusers: [{{name: ann, ssh_authorized_keys: [{KEY_B}]}}]");
+    scratch.apply_user_data("one", &[KEY_A], &user_data).clean().says("given to nobody");
+    assert_eq!(scratch.status()["status"], "done");
+}
+
+#[test]
+fn data_for_other_nics_leaves_the_working_network() {
+    let half = "ethernets: {eth0: {}, ens9: {dhcp4: true}}";
+    for id in ["one", "two"] {
+        for network in [&network_config("ens9", "192.0.2.20/24"), half, "ethernets: {eth0: {adresses: []}}"] {
+            let scratch = provisioned();
+            let before = scratch.network_text();
+            scratch.boot(&meta_data(id, "web1", &[KEY_A]), network).exits(0).says("warning: ");
+            assert_eq!(scratch.network_text(), before, "{id} {network}");
+        }
+    }
+}
+
+#[test]
+fn a_first_boot_with_useless_data_gets_dhcp() {
+    for network in [
+        "version: [",
+        &network_config("eth0", "192.0.2.300/24"),
+        &network_config("ens9", "192.0.2.20/24"),
+        "ethernets: {eth0: {dchp4: true}}",
+    ] {
+        let scratch = Scratch::new();
+        scratch.nic("eth0", MAC).boot("instance-id: one", network);
+        let text = scratch.read("etc/systemd/network/10-firstlight-eth0.network");
+        assert!(text.contains("DHCP=ipv4\n"), "{network}: {text}");
+        scratch.boot("instance-id: one", &network_config("eth0", "192.0.2.10/24")).clean();
+        assert!(!scratch.network_text().contains("DHCP=ipv4"));
+    }
+}
+
+#[test]
+fn a_nic_that_comes_late_gets_its_data() {
+    let (scratch, network) = (Scratch::new(), network_config("ens9", "192.0.2.20/24"));
+    scratch.nic("eth0", MAC).boot("instance-id: one", &network).exits(0);
+    assert!(scratch.network_text().contains("192.0.2.20/24"));
+    scratch.nic("ens9", OTHER_MAC).boot("instance-id: one", &network).clean();
+    let whole = scratch.network_text();
+    assert!(!whole.contains("DHCP=ipv4"));
+    scratch.only_nic("eth0", MAC).boot("instance-id: one", &network).clean();
+    assert_eq!(scratch.network_text(), whole);
+}
+
+#[test]
+fn a_clone_without_network_data_gets_dhcp_in_place_of_its_templates_files() {
+    for (cleans, name, mac) in
+        [(true, "eth0", MAC), (true, "ens3", MAC), (false, "eth0", OTHER_MAC), (false, "ens3", MAC)]
+    {
+        for renderer in ["networkd", "ifupdown", "networkmanager", "netplan"] {
+            let scratch = Scratch::new();
+            scratch.put("etc/firstlight/config.d/a.yaml", format!("renderer: {renderer}"));
+            scratch.nic("eth0", MAC).apply(&scratch.usual_seed()).exits(0);
+            if cleans {
+                scratch.run(&["clean"]).clean();
+            }
+            scratch.only_nic(name, mac).boot(&meta_data("two", "web2", &[KEY_A]), "").exits(0);
+            assert_eq!(scratch.step("network")["summary"], format!("none given: DHCP on {name}"));
+            assert!(
+                scratch.texts("etc").values().all(|text| !text.contains("192.0.2.10")),
+                "{renderer} {name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_clone_with_a_network_of_the_images_own_only_loses_our_files() {
+    let scratch = provisioned();
+    scratch.put("etc/systemd/network/50-mine.network", "mine").run(&["clean"]).clean();
+    scratch.boot("instance-id: two", "").clean();
+    assert_eq!(scratch.network_text(), "mine");
+}
+
+#[test]
+fn a_clone_gets_a_network_before_it_can_ask_its_server() {
+    let scratch = provisioned();
+    scratch.reboot().only_nic("ens3", OTHER_MAC).fact("proc/cmdline", "ds=nocloud;s=http://127.0.0.1:1/");
+    scratch.run(&["apply", "--stage", "early"]).clean();
+    assert!(scratch.network_text().contains("Name=ens3\n"));
+}
+
+#[test]
+fn the_nic_that_carries_the_root_stays_as_it_is() {
+    let bare = "ethernets: {eth0: {addresses: [192.0.2.10/24]}, eth1: {addresses: [198.51.100.10/24]}}";
+    let bonded = "{ethernets: {eth0: {}, eth1: {}}, bonds: {bond0: {interfaces: [eth0, eth1], dhcp4: true}}}";
+    let leased = "ethernets: {eth0: {dhcp4: true}, eth1: {dhcp4: true}}";
+    for (cmdline, network, configured) in [
+        ("root=live:http://192.0.2.1/root.img ip=dhcp", bare, &["eth1"][..]),
+        ("root=192.0.2.1:/srv ip=eth1:dhcp", bare, &["eth0"]),
+        ("netroot=iscsi:192.0.2.1::::a BOOTIF=01-52-54-00-00-00-02", bare, &["eth0"]),
+        ("root=nfs:192.0.2.1:/srv ip=dhcp", bonded, &[]),
+        ("root=nfs:192.0.2.1:/srv ip=dhcp", leased, &["eth0", "eth1"]),
+        ("root=live:CDLABEL=os ip=dhcp", bare, &["eth0", "eth1"]),
+    ] {
+        let scratch = Scratch::new();
+        scratch.nic("eth0", MAC).nic("eth1", OTHER_MAC).fact("proc/cmdline", cmdline);
+        let ran = scratch.boot("instance-id: one", network).exits(0);
+        assert_eq!(ran.err.contains("as the initramfs set it up"), configured.len() < 2, "{cmdline}");
+        let files: Vec<_> =
+            configured.iter().map(|nic| format!("etc/systemd/network/10-firstlight-{nic}.network")).collect();
+        assert_eq!(scratch.texts("etc/systemd/network").into_keys().collect::<Vec<_>>(), files, "{cmdline}");
+    }
+}
