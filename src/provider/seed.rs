@@ -43,12 +43,17 @@ impl Location {
 
     pub fn parse(text: &str, local: fn(PathBuf) -> Self, machine: &Machine) -> Result<Self> {
         let text = &placeholders::expand(text, machine);
-        let Some((scheme, rest)) = text.split_once("://") else { return Ok(local(text.into())) };
+        let path = |path: &str| {
+            ensure!(!is_mistyped_url(path), "the seed is neither a path that exists nor a valid URL");
+            Ok(local(path.into()))
+        };
+        let is_scheme = |(scheme, _): &(&str, &str)| scheme.chars().all(|c| c.is_ascii_alphanumeric());
+        let Some((scheme, rest)) = text.split_once("://").filter(is_scheme) else { return path(text) };
         match scheme.to_ascii_lowercase().as_str() {
             "file" => {
-                let path =
+                let rest =
                     rest.strip_prefix("localhost").filter(|path| path.starts_with('/')).unwrap_or(rest);
-                Ok(local(percent_decode_str(path).decode_utf8_lossy().as_ref().into()))
+                path(&percent_decode_str(rest).decode_utf8_lossy())
             }
             "http" | "https" => Ok(Self::Remote(text.to_owned())),
             _ => bail!(
@@ -83,6 +88,12 @@ impl Location {
         };
         Ok(Some(Seed { pattern, ..seed }))
     }
+}
+
+/// Messages quote a path whole, so one that may hold a URL's password or query is refused unquoted.
+fn is_mistyped_url(path: &str) -> bool {
+    let has_url_marks = !path.starts_with('/') && (path.contains(['@', '?']) || path.contains(":/"));
+    (has_url_marks || download::has_password(path)) && !Path::new(path).exists()
 }
 
 impl fmt::Display for Location {

@@ -70,6 +70,10 @@ pub async fn finish(
     if !response.status().is_success() {
         return Err(refused(response.status(), response.headers(), worth_retrying));
     }
+    // No range was asked for, so something on the way has cut the file.
+    if response.status() == StatusCode::PARTIAL_CONTENT {
+        return Err(refused(response.status(), response.headers(), &[206]));
+    }
     let too_large = || Failure::lasting(format_args!("the reply is {}", limits::too_large()));
     if response.content_length().is_some_and(|length| length > limits::DOCUMENT_BYTES as u64) {
         return Err(too_large());

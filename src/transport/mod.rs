@@ -5,5 +5,6 @@ pub mod download;
 pub mod http;
 pub mod later_boot;
 pub mod netlink;
+pub mod page;
 pub mod retry;
 pub mod rpci;

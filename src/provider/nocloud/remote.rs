@@ -60,7 +60,7 @@ pub async fn download(
     // While the server is down or throttling, only `meta-data` is retried: thousands of nodes may be asking.
     let answered = &watch::Sender::new(false);
     let meta_data = async {
-        let bytes = downloader.get(&address(seed, FILES[0]), policy, None).await?;
+        let bytes = downloader.get_first(&address(seed, FILES[0]), policy).await?;
         let end = if is_new_instance(&bytes) { context.deadline.with_reserve(RESERVE) } else { deadline };
         for_others.shorten_to(end.remaining());
         answered.send_replace(true);

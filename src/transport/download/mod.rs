@@ -14,6 +14,7 @@ use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use tokio::sync::watch;
 
 use super::http;
+use super::page::Screen;
 use super::retry::{Failure, GaveUp, RetryPolicy};
 use crate::base::limits::Allowance;
 use crate::base::{Deadline, Secret, text};
@@ -84,6 +85,21 @@ impl<'a> Downloader<'a> {
         policy: &RetryPolicy,
         gate: Option<&watch::Sender<bool>>,
     ) -> Result<Vec<u8>, GaveUp> {
+        self.get_through(Screen::brief(), url, policy, gate).await
+    }
+
+    /// As [`Self::get`], for the document without which there is no instance.
+    pub async fn get_first(&self, url: &str, policy: &RetryPolicy) -> Result<Vec<u8>, GaveUp> {
+        self.get_through(Screen::until_deadline(), url, policy, None).await
+    }
+
+    async fn get_through(
+        &self,
+        mut screen: Screen,
+        url: &str,
+        policy: &RetryPolicy,
+        gate: Option<&watch::Sender<bool>>,
+    ) -> Result<Vec<u8>, GaveUp> {
         let (mut is_retry, mut refusal) = (false, None);
         let attempt = async |silence| {
             if let Some(gate) = gate.filter(|_| std::mem::replace(&mut is_retry, true)) {
@@ -91,7 +107,7 @@ impl<'a> Downloader<'a> {
             }
             match parse(url).map_err(Failure::lasting)? {
                 file if file.scheme() == "file" => self.read(&file),
-                remote => self.request(remote, None, silence, &mut refusal).await,
+                remote => screen.check(self.request(remote, None, silence, &mut refusal).await),
             }
         };
         policy.retry(shown(url), attempt).await
@@ -211,12 +227,24 @@ pub fn is_local(url: &str) -> bool {
 /// A URL for messages: without the credentials and the query, which may be secret.
 pub fn shown(url: &str) -> String {
     match parse(url) {
+        Ok(url) if url.scheme() == "file" && has_password(url.path()) => "an invalid URL".to_owned(),
         Ok(url) if url.scheme() == "file" => format!("file://{}", url.path()),
         // A password with an unescaped `/`, `?` or `#` in it passes for the port and what follows.
-        Ok(parsed) if parsed.username().is_empty() && parsed.port().is_some() && url.contains('@') => {
+        Ok(parsed)
+            if has_stray_at(&parsed) && url.split_once(':').is_some_and(|(_, rest)| has_password(rest)) =>
+        {
             "a URL with an `@` after its port".to_owned()
         }
         Ok(url) => url.origin().ascii_serialization() + url.path(),
         Err(_) => "an invalid URL".to_owned(),
     }
+}
+
+/// Whether the text has the shape `USER:PASSWORD@` anywhere.
+pub fn has_password(text: &str) -> bool {
+    text.rsplit_once('@').is_some_and(|(before, _)| before.contains(':'))
+}
+
+fn has_stray_at(url: &Url) -> bool {
+    [Some(url.path()), url.query(), url.fragment()].into_iter().flatten().any(|part| part.contains('@'))
 }

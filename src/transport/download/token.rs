@@ -1,9 +1,11 @@
 //! The bearer token. It is read afresh for each request, and never shown.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Once, OnceLock};
 use std::time::Duration;
-use std::{env, fmt, io};
+use std::{env, fmt, io, thread};
 
 use reqwest::header::HeaderValue;
 
@@ -38,6 +40,7 @@ impl TokenFile {
     /// The `Authorization` header. A file that is missing or empty may be yet to come, as from a TPM service.
     pub fn header(&self, context: &Context) -> Result<HeaderValue, Failure> {
         let read = match self {
+            Self::Outside(path) if path.metadata().is_ok_and(|found| !found.is_file()) => read_once(path),
             Self::Outside(path) => match File::open(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
                 opened => opened.and_then(limits::read_document).map(Some),
@@ -55,6 +58,27 @@ impl TokenFile {
         http::secret_header("Bearer ", token.as_bytes())
             .ok_or_else(|| Failure::lasting(format_args!("{self} does not hold one word of ASCII")))
     }
+}
+
+/// A pipe gives its line only once, and perhaps never. A thread waits for it, so that the deadline holds.
+fn read_once(pipe: &Path) -> io::Result<Option<Vec<u8>>> {
+    static STARTED: Once = Once::new();
+    static LINE: OnceLock<io::Result<Vec<u8>>> = OnceLock::new();
+    STARTED.call_once(|| {
+        let pipe = pipe.to_owned();
+        let read = move || {
+            let mut line = Vec::new();
+            BufReader::new(File::open(pipe)?.take(limits::DOCUMENT_BYTES as u64))
+                .read_until(b'\n', &mut line)?;
+            Ok(line)
+        };
+        if let Err(error) = thread::Builder::new().spawn(move || _ = LINE.set(read())) {
+            let _ = LINE.set(Err(error));
+        }
+    });
+    LINE.get()
+        .map(|read| read.as_ref().cloned().map_err(|error| io::Error::other(error.to_string())))
+        .transpose()
 }
 
 impl fmt::Display for TokenFile {
