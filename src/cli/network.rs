@@ -42,6 +42,13 @@ fn render(context: &Context, bytes: &[u8], report: &mut Report) -> Vec<render::F
         Some(Config::Given(network)) => network::prepare(network, &nics, report),
         _ if report.has_errors() => None,
         Some(Config::Disabled) => return nothing(report, "it switches network configuration off"),
+        Some(Config::NameServers(_)) => {
+            report.warn(
+                None,
+                "its name servers are applied only at boot, with DHCP: it describes no interface",
+            );
+            None
+        }
         None => return nothing(report, "it describes no interface"),
     };
     prepared.map(|network| steps::network::renderer(context).render(&network, report)).unwrap_or_default()

@@ -13,6 +13,7 @@ pub use hostname::Hostname;
 
 use crate::base::{Problem, Secret};
 use crate::network::Network;
+use crate::network::model::Dns;
 use crate::ssh::PublicKey;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,6 +39,8 @@ pub struct Instance {
     pub ssh_password_auth: Option<bool>,
     pub ssh_keys: Vec<PublicKey>,
     pub network: Option<NetworkData>,
+    /// From network data that describes no interface. They go with the DHCP fallback.
+    pub name_servers: Dns,
     pub user_data: Option<Document>,
     /// Lowest priority first.
     pub vendor_data: Vec<Document>,

@@ -132,6 +132,7 @@ impl Instance {
         match parse(&mut own) {
             Some(Config::Given(network)) => self.network = Some(NetworkData { file, network: Some(network) }),
             Some(Config::Disabled) => self.network = Some(NetworkData { file, network: None }),
+            Some(Config::NameServers(dns)) => self.name_servers.append(dns),
             None if own.has_errors() => _ = self.unknown.insert(Field::Network),
             None => {}
         }

@@ -27,7 +27,7 @@ pub fn prepared(input: &[u8]) -> Network {
     let mut report = Report::new("in");
     let network = match network::parse(input, &mut report) {
         Some(Config::Given(network)) => network::prepare(network, &[], &mut report),
-        Some(Config::Disabled) | None => None,
+        Some(Config::Disabled | Config::NameServers(_)) | None => None,
     };
     network.unwrap_or_else(|| panic!("{:#?}", report.problems()))
 }

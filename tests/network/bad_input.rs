@@ -156,7 +156,8 @@ fn what_is_not_applied_is_named_and_the_rest_is_kept() {
     convert("config: [{type: tunnel, name: t}, {type: physical, name: a}]")
         .warns(&["`tunnel`"])
         .file("a.network");
-    convert("config: [{type: nameserver, address: 192.0.2.53}]").warns(&["no interface is described"]);
+    convert("config: [{type: route, destination: 192.0.2.0/24, gateway: 192.0.2.1}]")
+        .warns(&["no interface is described"]);
 }
 
 #[test]

@@ -13,7 +13,7 @@ pub fn convert_on(input: impl AsRef<[u8]>, nics: &[Nic]) -> Outcome {
     let mut report = Report::new("in");
     let network = match network::parse(input.as_ref(), &mut report) {
         Some(Config::Given(network)) => network::prepare(network, nics, &mut report),
-        Some(Config::Disabled) | None => None,
+        Some(Config::Disabled | Config::NameServers(_)) | None => None,
     };
     let files = network.as_ref().map(|network| networkd(network, &mut report)).unwrap_or_default();
     Outcome { network, files, problems: report.into_problems() }

@@ -146,6 +146,7 @@ impl Dice {
             Some((option, value??))
         });
         Bond {
+            mode_origin: Default::default(),
             options: BondOptions(options.collect()),
             members,
             mode: self.pick(BondMode::ALL),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::macros::sparse;
-use super::{Expected, Family, Id, Mac, Token, keywords, unset};
+use super::{Expected, Family, Id, Mac, Origin, Token, keywords, unset};
 use crate::base::yaml::parse_boolean;
 
 sparse! {
@@ -17,6 +17,9 @@ sparse! {
     pub struct Bond {
         always members: Vec<Id>,
         always mode: BondMode,
+        /// Where the input gave the mode, if it did.
+        #[serde(skip)]
+        pub mode_origin: Origin,
         pub options: BondOptions,
         /// For backends that hand free text to the kernel.
         pub unknown_options: BTreeMap<Token, Token>,

@@ -3,8 +3,8 @@
 use super::section::{Section, text_at};
 use crate::base::problem::closest;
 use crate::base::yaml::Entry;
-use crate::base::{Node, Severity, quote};
-use crate::network::model::{Bond, BondOption, Expected, Id, Token};
+use crate::base::{Node, Report, Severity, quote};
+use crate::network::model::{Bond, BondMode, BondOption, Expected, Id, Interface, Kind, Token};
 
 /// Names other than the kernel's, most of them netplan's.
 const ALIASES: &[(&str, BondOption)] = &[
@@ -22,6 +22,10 @@ const ALIASES: &[(&str, BondOption)] = &[
     ("transmit_hash_policy", BondOption::XmitHashPolicy),
     ("up_delay", BondOption::Updelay),
 ];
+
+/// Open vSwitch's modes, which version 1 allows as `bond-mode`, each with the kernel's that needs the same of the switch.
+const SWITCH_MODES: [(&str, BondMode); 2] =
+    [("balance-tcp", BondMode::Lacp), ("balance-slb", BondMode::ActiveBackup)];
 
 /// State that the kernel reports and nobody can set.
 const READ_ONLY: &[&str] =
@@ -61,13 +65,38 @@ fn read_option(section: &mut Section, entry: &Entry, bond: &mut Bond) {
     let node = text_at(text, entry.value.position);
     let alias = ALIASES.iter().find(|(alias, _)| *alias == name).map(|(_, option)| *option);
     match (name, alias.or(name.parse().ok())) {
-        ("mode", _) => bond.mode = section.convert(key, &node, Severity::Error).unwrap_or_default(),
+        ("mode", _) => set_mode(section, key, &node, bond),
         ("slaves", _) => {
             let members = text.split([',', ' ', '\t']).filter(|word| !matches!(*word, "" | "none"));
             bond.members.extend(members.map(Id::from_label));
         }
         (_, Some(option)) => set_known(section, key, option, &node, bond),
         (_, None) => keep_unknown(section, entry, name, &node, bond),
+    }
+}
+
+fn set_mode(section: &mut Section, key: &str, node: &Node, bond: &mut Bond) {
+    bond.mode_origin = node.position.into();
+    bond.mode = match SWITCH_MODES.into_iter().find(|(name, _)| key != "mode" && node.text() == Some(name)) {
+        Some((name, mode)) => {
+            section
+                .report
+                .warn(node.position, format!("the kernel has no bond mode `{name}`, so {mode} was used"));
+            mode
+        }
+        None => section.convert(key, node, Severity::Error).unwrap_or_default(),
+    };
+}
+
+/// The kernel's default loses packets unless the switch is set up for it.
+pub fn check_mode(Interface { id, kind, origin, .. }: &Interface, report: &mut Report) {
+    if let Kind::Bond(bond) = kind
+        && bond.mode_origin.0.is_none()
+        && bond.members.len() > 1
+    {
+        report
+            .warn(*origin, format!("the bond `{id}` has no mode, so it is {}", bond.mode))
+            .hint("give the mode that the switch expects");
     }
 }
 

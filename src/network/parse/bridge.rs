@@ -18,7 +18,14 @@ pub fn read_netplan(parameters: &mut Section, bridge: &mut Bridge) -> Option<()>
     bridge.hello_time_ms = time(parameters, "hello-time");
     bridge.max_age_ms = time(parameters, "max-age");
     bridge.ageing_time_ms = time(parameters, "ageing-time").or_else(|| time(parameters, "aging-time"));
+    let ports: Vec<Id> = bridge.ports.iter().map(|port| port.id.clone()).collect();
     read_ports(parameters, bridge, ["path-cost", "port-priority"], |parameters, key| {
+        // cloud-init's schema has one number for all ports.
+        if let Some(all) =
+            parameters.node(key).filter(|node| key == "path-cost" && node.integer::<u32>().is_some())
+        {
+            return ports.iter().map(|id| (text_at(id.as_str(), all.position), all.clone())).collect();
+        }
         let entries = parameters.entries(key, Severity::Warning).iter();
         entries.map(|entry| (text_at(&entry.key, entry.position), entry.value.clone())).collect()
     });
@@ -62,7 +69,7 @@ fn read_ports(
     section: &mut Section,
     bridge: &mut Bridge,
     [cost, priority]: [&'static str; 2],
-    values: fn(&mut Section, &'static str) -> PortValues,
+    values: impl Fn(&mut Section, &'static str) -> PortValues,
 ) {
     let mut ports: HashMap<Id, &mut Port> = HashMap::new();
     for port in &mut bridge.ports {

@@ -6,6 +6,7 @@ mod debian;
 mod openstack;
 mod section;
 mod subnet;
+mod unmade;
 mod v1;
 mod v2;
 mod v2_ip;
@@ -13,7 +14,7 @@ mod value;
 
 use std::collections::HashSet;
 
-use super::model::{Id, Interface, Kind, Network};
+use super::model::{Dns, Id, Interface, Kind, Network};
 use super::unless_errors;
 use super::validate::check_interface_count;
 use crate::base::{Node, Report, quote, text, yaml};
@@ -24,6 +25,8 @@ pub enum Config {
     /// The input says `config: disabled`: the network is to be left alone.
     Disabled,
     Given(Network),
+    /// Name servers and no interface, as Proxmox writes for a VM with no address settings.
+    NameServers(Dns),
 }
 
 /// Reads a file in any format. `None` means that it describes no interface, or that an error was reported.
@@ -48,7 +51,7 @@ pub fn parse_node(node: &Node, report: &mut Report) -> Option<Config> {
     });
     match config?? {
         Config::Given(network) => given(network, report),
-        Config::Disabled => Some(Config::Disabled),
+        other => Some(other),
     }
 }
 
@@ -82,8 +85,9 @@ fn read_document(node: &Node, report: &mut Report) -> Option<Config> {
 
 fn recognise(node: &Node, report: &mut Report) -> Option<&'static Format> {
     if let Some(version) = node.get("version") {
-        let format =
-            FORMATS.iter().find(|known| known.version.is_some() && known.version == version.integer());
+        let number =
+            version.text().and_then(|text| Node::from_text(text.trim_start_matches(['v', 'V'])).integer());
+        let format = FORMATS.iter().find(|known| known.version.is_some() && known.version == number);
         if format.is_none() {
             let shown = version.text().map_or(version.kind().into(), quote);
             report.error(version.position, format!("`version` cannot be {shown}")).hint("expected 1 or 2");
@@ -105,13 +109,14 @@ fn given(mut network: Network, report: &mut Report) -> Option<Config> {
     network.interfaces.retain(|interface| {
         interface.kind != Kind::Loopback || interface.ip != Default::default() || interface.mtu.is_some()
     });
+    network.interfaces.iter().for_each(|interface| bond::check_mode(interface, report));
     if !network.interfaces.is_empty() {
         return Some(Config::Given(network));
     }
-    if !network.dns.is_empty() || !network.routes.is_empty() {
-        report.warn(None, "name servers and routes were ignored, because no interface is described");
+    if !network.routes.is_empty() {
+        report.warn(None, "the routes were ignored, because no interface is described");
     }
-    None
+    (!network.dns.is_empty()).then_some(Config::NameServers(network.dns))
 }
 
 /// Adds the devices that are only mentioned, for formats in which a mention is a name.

@@ -6,6 +6,7 @@ use crate::base::{Fields, Node, Position, Report, Severity, quote};
 use crate::network::model::{Dns, Expected};
 
 pub struct Section<'a, 'r> {
+    mapping: &'a Node,
     fields: Fields<'a>,
     path: String,
     pub position: Position,
@@ -27,7 +28,8 @@ impl<'a> Section<'a, '_> {
             report.error(node.position, cannot_be(&path, node)).hint("expected a mapping");
             return None;
         };
-        let mut section = Section { fields, path, position: node.position, report, drained: false };
+        let mut section =
+            Section { mapping: node, fields, path, position: node.position, report, drained: false };
         let result = read(&mut section);
         // When reading stopped early, the keys left over are not unknown.
         if result.is_some() && !section.drained {
@@ -43,6 +45,11 @@ impl<'a> Section<'a, '_> {
     /// A key's value. Templates leave `""` where there is none.
     pub fn node(&mut self, key: &'static str) -> Option<&'a Node> {
         self.fields.take(key).filter(|node| !is_blank(node))
+    }
+
+    /// A key's value, which does not count as handled.
+    pub fn peek(&self, key: &str) -> Option<&'a Node> {
+        self.mapping.get(key).filter(|node| !is_blank(node))
     }
 
     /// The first of several names for one key that is present.

@@ -85,6 +85,10 @@ fn read_address(subnet: &mut Section) -> Option<Address> {
 }
 
 pub fn read_route(route: &mut Section) -> Option<Route> {
+    // Version 1 allows this in a subnet's routes too.
+    if route.peek("type").and_then(Node::text) == Some("route") {
+        route.ignore(&["type"]);
+    }
     let via: Option<IpAddr> = route.get("gateway");
     let to = match route.require_any(&["destination", "network"])? {
         Destination::Default => via.map_or(Family::Ipv4, Family::of).everywhere(),

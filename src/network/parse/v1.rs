@@ -1,12 +1,14 @@
 //! cloud-init's network-config, version 1.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 
 use super::section::Section;
 use super::value::{Mtu, Value, VlanId};
-use super::{Format, bond, bridge, declare_mentioned, subnet};
+use super::{Format, bond, bridge, declare_mentioned, subnet, unmade};
 use crate::base::{Position, Severity};
 use crate::network::model::*;
+use crate::network::validate::MOST_GLOBAL_DNS_ENTRIES;
 
 pub const FORMAT: Format = Format { version: Some(1), keys: &["config"], path: "network", read };
 
@@ -15,7 +17,7 @@ const TYPES: &[&str] =
 
 fn read(top: &mut Section) -> Network {
     let mut network = Network::default();
-    let mut interface_dns = Vec::new();
+    let (mut interface_dns, mut others) = (Vec::new(), Vec::new());
     top.each("config", |item| {
         match item.require::<String>("type")?.to_ascii_lowercase().as_str() {
             "route" => network.routes.push(subnet::read_route(item)?),
@@ -23,21 +25,27 @@ fn read(top: &mut Section) -> Network {
                 (dns, Some(id)) => interface_dns.push((id, dns, item.position)),
                 (dns, None) => network.dns.append(dns),
             },
-            item_type => network.interfaces.push(read_interface(item, item_type)?),
+            item_type if TYPES.contains(&item_type) => {
+                network.interfaces.push(read_interface(item, item_type)?)
+            }
+            _ => {
+                others.extend(item.node("name").and_then(|name| name.text()).map(Id::from_label));
+                let node = item.node("type")?;
+                item.refuse("type", node, Severity::Warning, &Expected::one_of(TYPES));
+                return None;
+            }
         }
         Some(())
     });
-    declare_mentioned(&mut network.interfaces, Kind::members, |_| Kind::Ethernet(Physical::default()));
+    unmade::leave_out(&mut network.interfaces, others, top.report);
+    declare_mentioned(&mut network.interfaces, Kind::lower, |_| Kind::Ethernet(Physical::default()));
     attach_dns(top, &mut network.interfaces, interface_dns);
+    share_global(top, &mut network, |dns| &mut dns.servers);
+    share_global(top, &mut network, |dns| &mut dns.search);
     network
 }
 
 fn read_interface(item: &mut Section, item_type: &str) -> Option<Interface> {
-    if !TYPES.contains(&item_type) {
-        let node = item.node("type")?;
-        item.refuse("type", node, Severity::Warning, &Expected::one_of(TYPES));
-        return None;
-    }
     // MAAS repeats the name as `id`.
     item.ignore(&["id"]);
     let name: InterfaceName = item.require("name")?;
@@ -75,6 +83,10 @@ fn read_interface(item: &mut Section, item_type: &str) -> Option<Interface> {
     };
     interface.ip.accept_ra = item.optional("accept-ra");
     let controls = item.each("subnets", |subnet| read_subnet(subnet, &mut interface));
+    if controls.is_empty() && interface.kind != Kind::Loopback {
+        // As under cloud-init, which brings such a device up and leaves IPv6 to the kernel.
+        interface.ip.link_local = Some(LinkLocal { ipv4: false, ipv6: true });
+    }
     if !controls.is_empty() && controls.iter().all(|control| *control == Control::Manual) {
         interface.activation = Some(Activation::Manual);
     } else if controls.contains(&Control::Manual) {
@@ -114,15 +126,17 @@ impl Value for Control {
 fn read_subnet(subnet: &mut Section, interface: &mut Interface) -> Option<Control> {
     // These repeat what the type or the address says.
     subnet.ignore(&["ipv4", "ipv6"]);
-    let method = subnet.require("type")?;
+    // The schema does not ask for a type.
+    let is_static = subnet.peek("type").is_none() && subnet.peek("address").is_some();
+    let method = if is_static { subnet::Method::Static } else { subnet.require("type")? };
     let earlier = interface.ip.addresses.len();
     subnet::read(subnet, method, &mut interface.ip)?;
     if let Some(mtu) = subnet.optional::<Mtu>("mtu").map(|mtu| mtu.0) {
         let is_ipv6 = matches!(method, subnet::Method::Dhcp6(_) | subnet::Method::Slaac)
             || interface.ip.addresses.get(earlier).is_some_and(|added| added.address.addr().is_ipv6());
         let slot = if is_ipv6 { &mut interface.ip.ipv6_mtu } else { &mut interface.mtu };
-        if *slot.get_or_insert(mtu) != mtu {
-            let message = format!("the subnet's `mtu` of {mtu} was ignored: the interface has another");
+        if let Some(other) = slot.replace(mtu).filter(|other| *other != mtu) {
+            let message = format!("the `mtu` of {other} was ignored: this subnet's {mtu} wins");
             subnet.report.warn(subnet.position, message);
         }
     }
@@ -140,5 +154,27 @@ fn attach_dns(top: &mut Section, interfaces: &mut [Interface], settings: Vec<(Id
                 top.report.warn(*position, message);
             }
         }
+    }
+}
+
+/// In this format the global list is only for the interfaces that have none of their own.
+fn share_global<T: Clone + PartialEq + Display>(
+    top: &mut Section,
+    network: &mut Network,
+    list: fn(&mut Dns) -> &mut Vec<T>,
+) {
+    let addressed = network.interfaces.iter_mut().filter(|interface| interface.reaches_a_network());
+    let mut own: Vec<&mut Vec<T>> = addressed.map(|interface| list(&mut interface.ip.dns)).collect();
+    // Preparing refuses a list over the limit.
+    if own.iter().all(|own| own.is_empty()) || list(&mut network.dns).len() > MOST_GLOBAL_DNS_ENTRIES {
+        return;
+    }
+    let global = std::mem::take(list(&mut network.dns));
+    own.iter_mut().filter(|own| own.is_empty()).for_each(|own| own.clone_from(&global));
+    for unused in global.iter().filter(|item| !own.iter().any(|own| own.contains(item))) {
+        top.report.warn(
+            top.position,
+            format!("the global DNS setting `{unused}` was ignored: each interface has its own"),
+        );
     }
 }

@@ -2,13 +2,17 @@
 
 use super::section::{Section, text_at};
 use super::value::{Mtu, VlanId};
-use super::{Format, bond, bridge, v2_ip};
+use super::{Format, bond, bridge, unmade, v2_ip};
 use crate::base::yaml::Entry;
 use crate::base::{Node, Severity};
 use crate::network::model::*;
 
 pub const FORMAT: Format =
     Format { version: Some(2), keys: &["ethernets", "bonds", "vlans", "bridges"], path: "network", read };
+
+/// netplan's other maps of devices.
+const OTHER_GROUPS: [&str; 7] =
+    ["tunnels", "wifis", "modems", "vrfs", "dummy-devices", "virtual-ethernets", "nm-devices"];
 
 /// Gives the kind of a device and its kernel name, if that is known.
 type ReadDevice = fn(&mut Section, &Entry) -> Option<(Kind, Option<InterfaceName>)>;
@@ -33,6 +37,18 @@ fn read(top: &mut Section) -> Network {
             }));
         }
     }
+    let groups = OTHER_GROUPS.iter().filter_map(|group| top.peek(group)?.entries());
+    let patch_pairs =
+        top.peek("openvswitch").and_then(|switch| switch.get("ports")).into_iter().flat_map(Node::items);
+    let others = groups
+        .flatten()
+        .map(|entry| entry.key.as_str())
+        .chain(patch_pairs.flat_map(Node::items).filter_map(Node::text));
+    unmade::leave_out(
+        &mut network.interfaces,
+        others.map(|id| Id::from_label(id.trim())).collect(),
+        top.report,
+    );
     network
 }
 

@@ -119,7 +119,7 @@ impl Used {
         match kind {
             Kind::Ethernet(nic) | Kind::Infiniband(nic) => used.nic(nic),
             Kind::Bridge(bridge) => used.bridge(bridge),
-            Kind::Bond(Bond { members: _, mode: _, options: _, unknown_options: _ })
+            Kind::Bond(Bond { members: _, mode: _, mode_origin: _, options: _, unknown_options: _ })
             | Kind::Vlan(Vlan { parent: _, vlan_id: _ })
             | Kind::Loopback => {}
         }

@@ -8,7 +8,7 @@ use crate::network::model::{Family, Interface, Kind, LEAST_IPV6_MTU, Network, Ro
 use crate::network::subnets::Subnets;
 
 /// Backends copy the global list to every interface, so its length multiplies.
-const MOST_GLOBAL_DNS_ENTRIES: usize = 64;
+pub const MOST_GLOBAL_DNS_ENTRIES: usize = 64;
 
 pub fn repair(network: &mut Network, report: &mut Report) {
     place_routes(network, report);

@@ -7,6 +7,8 @@ mod naming;
 mod numbering;
 mod stack;
 
+pub(super) use ip::MOST_GLOBAL_DNS_ENTRIES;
+
 use super::model::Network;
 use super::{Nic, unless_errors};
 use crate::base::{Report, limits};

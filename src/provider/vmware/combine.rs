@@ -87,6 +87,7 @@ pub fn combine(
     for Part { data, .. } in parts {
         instance.password = instance.password.or(data.password);
         instance.root_password = instance.root_password.or(data.root_password);
+        instance.name_servers.append(data.name_servers);
         instance.problems.extend(data.problems);
         for (key, value) in data.metadata {
             instance.metadata.entry(key).or_insert(value);

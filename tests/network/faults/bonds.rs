@@ -72,12 +72,17 @@ fn f18_times_with_a_unit_are_converted() {
 
 #[test]
 fn f19_network_manager_gets_the_kernels_forms() {
-    writes(&v2("all-slaves-active: true"), &[("networkmanager", &["all_slaves_active=1\n"])]);
+    writes(
+        &v2("mode: balance-rr, all-slaves-active: true"),
+        &[("networkmanager", &["all_slaves_active=1\n"])],
+    );
     render("networkmanager", &openstack("bond_mode: 802.3ad, bond_xmit_hash_policy: ''"))
         .quiet()
         .lacks("", &["xmit_hash_policy"]);
     writes(
-        &openstack("bond_arp_interval: 100, bond_arp_ip_target: [192.0.2.8, 192.0.2.9]"),
+        &openstack(
+            "bond_mode: balance-rr, bond_arp_interval: 100, bond_arp_ip_target: [192.0.2.8, 192.0.2.9]",
+        ),
         &[("networkmanager", &["arp_ip_target=192.0.2.8,192.0.2.9\n"])],
     );
 }
@@ -106,7 +111,7 @@ fn f27_zero_is_a_value() {
         "config: [{type: bridge, name: br0, bridge_interfaces: [eth0], params: {bridge_bridgeprio: 0}}]",
         &[("networkd", &["\nPriority=0\n"]), ("ifupdown", &["bridgeprio 0\n"])],
     );
-    writes(&openstack("bond_packets_per_slave: 0"), &[("ifupdown", &["slave 0"])]);
+    writes(&openstack("bond_mode: balance-rr, bond_packets_per_slave: 0"), &[("ifupdown", &["slave 0"])]);
 }
 
 #[test]
