@@ -18,7 +18,9 @@ use crate::ssh::PublicKey;
 use crate::state::Store;
 
 pub fn detect(context: &Context) -> Result<Exit> {
-    let platform = match provider::detect(context)? {
+    // Only root can read it, and detection needs no root.
+    let earlier = Store(&context.root).load().ok().and_then(|stored| stored.instance);
+    let platform = match provider::detect(context, earlier.as_ref())? {
         Some(found) => found.provider.name().to_owned(),
         None => {
             let Some(current) = Store(&context.root).load()?.state.instance else {
@@ -62,6 +64,7 @@ pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
     };
     log::problems(&context.log, &instance.problems);
     let warnings = instance.problems.iter().filter(|problem| problem.severity > Severity::Note);
+    let name_servers = Network { dns: instance.name_servers.clone(), ..Network::default() };
     let facts = Facts {
         schema: 1,
         platform: &instance.platform,
@@ -69,7 +72,10 @@ pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
         instance_id: instance.id.as_deref(),
         hostname: instance.hostname.as_ref().map(Hostname::fitted),
         ssh_keys: &instance.ssh_keys,
-        network: instance.network.as_ref().and_then(|data| data.network.as_ref()),
+        network: instance
+            .network
+            .as_ref()
+            .map_or((!name_servers.dns.is_empty()).then_some(&name_servers), |data| data.network.as_ref()),
         attributes: &instance.attributes,
         warnings: warnings.map(ToString::to_string).collect(),
     };
@@ -93,7 +99,7 @@ fn read(context: &Context, wants: Wants) -> Result<Option<Instance>> {
     // With `--seed` the question is what that seed says, whatever this machine has seen before.
     let earlier = if context.choices.seed.is_some() { None } else { Store(&context.root).load()?.instance };
     let request = Request { context, network_is_up: true, wants, earlier: earlier.as_ref() };
-    let fetched = provider::detect(context)?
+    let fetched = provider::detect(context, earlier.as_ref())?
         .map(|mut found| provider::fetch(&mut *found.provider, request))
         .transpose()?;
     let why = match fetched {

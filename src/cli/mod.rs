@@ -113,10 +113,11 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
     let Options { provider, seed, root, machine, user, renderer, timeout, token_file, .. } = options;
     let root = Root::open(&root).with_context(|| format!("cannot open the root {}", root.display()))?;
     ensure!(machine.is_dir(), "the machine {} is not a folder", machine.display());
-    let config = Config::load(&root, |name| Some(provider::by_name(name)?.name()));
+    let machine = Machine::new(&machine);
+    let config = Config::load(&root, &machine, |name| Some(provider::by_name(name)?.name()));
     Ok(Context {
         root,
-        machine: Machine::new(&machine),
+        machine,
         deadline: Deadline::after(timeout.unwrap_or(config.timeout)),
         config,
         choices: Choices { provider, seed, token_file, user, renderer },

@@ -1,19 +1,21 @@
 //! Configuration drop-ins. A mistake in one costs that key, never the boot.
 
 mod context;
+mod image;
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 pub use context::{Choices, Context, LazyRuntime};
+pub use image::{Image, Setting};
 
 use crate::base::deadline::parse_duration;
 use crate::base::{Fields, Node, Problem, Report, Severity, quote, yaml};
 use crate::instance::{AccountName, Document};
 use crate::network::render::Renderer;
-use crate::system::Root;
 use crate::system::host_keys::KeyType;
+use crate::system::{Machine, Root};
 
 const FOLDERS: [&str; 2] = ["/usr/lib/firstlight/config.d", "/etc/firstlight/config.d"];
 
@@ -29,7 +31,7 @@ pub struct Config {
     pub ca_file: Option<String>,
     /// The machine, and not the platform's instance id, tells one instance from the next.
     pub pins_identity: bool,
-    pub fs_label: String,
+    pub fs_label: Option<String>,
     pub user: Option<AccountName>,
     pub sudo: Option<String>,
     pub host_key_types: Vec<KeyType>,
@@ -41,6 +43,7 @@ pub struct Config {
     pub azure_imds: SocketAddr,
     /// The image's cloud-config, lowest priority first.
     pub cloud_cfg: Vec<Document>,
+    pub image: Image,
     pub problems: Vec<Problem>,
 }
 
@@ -53,7 +56,7 @@ impl Default for Config {
             token_file: None,
             ca_file: None,
             pins_identity: false,
-            fs_label: "cidata".to_owned(),
+            fs_label: None,
             user: None,
             sudo: Some("ALL=(ALL) NOPASSWD:ALL".to_owned()),
             host_key_types: vec![KeyType::Ed25519, KeyType::Ecdsa],
@@ -63,14 +66,15 @@ impl Default for Config {
             azure_wireserver: ([168, 63, 129, 16], 80).into(),
             azure_imds: ([169, 254, 169, 254], 80).into(),
             cloud_cfg: Vec::new(),
+            image: Image::default(),
             problems: Vec::new(),
         }
     }
 }
 
 impl Config {
-    pub fn load(root: &Root, platform_named: PlatformLookup) -> Self {
-        let mut config = Self { cloud_cfg: cloud_cfg(root), ..Self::default() };
+    pub fn load(root: &Root, machine: &Machine, platform_named: PlatformLookup) -> Self {
+        let mut config = Self { cloud_cfg: image::documents(root, machine), ..Self::default() };
         for path in drop_ins(root) {
             let mut report = Report::new(&path);
             match root.read(&path) {
@@ -80,6 +84,8 @@ impl Config {
             config.problems.extend(report.into_problems());
         }
         config.problems.iter_mut().for_each(|problem| problem.severity = Severity::Warning);
+        config.image = Image::read(&config.cloud_cfg, &mut config.problems);
+        config.problems.extend(image::unread_arguments(machine));
         config
     }
 
@@ -106,7 +112,7 @@ impl Config {
             "platform" => Ok(false),
             _ => Err("expected `platform` or `machine`".into()),
         });
-        keys.set("fs_label", &mut self.fs_label, line);
+        keys.set("fs_label", &mut self.fs_label, |node| line(node).map(Some));
         keys.set("user", &mut self.user, |node| line(node)?.parse().map(Some));
         keys.set("sudo", &mut self.sudo, |node| match node.boolean() {
             Some(wanted) => Ok(Self::default().sudo.filter(|_| wanted)),
@@ -171,13 +177,4 @@ fn endpoint(node: &Node) -> Result<SocketAddr, String> {
 fn named<T>(node: &Node, what: &str, find: impl FnOnce(&str) -> Option<T>) -> Result<T, String> {
     let name = line(node)?;
     find(&name).ok_or_else(|| format!("{} is not a known {what}", quote(&name)))
-}
-
-fn cloud_cfg(root: &Root) -> Vec<Document> {
-    const FOLDER: &str = "/etc/cloud/cloud.cfg.d";
-    let drop_ins = root.list(FOLDER).into_iter().filter(|name| name.ends_with(".cfg"));
-    std::iter::once("/etc/cloud/cloud.cfg".to_owned())
-        .chain(drop_ins.map(|name| format!("{FOLDER}/{name}")))
-        .filter_map(|path| Document::unless_blank(&path, root.read(&path).ok()??))
-        .collect()
 }

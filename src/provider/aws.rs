@@ -15,6 +15,7 @@ pub const AWS: Cloud = Cloud {
     aliases: &["ec2"],
     detect: evidence,
     service: Service {
+        section: "Ec2",
         addresses: &["http://169.254.169.254"],
         token: Some(Token {
             route: "latest/api/token",
@@ -60,7 +61,11 @@ fn evidence(kind: Evidence, machine: &Machine) -> Option<String> {
 fn routes(replies: &Downloaded, _: Wants) -> Routes {
     let needed = [HOSTNAME, KEYS, USER_DATA].map(String::from).into_iter().chain(key_routes(replies));
     let optional = ATTRIBUTES.iter().map(|(key, _)| format!("{META_DATA}/{key}"));
-    Routes { needed: needed.collect(), optional: optional.chain([IDENTITY.into()]).collect() }
+    Routes {
+        needed: needed.collect(),
+        optional: optional.chain([IDENTITY.into()]).collect(),
+        files: Vec::new(),
+    }
 }
 
 /// The folder has a line `0=name` for each key pair.

@@ -4,9 +4,10 @@ use anyhow::{Context as _, Result};
 use slog::debug;
 
 use super::seed::{Kind, Location};
-use super::{Evidence, Provider, all, by_name};
+use super::{Evidence, Provider, all, by_name, image, none};
 use crate::base::quote;
 use crate::config::Context;
+use crate::instance::Instance;
 use crate::system::Machine;
 
 pub struct Detected {
@@ -14,9 +15,9 @@ pub struct Detected {
     pub evidence: String,
 }
 
-/// An error means a `--seed` that cannot be read.
-pub fn detect(context: &Context) -> Result<Option<Detected>> {
-    let found = chosen(context)?.or_else(|| announced(context)).or_else(|| observed(context));
+/// `earlier` is what an earlier boot read. An error means a `--seed` that cannot be read.
+pub fn detect(context: &Context, earlier: Option<&Instance>) -> Result<Option<Detected>> {
+    let found = chosen(context)?.or_else(|| announced(context)).or_else(|| found(context, earlier));
     if let Some(found) = &found {
         debug!(context.log, "platform {}: {}", found.provider.name(), found.evidence);
     } else {
@@ -76,11 +77,44 @@ fn announced(context: &Context) -> Option<Detected> {
     None
 }
 
-fn observed(context: &Context) -> Option<Detected> {
+/// By evidence, and by the image's `datasource_list`. That cannot take a source from a machine that is using it.
+fn found(context: &Context, earlier: Option<&Instance>) -> Option<Detected> {
+    let in_use = earlier.and_then(|earlier| {
+        observed(context, false, |_| true).filter(|found| found.provider.name() == earlier.platform)
+    });
+    let listed = context.config.image.sources().unwrap_or_default();
+    let is_listed = |platform: &str| listed.iter().any(|name| image::means(name, platform));
+    let with_image = image::may_seed(earlier);
+    let last_resort = || Detected {
+        provider: Box::new(none::NoPlatform),
+        evidence: "`datasource.None` in the image".into(),
+    };
+    in_use
+        .or_else(|| {
+            only_listed(context)
+                .filter(|only| earlier.is_none_or(|earlier| earlier.platform == only.provider.name()))
+        })
+        .or_else(|| observed(context, with_image, is_listed))
+        // Lists are written for cloud-init, and may name nothing that is here.
+        .or_else(|| observed(context, with_image, |_| true))
+        .or_else(|| none::is_last_resort(context, earlier).then(last_resort))
+}
+
+/// A list of one needs no evidence. Firstlight's own list wins over it.
+fn only_listed(context: &Context) -> Option<Detected> {
+    let name = context.config.image.only_source()?;
+    let provider = if image::means(name, none::NAME) { Box::new(none::NoPlatform) } else { by_name(name)? };
+    let evidence = "the only entry of the image's `datasource_list`".into();
+    let is_wanted = context.config.platforms.as_ref().is_none_or(|allowed| allowed[..] == [provider.name()]);
+    is_wanted.then_some(Detected { provider, evidence })
+}
+
+fn observed(context: &Context, with_image: bool, counts: impl Fn(&str) -> bool) -> Option<Detected> {
     use Evidence::*;
     let mut providers = all();
-    providers.retain(|provider| is_allowed(context, &**provider));
-    for kind in [AssetTag, SeedFolder, Volume, Hypervisor, Dmi, ConfigUrl, Last] {
+    providers.retain(|provider| is_allowed(context, &**provider) && counts(provider.name()));
+    let kinds = [AssetTag, SeedFolder, Image, Volume, Hypervisor, Dmi, ConfigUrl, Last];
+    for kind in kinds.into_iter().filter(|kind| with_image || *kind != Image) {
         for (index, provider) in providers.iter().enumerate() {
             if let Some(evidence) = provider.detect(kind, context) {
                 return Some(Detected { provider: providers.swap_remove(index), evidence });

@@ -5,9 +5,12 @@ pub(crate) mod azure;
 mod config_url;
 mod detect;
 mod identity;
+mod image;
 mod nocloud;
+mod none;
 pub mod offline;
 mod openstack;
+mod own_network;
 mod placeholders;
 mod seed;
 mod service;
@@ -17,6 +20,7 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 
 pub use detect::detect;
+pub use own_network::own_network;
 
 use crate::base::{Deadline, Stage};
 use crate::config::Context;
@@ -124,6 +128,8 @@ pub struct Readiness<'a> {
 pub enum Evidence {
     AssetTag,
     SeedFolder,
+    /// A seed that the image's `datasource` settings give or name.
+    Image,
     Volume,
     Hypervisor,
     Dmi,
@@ -160,10 +166,19 @@ impl From<Instance> for Fetched {
 
 /// Fetches from a provider, and fills what it could not read from the earlier reading.
 pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetched> {
-    let platform = provider.name();
+    let mut platform = provider.name();
     let Request { context, earlier, .. } = request;
     let fetched = context.runtime.block_on(provider.fetch(request))?;
     let mut fetched = config_url::as_only_source(fetched, earlier, &context.machine);
+    match fetched {
+        Fetched::Absent(_) if none::is_last_resort(context, earlier) => {
+            (platform, fetched) = (none::NAME, none::read(context).into());
+        }
+        Fetched::NeedsNetwork | Fetched::NeedsNetworkFrom(_) => {
+            return Ok(own_network::lead(fetched, context, earlier));
+        }
+        _ => {}
+    }
     if let Fetched::Instance(instance) = &mut fetched {
         instance.platform = platform.to_owned();
         if context.config.pins_identity {
@@ -173,6 +188,8 @@ pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetche
             instance.inherit(earlier);
         }
         config_url::add(instance, &context.machine);
+        own_network::apply(instance, context, earlier);
+        image::review(instance, context);
     }
     Ok(fetched)
 }

@@ -7,18 +7,19 @@ use anyhow::{Result, bail};
 use futures_util::StreamExt;
 use futures_util::future::{LocalBoxFuture, join_all};
 use futures_util::stream::FuturesUnordered;
-use reqwest::Client;
 use reqwest::header::{CONTENT_LENGTH, HeaderValue};
+use reqwest::{Client, RequestBuilder};
 use slog::warn;
 use tokio::sync::Mutex;
 
 use super::identity::{Identity, READ_ON, Rule};
 use super::seed::Downloaded;
-use super::{Evidence, Fetched, Provider, Request, Wants};
+use super::{Evidence, Fetched, Provider, Request, Wants, image};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::system::Machine;
-use crate::transport::retry::{Failure, GaveUp, RetryPolicy};
+use crate::transport::page::Screen;
+use crate::transport::retry::{Again, Failure, GaveUp, RetryPolicy};
 use crate::transport::{http, later_boot};
 
 const WORTH_RETRYING: &[u16] = &[408, 429, 500, 502, 503, 504];
@@ -36,6 +37,8 @@ pub struct Cloud {
 }
 
 pub struct Service {
+    /// Its name under the image's `datasource`, where `metadata_urls` may replace the addresses.
+    pub section: &'static str,
     /// Tried together, those in `fe80::` on each NIC. The first to answer `first_route` is read.
     pub addresses: &'static [&'static str],
     pub token: Option<Token>,
@@ -56,6 +59,8 @@ pub struct Routes {
     pub needed: Vec<String>,
     /// These only describe the machine, so they are not tried for long.
     pub optional: Vec<String>,
+    /// The user's own files, which may hold anything, even a web page.
+    pub files: Vec<String>,
 }
 
 impl Provider for Cloud {
@@ -92,8 +97,8 @@ impl Service {
         let is_later_boot = earlier.is_some_and(|earlier| !identity.is_clone(Rule::Service, earlier));
         let deadline = if is_later_boot { later_boot::deadline(context).await } else { context.deadline };
         let policy = &RetryPolicy::until(deadline, &context.log);
-        let endpoints = self.endpoints(&context.machine)?;
-        let (endpoint, first_reply) = match self.first_answer(&endpoints, policy).await {
+        let endpoints = self.endpoints(self.addresses(request), &context.machine)?;
+        let (endpoint, first_reply) = match self.first_answer(&endpoints, policy, is_later_boot).await {
             Ok(answer) => answer,
             Err(failures) if is_later_boot => {
                 warn!(context.log, "{failures}; keeping the earlier instance");
@@ -107,24 +112,42 @@ impl Service {
         replies.add(self.first_route, Ok(first_reply));
         let mut asked = BTreeSet::from([self.first_route.to_owned()]);
         loop {
-            let Routes { needed, optional } = (self.routes)(&replies, wants);
-            let mut routes: Vec<_> = needed.iter().map(|route| (route, policy)).collect();
-            routes.extend(optional.iter().map(|route| (route, brief)));
-            routes.retain(|(route, _)| asked.insert(route.to_string()));
+            let Routes { needed, optional, files } = (self.routes)(&replies, wants);
+            let mut routes: Vec<_> = needed.iter().map(|route| (route, policy, Expect::Document)).collect();
+            routes.extend(optional.iter().map(|route| (route, brief, Expect::Document)));
+            routes.extend(files.iter().map(|route| (route, policy, Expect::Anything)));
+            routes.retain(|(route, ..)| asked.insert(route.to_string()));
             if routes.is_empty() {
                 break;
             }
-            let outcomes = join_all(routes.iter().map(|(route, policy)| endpoint.get(route, policy))).await;
-            routes.iter().zip(outcomes).for_each(|((route, _), outcome)| replies.add(route, outcome));
+            let outcomes =
+                join_all(routes.iter().map(|(route, policy, expect)| endpoint.get(route, policy, *expect)))
+                    .await;
+            routes.iter().zip(outcomes).for_each(|((route, ..), outcome)| replies.add(route, outcome));
         }
         instance.origins.extend(identity.uuid.map(|uuid| (READ_ON.to_owned(), uuid)));
         (self.parse)(replies, instance)
     }
 
-    fn endpoints(&self, machine: &Machine) -> Result<Vec<Endpoint<'_>>> {
+    /// The image's, or else the usual ones. A machine that was read from a usual one goes on asking there too.
+    fn addresses(&self, request: Request<'_>) -> Vec<String> {
+        let mut addresses = image::metadata_urls(request.context, self.section);
+        let was_read = |usual: &str| {
+            request.earlier.is_some_and(|earlier| earlier.source.starts_with(usual.trim_end_matches(']')))
+        };
+        let usual = self.addresses.iter().map(|usual| usual.to_string());
+        let kept: Vec<_> = usual
+            .filter(|usual| addresses.is_empty() || (was_read(usual) && !addresses.contains(usual)))
+            .collect();
+        addresses.extend(kept);
+        addresses
+    }
+
+    fn endpoints(&self, addresses: Vec<String>, machine: &Machine) -> Result<Vec<Endpoint<'_>>> {
         let mut endpoints = Vec::new();
-        for base in self.addresses {
+        for base in addresses {
             let mut add = |client, name| {
+                let base = base.clone();
                 endpoints.push(Endpoint { service: self, client, base, name, token: Mutex::default() })
             };
             if base.contains("[fe80:") {
@@ -142,8 +165,11 @@ impl Service {
         &self,
         endpoints: &'a [Endpoint<'a>],
         policy: &RetryPolicy,
+        is_later_boot: bool,
     ) -> Result<(&'a Endpoint<'a>, Vec<u8>), String> {
-        let probe = async |endpoint: &'a Endpoint| (endpoint, endpoint.get(self.first_route, policy).await);
+        let expect = if is_later_boot { Expect::Document } else { Expect::NewInstance };
+        let probe =
+            async |endpoint: &'a Endpoint| (endpoint, endpoint.get(self.first_route, policy, expect).await);
         let mut probes: FuturesUnordered<_> = endpoints.iter().map(probe).collect();
         let mut failures = Vec::new();
         while let Some((endpoint, outcome)) = probes.next().await {
@@ -161,30 +187,50 @@ impl Service {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Expect {
+    /// The first route on a first boot. A service answers 404 until it has learned of the machine.
+    NewInstance,
+    Document,
+    Anything,
+}
+
 struct Endpoint<'a> {
     service: &'a Service,
     client: Client,
-    base: &'static str,
+    base: String,
     name: String,
     /// Locked during the PUT, so that requests that were refused together share one renewal.
     token: Mutex<Option<HeaderValue>>,
 }
 
 impl Endpoint<'_> {
-    async fn get(&self, route: &str, policy: &RetryPolicy) -> Result<Vec<u8>, GaveUp> {
-        let attempt = async |silence| {
-            let get = || self.client.get(format!("{}/{route}", self.base));
-            let send = |request| http::send(request, silence, WORTH_RETRYING);
-            let Some(scheme) = &self.service.token else { return send(get()).await };
-            let token = self.token(scheme, None, silence).await?;
-            match send(get().header(scheme.header, &token)).await {
-                Err(Failure { status: Some(401), .. }) => {
-                    send(get().header(scheme.header, self.token(scheme, Some(token), silence).await?)).await
-                }
-                outcome => outcome,
-            }
+    async fn get(&self, route: &str, policy: &RetryPolicy, expect: Expect) -> Result<Vec<u8>, GaveUp> {
+        let must_come = expect == Expect::NewInstance;
+        let mut screen = if must_come { Screen::until_deadline() } else { Screen::brief() };
+        let attempt = async |silence| match self.request(route, silence, must_come).await {
+            Ok(body) if expect == Expect::Anything => Ok(body),
+            outcome => screen.check(outcome),
         };
         policy.retry(format!("{}/{route}", self.name), attempt).await
+    }
+
+    async fn request(&self, route: &str, silence: Duration, must_come: bool) -> Result<Vec<u8>, Failure> {
+        let send = async |request| {
+            http::send(request, silence, WORTH_RETRYING).await.map_err(|failure| match failure.status {
+                Some(404) if must_come => Failure { again: Again::After(Duration::ZERO), ..failure },
+                _ => failure,
+            })
+        };
+        let get = || self.client.get(format!("{}/{route}", self.base));
+        let Some(scheme) = &self.service.token else { return send(get()).await };
+        let token = self.token(scheme, None, &send).await?;
+        match send(get().header(scheme.header, &token)).await {
+            Err(Failure { status: Some(401), .. }) => {
+                send(get().header(scheme.header, self.token(scheme, Some(token), &send).await?)).await
+            }
+            outcome => outcome,
+        }
     }
 
     /// The current token, or a new one if there is none or it has `expired`.
@@ -192,7 +238,7 @@ impl Endpoint<'_> {
         &self,
         scheme: &Token,
         expired: Option<HeaderValue>,
-        silence: Duration,
+        send: impl AsyncFn(RequestBuilder) -> Result<Vec<u8>, Failure>,
     ) -> Result<HeaderValue, Failure> {
         let mut current = self.token.lock().await;
         if let Some(token) = current.clone().filter(|_| *current != expired) {
@@ -200,13 +246,13 @@ impl Endpoint<'_> {
         }
         let put = self.client.put(format!("{}/{}", self.base, scheme.route));
         let put = put.header(scheme.lifetime_header, TOKEN_SECONDS).header(CONTENT_LENGTH, 0);
-        let reply = http::send(put, silence, WORTH_RETRYING).await.map_err(|failure| Failure {
+        let reply = send(put).await.map_err(|failure| Failure {
             cause: format!("no session token: {}", failure.cause),
             // This 404 does not mean that the route that needs the token is unset.
             status: failure.status.filter(|status| *status != 404),
             ..failure
         })?;
-        let token = http::secret_header("", &reply);
+        let token = http::secret_header("", &Screen::until_deadline().check(Ok(reply))?);
         Ok(current.insert(token.ok_or_else(|| Failure::transient("a malformed session token"))?).clone())
     }
 }

@@ -21,7 +21,7 @@ const LATER_BOOT_WAIT: Duration = Duration::from_secs(20);
 /// Only reports, and says what was reported. `None` if there is no platform and no earlier instance.
 pub fn check_in(context: &Context) -> Result<Option<String>> {
     let Stored { state, instance, .. } = Store(&context.root).load()?;
-    let mut provider = provider::detect(context)?.map(|found| found.provider);
+    let mut provider = provider::detect(context, instance.as_ref())?.map(|found| found.provider);
     let takes_reports = provider
         .as_mut()
         .and_then(|provider| provider.reporter())

@@ -29,8 +29,8 @@ pub struct Reading {
 impl Run<'_> {
     /// Leaves the provider, the instance and its user-data in `self`.
     pub(super) fn read_source(&mut self, mut state_was_lost: bool) -> Reading {
-        let detection =
-            provider::detect(self.context).map(|found| self.provider = found.map(|found| found.provider));
+        let detection = provider::detect(self.context, self.instance.as_ref())
+            .map(|found| self.provider = found.map(|found| found.provider));
         let mut reading =
             Reading { state: SourceState::Applied, name: None, network: None, is_stored: false };
         // A later stage works from what an earlier one of this boot stored, unless it is told otherwise.
@@ -69,6 +69,9 @@ impl Run<'_> {
                 report.effects.note(Err(error));
                 reading.state = SourceState::Failed;
             }
+        }
+        if self.instance.is_none() && reading.network.is_none() {
+            reading.network = provider::own_network(self.context);
         }
         if reading.state == SourceState::NeedsNetwork {
             report.summary = "waiting for the network".into();

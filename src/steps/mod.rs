@@ -134,6 +134,7 @@ const WITHOUT_EFFECT: &[&str] = &[
     "cloud_init_modules",
     "cloud_config_modules",
     "cloud_final_modules",
+    "datasource",
     "datasource_list",
     "disable_ec2_metadata",
     "disable_vmware_customization",
@@ -146,6 +147,7 @@ const WITHOUT_EFFECT: &[&str] = &[
 impl CloudConfig {
     fn read(document: &Node, is_baked: bool, report: &mut Report) -> Self {
         let mut keys = Keys::top(document, report);
+        keys.is_baked = is_baked;
         let config = Self::take(&mut keys);
         keys.ignore(if is_baked { WITHOUT_EFFECT } else { &[] });
         keys.finish();

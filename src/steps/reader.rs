@@ -9,6 +9,8 @@ pub struct Keys<'a> {
     /// Where this mapping is, such as `users[2]`; empty at the top.
     path: String,
     pub report: &'a mut Report,
+    /// The document is the image's own.
+    pub is_baked: bool,
 }
 
 impl<'a> Keys<'a> {
@@ -18,7 +20,7 @@ impl<'a> Keys<'a> {
                 .error(document.position, format!("cloud-config must be a mapping, not {}", document.kind()));
             Fields::empty()
         });
-        Self { fields, path: String::new(), report }
+        Self { fields, path: String::new(), report, is_baked: false }
     }
 
     /// Reads the mapping `node`, which is at `name` beneath this one, and warns of its other keys.
@@ -29,7 +31,7 @@ impl<'a> Keys<'a> {
         read: impl FnOnce(&mut Keys<'_>) -> Option<T>,
     ) -> Option<T> {
         let Some(fields) = Fields::of(node) else { return self.expected(name, node, "a mapping") };
-        let mut keys = Keys { fields, path: self.name(name), report: self.report };
+        let mut keys = Keys { fields, path: self.name(name), report: self.report, is_baked: self.is_baked };
         let value = read(&mut keys);
         keys.finish();
         value

@@ -45,7 +45,9 @@ fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
         }
     }
     let context = &context;
-    let Some(mut found) = provider::detect(context)? else { return Ok(super::fetch::no_platform(context)) };
+    let Some(mut found) = provider::detect(context, None)? else {
+        return Ok(super::fetch::no_platform(context));
+    };
 
     let mut exit = Exit::Done;
     let mut fail = |cause: String| {

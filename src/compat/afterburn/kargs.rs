@@ -57,7 +57,7 @@ fn from_platform(context: &mut Context, cmdline: bool, on_demand: bool) -> Resul
         }
         _ => {}
     }
-    let Some(mut found) = provider::detect(context)? else { return Ok(None) };
+    let Some(mut found) = provider::detect(context, None)? else { return Ok(None) };
     match found.provider.network_arguments(context)? {
         None if found.provider.has_local_network_data() && is_managed(context) => {
             // Nothing arrives this early, so no source is waited for.

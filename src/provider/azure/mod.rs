@@ -228,6 +228,7 @@ impl Azure {
         let same =
             earlier.filter(|earlier| disc.is_none() && (instance.id.is_none() || instance.id == earlier.id));
         combine::combine(&mut instance, disc, answers, &context.machine, same);
+        super::image::restrict_network(&mut instance, context, "Azure");
 
         // Many Stacks have no IMDS, which is no fault.
         let is_expected = self.is_stack || answer(&answers.stack_name).is_some() || instance.provisional;

@@ -8,11 +8,12 @@ pub const FILES: [&str; 4] = ["meta-data", "user-data", "vendor-data", "network-
 const KNOWN_KEYS: [&str; 7] =
     ["instance-id", "local-hostname", "hostname", "public-keys", "network-interfaces", "seedfrom", "dsmode"];
 
+#[derive(Clone, Default)]
 pub struct SeedFiles {
-    source: String,
+    pub source: String,
     pub has_meta_data: bool,
-    user_data: Option<File>,
-    vendor_data: Option<File>,
+    pub user_data: Option<File>,
+    pub vendor_data: Option<File>,
     pub network_config: Option<File>,
 }
 
@@ -36,6 +37,12 @@ impl SeedFiles {
         };
         metadata.extend(meta_data.and_then(|(file, bytes)| MetaData::parse(&file, &bytes, instance)));
         files
+    }
+
+    /// Takes the network data and vendor-data that it lacks from another seed.
+    pub fn or(self, other: &Self) -> Self {
+        let network_config = self.network_config.or_else(|| other.network_config.clone());
+        Self { network_config, vendor_data: self.vendor_data.or_else(|| other.vendor_data.clone()), ..self }
     }
 
     /// Whether its user-data looks as if it could let someone in.

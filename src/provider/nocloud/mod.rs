@@ -1,6 +1,7 @@
 //! NoCloud: `meta-data`, `user-data`, `vendor-data` and `network-config` from a folder, a volume or a server.
 
 pub(super) mod files;
+mod from_image;
 mod remote;
 
 use anyhow::{Context as _, Result, ensure};
@@ -33,7 +34,8 @@ impl Provider for NoCloud {
     fn detect(&self, kind: Evidence, context: &Context) -> Option<String> {
         match kind {
             Evidence::SeedFolder => seed_folder(context).map(|seed| format!("the seed folder {}", seed.name)),
-            Evidence::Volume => seed::label_evidence(context, &context.config.fs_label),
+            Evidence::Image => from_image::evidence(context),
+            Evidence::Volume => seed::label_evidence(context, from_image::own_label(context)),
             Evidence::ConfigUrl => config_url::of(&context.machine).map(|_| config_url::NAME.to_owned()),
             _ => None,
         }
@@ -50,18 +52,29 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
     // Metadata counts key by key and the first wins; the other files count whole and the last wins.
     let mut metadata: Vec<MetaData> = Vec::new();
     let mut seeds: Vec<SeedFiles> = Vec::new();
+    let with_image = from_image::applies(request, &mut instance);
+    let mut in_image = SeedFiles::default();
 
     if let Some(mut seed) = Seed::chosen(context)? {
         let kind = seed.kind().with_context(|| seed.name.clone())?;
         ensure!(kind == Kind::NoCloud, "{}: this is a config drive, not a NoCloud seed", seed.name);
         seeds.push(SeedFiles::read(seed, &mut metadata, &mut instance));
     } else {
+        metadata.extend(from_image::pointer(context).filter(|_| with_image));
         metadata.extend(arguments("the SMBIOS serial number", context.machine.serial_data_source()));
         metadata.extend(arguments("the kernel command line", context.machine.cmdline().data_source()));
         if let Some(folder) = seed_folder(context) {
             seeds.push(SeedFiles::read(folder, &mut metadata, &mut instance));
         }
-        if let Some(volume) = volume(context, &mut instance)? {
+        if with_image {
+            in_image = from_image::files(context, &mut metadata, &mut instance);
+            seeds.extend(in_image.has_meta_data.then(|| in_image.clone()));
+        }
+        let label =
+            if with_image { from_image::label(context) } else { Some(from_image::own_label(context)) };
+        if let Some(label) = label
+            && let Some(volume) = volume(context, label, &mut instance)?
+        {
             seeds.push(SeedFiles::read(volume, &mut metadata, &mut instance));
         }
     }
@@ -85,7 +98,8 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
     if let Some(location) = pointer {
         let found = match &location {
             Location::Remote(_) if !request.network_is_up => {
-                return Ok(needs_network(seeds.pop().filter(|_| own.earlier.is_none())));
+                let local = seeds.pop().unwrap_or_default().or(&in_image);
+                return Ok(needs_network(own.earlier.is_none().then_some(local)));
             }
             Location::Remote(url) => {
                 remote::download(url, own, id_is_settled, has_fallback, &mut instance).await
@@ -117,9 +131,9 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
     let has_meta_data = seeds.iter().any(|files| files.has_meta_data);
     let has_files = !seeds.is_empty();
     if let Some(files) = seeds.pop() {
-        files.apply(&mut instance);
+        files.or(&in_image).apply(&mut instance);
     } else if let Some(arguments) = metadata.first() {
-        instance.source.clone_from(&arguments.file);
+        SeedFiles { source: arguments.file.clone(), ..in_image }.apply(&mut instance);
         instance.unknown.extend([Field::SshKeys, Field::UserData, Field::VendorData]);
     } else {
         return Ok(Fetched::Absent("there is no NoCloud seed folder, volume or `ds=` argument".into()));
@@ -204,8 +218,7 @@ fn seed_folder(context: &Context) -> Option<Seed<'_>> {
 }
 
 /// The first complete volume, or else the first that has either of the two main files.
-fn volume<'a>(context: &Context, instance: &mut Instance) -> Result<Option<Seed<'a>>> {
-    let label = &context.config.fs_label;
+fn volume<'a>(context: &Context, label: &str, instance: &mut Instance) -> Result<Option<Seed<'a>>> {
     let complete = |seed: &mut Seed<'_>| {
         ensure!(seed.has("meta-data"), "it has no `meta-data`");
         ensure!(seed.has("user-data"), "it has no `user-data`");

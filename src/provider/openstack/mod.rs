@@ -9,7 +9,7 @@ use futures_util::future::LocalBoxFuture;
 use super::identity::{Identity, Rule};
 use super::seed::{self, Downloaded, Kind, Seed};
 use super::service::{Routes, Service};
-use super::{Evidence, Fetched, Provider, Request, Wants, detect};
+use super::{Evidence, Fetched, Provider, Request, Wants, detect, image};
 use crate::base::{Node, yaml};
 use crate::config::Context;
 use crate::instance::Instance;
@@ -24,6 +24,7 @@ const ASSET_TAGS: [&str; 6] =
     [PRODUCTS[0], PRODUCTS[1], "OpenTelekomCloud", "SAP CCloud VM", "HUAWEICLOUD", "Samsung Cloud Platform"];
 
 const SERVICE: Service = Service {
+    section: "OpenStack",
     addresses: &["http://169.254.169.254", "http://[fe80::a9fe:a9fe]"],
     token: None,
     first_route: "openstack/latest/meta_data.json",
@@ -61,7 +62,7 @@ impl Provider for OpenStack {
         Box::pin(async move {
             let mut instance = Instance::default();
             let context = request.context;
-            let name = named(context).unwrap_or_default().to_ascii_lowercase();
+            let name = named(context).or_else(|| listed(request)).unwrap_or_default().to_ascii_lowercase();
             let drive = if name == SERVICE_ONLY { None } else { find_drive(context, &mut instance)? };
             if let Some(mut seed) = drive {
                 return drive::read(&mut seed, instance);
@@ -76,21 +77,33 @@ impl Provider for OpenStack {
             if !has_evidence || (had_drive && name != SERVICE_ONLY) {
                 return Ok(Fetched::Absent("there is no config drive".into()));
             }
-            SERVICE.read(request, instance).await
+            let mut fetched = SERVICE.read(request, instance).await?;
+            if let Fetched::Instance(instance) = &mut fetched {
+                image::restrict_network(instance, context, SERVICE.section);
+            }
+            Ok(fetched)
         })
     }
 }
 
 fn routes(replies: &Downloaded, wants: Wants) -> Routes {
-    let mut needed = Vec::from(OTHER_FILES.map(|file| format!("openstack/latest/{file}")));
     let meta = yaml::parse_or_null(replies.get(SERVICE.first_route).unwrap_or_default());
-    let entries = meta.get("network_config").into_iter().chain(meta.get("files")).flat_map(Node::items);
-    let paths = entries.filter_map(|entry| entry.get("content_path")?.text());
-    for path in paths.filter(|path| !path.contains("..")).take(MOST_INJECTED_FILES) {
-        needed.push(format!("openstack/{}", path.trim_start_matches('/')));
-    }
+    let contents = |key| {
+        let paths = meta
+            .get(key)
+            .into_iter()
+            .flat_map(Node::items)
+            .filter_map(|entry| entry.get("content_path")?.text());
+        let inside = paths.filter(|path| !path.contains("..")).take(MOST_INJECTED_FILES);
+        inside.map(|path| format!("openstack/{}", path.trim_start_matches('/')))
+    };
+    let documents = OTHER_FILES.iter().map(|file| format!("openstack/latest/{file}"));
     let attributes = EC2_ATTRIBUTES.iter().filter(|_| wants.attributes);
-    Routes { needed, optional: attributes.map(|(key, _)| format!("latest/meta-data/{key}")).collect() }
+    Routes {
+        needed: documents.chain(contents("network_config")).collect(),
+        optional: attributes.map(|(key, _)| format!("latest/meta-data/{key}")).collect(),
+        files: contents("files").collect(),
+    }
 }
 
 /// The service has the layout of a drive. Its EC2 routes are often switched off, which is no fault.
@@ -109,6 +122,13 @@ fn named(context: &Context) -> Option<String> {
     chosen
         .chain(announced)
         .find(|name| super::by_name(name).is_some_and(|provider| provider.name() == "openstack"))
+}
+
+/// The image's only entry names the platform too. `ConfigDrive` does not take the service from a machine that has used it.
+fn listed(request: Request<'_>) -> Option<String> {
+    let only = request.context.config.image.only_source()?;
+    let is = |name: &str| only.eq_ignore_ascii_case(name);
+    (is("OpenStack") || (is("ConfigDrive") && request.earlier.is_none())).then(|| only.to_owned())
 }
 
 fn find_drive<'a>(context: &'a Context, instance: &mut Instance) -> Result<Option<Seed<'a>>> {

@@ -1,7 +1,13 @@
 //! The kernel command line.
 
+use percent_encoding::percent_decode_str;
+
+/// The current spelling, then cloud-init's older ones.
+const SOURCE_KEYS: [&str; 3] = ["ds", "ci.ds", "ci.datasource"];
+
 #[derive(Clone, Debug, Default)]
 pub struct Cmdline {
+    text: String,
     words: Vec<String>,
 }
 
@@ -15,7 +21,7 @@ impl Cmdline {
         });
         // Some boot loaders pass on the single quotes that protected a `;` from them.
         let unquote = |word: &str| word.replace('"', "").trim_matches('\'').to_owned();
-        Self { words: words.filter(|word| !word.is_empty()).map(unquote).collect() }
+        Self { text: format!(" {text}"), words: words.filter(|word| !word.is_empty()).map(unquote).collect() }
     }
 
     /// Every value of `key=`, in order.
@@ -28,10 +34,27 @@ impl Cmdline {
         self.values(key).last().map(|value| value.trim_start_matches('\''))
     }
 
+    /// The cloud-config between each `cc:` and its `end_cc`, in which `\n` and `%XX` are escapes.
+    pub fn cloud_config(&self) -> String {
+        let (mut rest, mut lines) = (self.text.as_str(), Vec::new());
+        while let Some((_, opened)) = rest.split_once(" cc:") {
+            let (inside, after) = opened.split_once("end_cc").unwrap_or((opened, ""));
+            lines.push(percent_decode_str(inside.trim()).decode_utf8_lossy().replace("\\n", "\n"));
+            rest = after;
+        }
+        lines.join("\n")
+    }
+
     /// The last `ds=NAME;key=value;...` word.
     pub fn data_source(&self) -> Option<DataSource> {
-        let mut pieces = self.value("ds")?.split(';').map(|piece| piece.trim_end_matches('\\'));
-        let name = pieces.next()?.to_ascii_lowercase();
+        let mut pieces = SOURCE_KEYS
+            .iter()
+            .find_map(|key| self.value(key))?
+            .split(';')
+            .map(|piece| piece.trim_end_matches('\\'));
+        // With another mark typed for the `;`, the rest may hold a password, and the name is logged.
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+        let name = pieces.next()?.split_inclusive(|c| !is_in_name(c)).next()?.to_ascii_lowercase();
         let fields = pieces.filter_map(|piece| piece.split_once('='));
         Some(DataSource {
             name,

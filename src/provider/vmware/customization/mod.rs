@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::metadata;
 use crate::base::problem::has_errors;
-use crate::base::{quote, yaml};
+use crate::base::quote;
 use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
 use crate::system::Machine;
@@ -52,9 +52,6 @@ pub fn is_present(machine: &Machine) -> bool {
 
 /// Tools hands the files over only if it has the plugin, finds `cloud-init`, and is told to.
 pub fn may_arrive(Context { root, config, .. }: &Context) -> bool {
-    let is_disabled = |file: &Document| {
-        yaml::parse_or_null(file.bytes.expose()).get("disable_vmware_customization")?.boolean()
-    };
     let has_plugin = || {
         let mut folders = vec!["lib".to_owned(), "lib64".to_owned()];
         let architectures = root.list("/usr/lib").into_iter().filter(|name| name.contains("-linux-"));
@@ -64,7 +61,7 @@ pub fn may_arrive(Context { root, config, .. }: &Context) -> bool {
         folders.iter().any(|lib| is_in(lib, "open-vm-tools") || is_in(lib, "vmware-tools"))
     };
     root.exists("/usr/bin/cloud-init")
-        && config.cloud_cfg.iter().rev().find_map(is_disabled) == Some(false)
+        && config.image.boolean(&["disable_vmware_customization"]) == Some(false)
         && has_plugin()
 }
 
@@ -72,8 +69,10 @@ pub async fn await_hand_over(context: &Context) {
     if context.deadline.has_passed() {
         return;
     }
-    info!(context.log, "waiting up to {} s for VMware Tools to hand over cust.cfg", HAND_OVER_WAIT.as_secs());
-    context.deadline.within(HAND_OVER_WAIT).bound(poll_until(POLL, || is_present(&context.machine))).await;
+    let given = context.config.image.get(&["datasource", "VMware", "vmware_cust_file_max_wait"]);
+    let wait = given.and_then(|given| given.node.integer()).map_or(HAND_OVER_WAIT, Duration::from_secs);
+    info!(context.log, "waiting up to {} s for VMware Tools to hand over cust.cfg", wait.as_secs());
+    context.deadline.within(wait).bound(poll_until(POLL, || is_present(&context.machine))).await;
 }
 
 pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {
