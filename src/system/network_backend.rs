@@ -22,10 +22,7 @@ const BACKENDS: [(&str, &str); 6] = [
 
 /// The name of the renderer for the backend that the root has enabled.
 pub fn detect(root: &Root) -> &'static str {
-    let has_netplan =
-        ["/usr/sbin/netplan", "/usr/bin/netplan", "/usr/lib/netplan/generate", "/lib/netplan/generate"]
-            .iter()
-            .any(|path| root.exists(path));
+    let has_netplan = has_netplan(root);
     let holds = |dir: &str, suffix: &str| root.list(dir).iter().any(|name| name.ends_with(suffix));
     // Packages enable their units, so several may be. One that is in use wins: the others defer to it.
     if has_netplan && (holds("/etc/netplan", ".yaml") || holds("/usr/lib/netplan", ".yaml")) {
@@ -48,6 +45,12 @@ pub fn detect(root: &Root) -> &'static str {
         .or(has_netplan.then_some("netplan"))
         .or_else(|| first(is_installed))
         .unwrap_or("networkd")
+}
+
+pub fn has_netplan(root: &Root) -> bool {
+    ["/usr/sbin/netplan", "/usr/bin/netplan", "/usr/lib/netplan/generate", "/lib/netplan/generate"]
+        .iter()
+        .any(|path| root.exists(path))
 }
 
 /// Whether ifupdown's main file reads the folder that ours goes into.

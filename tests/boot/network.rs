@@ -168,7 +168,8 @@ fn bonds_come_up_and_follow_the_data(manager: NetworkManager) {
         .collect();
     let expected: &[&str] = match manager {
         NetworkManager::Ifupdown => &["ifupdown: it ignores name servers without the package resolvconf"],
-        _ => &[],
+        NetworkManager::Networkd => &["networkd: it ignores name servers without systemd-resolved"],
+        NetworkManager::Nm => &[],
     };
     assert_eq!(json!(trouble), json!(expected), "{status:#}");
     pass_traffic(&guest);

@@ -1,6 +1,7 @@
 //! Network files, written whenever the platform's data changes.
 
 mod activate;
+mod prerequisites;
 
 use std::collections::BTreeSet;
 
@@ -10,14 +11,13 @@ use super::{Inputs, Keys, Module, Step};
 use crate::base::Report;
 use crate::config::Context;
 use crate::instance::{Field, NetworkData};
-use crate::network::model::{Interface, Kind};
+use crate::network::model::Dns;
 use crate::network::render::{self, Renderer};
 use crate::network::{self, Network, Nic};
 use crate::plan::{Action, FileWrite, Phase, Plan};
 use crate::state::{AppliedNetwork, Change, Owned};
 use crate::system::Root;
 use crate::system::network_backend::{self, INTERFACES};
-use crate::system::units::is_enabled;
 
 pub const STEP: Step = Step { name: "network", phase: Phase::Network, since: 1, plan };
 
@@ -32,7 +32,7 @@ impl Module for NetworkSwitch {
     fn read(keys: &mut Keys<'_>) -> Self {
         let Some(node) = keys.take("network") else { return Self { is_off: false } };
         let is_off = node.get("config").and_then(|config| config.text()) == Some("disabled");
-        if !is_off {
+        if !is_off && !keys.is_baked {
             keys.warn("network", node, "was ignored")
                 .hint("put network data into the seed's `network-config`");
         }
@@ -42,7 +42,10 @@ impl Module for NetworkSwitch {
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let context = inputs.context;
-    if inputs.config().network.is_off {
+    // The kernel's network data wins over the image's switch.
+    if inputs.config().network.is_off
+        && context.machine.cmdline().value("network-config").is_none_or(str::is_empty)
+    {
         plan.summary = "switched off".into();
         return Ok(());
     }
@@ -50,7 +53,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         if inputs.instance.unknown.contains(&Field::Network) {
             plan.summary = "left as it is: the data cannot be used".into();
         } else {
-            fallback(context, &inputs.engine.state.owned, plan);
+            fallback(context, &inputs.engine.state.owned, &inputs.instance.name_servers, plan);
         }
         return Ok(());
     };
@@ -74,7 +77,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 
 /// The network over which the instance is to be fetched.
 pub fn first(context: &Context, owned: &Owned, data: Option<&NetworkData>, plan: &mut Plan) {
-    let Some(data) = data else { return fallback(context, owned, plan) };
+    let Some(data) = data else { return fallback(context, owned, &Dns::default(), plan) };
     if let Some(network) = data.network.clone().filter(|_| is_managed(context)) {
         plan.summary = renderer(context).name.to_owned();
         write(context, owned, network, None, &data.file, None, plan);
@@ -82,11 +85,14 @@ pub fn first(context: &Context, owned: &Owned, data: Option<&NetworkData>, plan:
 }
 
 /// DHCP on the first NIC, but only where there is no network configuration at all.
-fn fallback(context: &Context, owned: &Owned, plan: &mut Plan) {
+fn fallback(context: &Context, owned: &Owned, dns: &Dns, plan: &mut Plan) {
     plan.summary = "none given".into();
     let has_own = owned.network_files.iter().any(|path| context.root.exists(path));
     let by_kernel = context.machine.cmdline().value("ip").is_some();
     if !is_managed(context) || has_own || by_kernel || network_backend::is_configured(&context.root) {
+        if !dns.is_empty() && !has_own && is_managed(context) {
+            plan.warn("the network data", "its name servers were ignored: it describes no interface, and the system has its own network");
+        }
         return;
     }
     if let Some(nic) = context.machine.nics().into_iter().next() {
@@ -95,7 +101,7 @@ fn fallback(context: &Context, owned: &Owned, plan: &mut Plan) {
         write(
             context,
             owned,
-            Network::dhcp_on(&Nic { mac: None, ..nic }),
+            Network { dns: dns.clone(), ..Network::dhcp_on(&Nic { mac: None, ..nic }) },
             None,
             "the DHCP fallback",
             None,
@@ -142,6 +148,7 @@ fn write(
         return;
     };
 
+    prerequisites::check(root, renderer.name, &network, plan);
     let paths: BTreeSet<String> = files.iter().map(|file| file.path.clone()).collect();
     // Claimed before they are written, so that a power cut cannot orphan them.
     let mut actions = vec![Action::Record(Change::OwnNetworkFiles(&owned.network_files | &paths))];
@@ -203,28 +210,6 @@ fn fit_into_ifupdown(
         if !ours.contains(&path) && network.interfaces.iter().any(|interface| interface.label() == name) {
             plan.warn(&path, format!("this file configures `{name}` too, and ifupdown applies both"))
                 .hint("remove its stanza");
-        }
-    }
-    let has = |is: fn(&Interface) -> bool| network.interfaces.iter().any(is);
-    let needs = [
-        (
-            !network.dns.servers.is_empty() || has(|link| !link.ip.dns.servers.is_empty()),
-            "name servers",
-            "resolvconf",
-            &["000resolvconf", "resolvconf", "resolved"][..],
-        ),
-        (has(|link| matches!(link.kind, Kind::Bond(_))), "bonds", "ifenslave", &["ifenslave"]),
-        (has(|link| matches!(link.kind, Kind::Bridge(_))), "bridges", "bridge-utils", &["bridge"]),
-    ];
-    let hooks = [root.list("/etc/network/if-pre-up.d"), root.list("/etc/network/if-up.d")].concat();
-    for (_, what, package, names) in
-        needs.into_iter().filter(|(is_needed, ..)| *is_needed && root.exists("/sbin/ifup"))
-    {
-        if !hooks.iter().any(|hook| {
-            names.contains(&hook.as_str())
-                && (hook != "resolved" || is_enabled(root, "systemd-resolved.service"))
-        }) {
-            plan.warn("ifupdown", format!("it ignores {what} without the package {package}"));
         }
     }
     if network_backend::ifupdown_reads_drop_ins(root) {
