@@ -75,3 +75,20 @@ fn an_empty_list_of_nics_leaves_a_working_network() {
         assert_eq!(vm.texts("etc/systemd/network"), before);
     });
 }
+
+#[test]
+fn the_image_can_refuse_secondary_addresses_or_all_network_data() {
+    for (key, is_from_imds) in
+        [("apply_network_config_for_secondary_ips", true), ("apply_network_config", false)]
+    {
+        on_azure(|vm| {
+            vm.fabric.cloud().instance["network"]["interface"] =
+                json!([interface(MAC, &["10.0.0.4", "10.0.0.5"], &[])]);
+            vm.put("etc/cloud/cloud.cfg.d/90.cfg", format!("datasource: {{Azure: {{{key}: false}}}}"));
+            vm.apply().clean();
+            let files: String = vm.texts("etc/systemd/network").into_values().collect();
+            assert!(files.contains("DHCP=ipv4") && !files.contains("10.0.0.5"), "{files}");
+            assert_eq!(files.contains("RouteMetric=100"), is_from_imds, "{files}");
+        });
+    }
+}

@@ -169,12 +169,22 @@ fn an_expired_token_is_renewed_once_for_all_requests() {
 #[test]
 fn a_service_that_is_off_or_not_ours_fails_at_once() {
     in_namespace(|| {
-        let imds = Imds::start("<html>");
+        let imds = Imds::start("no such id");
         nitro().apply().exits(1).says("not an instance id");
         imds.state.lock().unwrap().is_off = true;
         imds.server.clear_log();
         nitro().run(&["apply", "--timeout=24h"]).exits(1).says("no session token: HTTP 403");
         assert_eq!(targets(&imds.server), ["/latest/api/token"]);
+    });
+}
+
+#[test]
+fn a_first_boot_waits_for_a_service_that_does_not_know_the_machine_yet() {
+    in_namespace(|| {
+        let (node, imds) = (nitro(), Imds::start(ID));
+        imds.set("meta-data/instance-id", Reply::status(404));
+        node.apply_and("404", || imds.set("meta-data/instance-id", Reply::ok(ID))).0.clean();
+        assert_provisioned(&node);
     });
 }
 

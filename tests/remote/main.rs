@@ -15,4 +15,5 @@ mod node;
 mod openchami;
 mod phone_home;
 mod stages;
+mod stand_ins;
 mod tokens;

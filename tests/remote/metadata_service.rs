@@ -212,3 +212,58 @@ fn bare_metal_with_a_uuid_of_its_own_has_later_boots_too() {
         node.reboot().run(&["apply", "--timeout=24h"]).exits(0).says("keeping the earlier instance");
     });
 }
+
+#[test]
+fn a_passing_404_or_page_is_retried_but_an_injected_file_may_be_a_page() {
+    in_namespace(|| {
+        let page = || Reply::ok("<html>starting</html>");
+        let files = json!({"uuid": UUID, "files": [{"path": "/index.html", "content_path": "/content/0"}]});
+        let faults = [
+            at_first(
+                "meta_data",
+                vec![Reply::status(404), page(), Reply::status(404), Reply::ok(files.to_string())],
+            ),
+            at_first("user_data", vec![page()]),
+            at_first("network_data", vec![page()]),
+            at_first("vendor_data.json", vec![page()]),
+            at_first("content/0", vec![page()]),
+        ];
+        let (node, server) =
+            (nova(), over_ipv4(move |request| faults.iter().find_map(|fault| fault(request))));
+        node.apply().clean();
+        assert_eq!([node.read("etc/mine"), node.read("index.html")], ["here", "<html>starting</html>"]);
+        drop(server);
+
+        let _server = over_ipv4(|_| Some(Reply::status(404)));
+        node.reboot().run(&["apply", "--timeout=24h"]).exits(0).says("keeping the earlier instance");
+        nova().run(&["apply", BRIEF]).exits(1).says("404").says("tries in");
+    });
+}
+
+#[test]
+fn the_image_can_move_the_service_and_refuse_its_network_data() {
+    in_namespace(|| {
+        let (usual, moved) = (over_ipv4(|_| None), Server::start(&["127.0.0.1:0"], answer));
+        let settings = |url: &str| {
+            let section = format!("{{metadata_urls: ['{url}'], apply_network_config: false, timeout: 5}}");
+            format!("datasource_list: [OpenStack, None]\ndatasource: {{OpenStack: {section}}}\n")
+        };
+        // Nothing but the list says that this is OpenStack.
+        let fresh = node();
+        fresh.dmi("sys_vendor", "VMware, Inc.").nic("eth0", MAC);
+        fresh.put("etc/cloud/cloud.cfg.d/90.cfg", settings(&format!("http://{}/", moved.address())));
+        fresh.apply().clean();
+        assert_eq!((fresh.read("etc/mine").as_str(), usual.connections()), ("here", 0));
+        let files: String = fresh.texts("etc/systemd/network").into_values().collect();
+        assert!(files.contains("DHCP=ipv4") && !files.contains("1442"), "{files}");
+
+        let running = nova();
+        running.apply().clean();
+        running.put("etc/cloud/cloud.cfg.d/90.cfg", settings("http://127.0.0.1:9"));
+        assert_eq!(running.run(&["fetch", "--json"]).clean().json()["source"], "http://169.254.169.254");
+
+        let secret = nova();
+        secret.put("etc/cloud/cloud.cfg.d/90.cfg", settings("http://ann:hush@127.0.0.1:9"));
+        secret.run(&["fetch", "-vv"]).exits(0).says("metadata_urls` is applied only as").hides("hush");
+    });
+}
