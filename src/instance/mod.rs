@@ -13,6 +13,7 @@ pub use hostname::Hostname;
 
 use crate::base::{Problem, Secret, Severity};
 use crate::network::Network;
+use crate::network::model::Dns;
 use crate::ssh::PublicKey;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,6 +39,8 @@ pub struct Instance {
     pub ssh_password_auth: Option<bool>,
     pub ssh_keys: Vec<PublicKey>,
     pub network: Option<NetworkData>,
+    /// From network data that describes no interface. They go with the DHCP fallback.
+    pub name_servers: Dns,
     pub user_data: Option<Document>,
     /// Lowest priority first.
     pub vendor_data: Vec<Document>,
@@ -193,14 +196,19 @@ impl Instance {
                 gone.push((Field::VendorData, document));
             }
         }
-        // A provider marks as unknown what it has reported already, or expects to go.
-        gone.retain(|(field, _)| !self.unknown.contains(field));
-        for (_, document) in gone {
-            self.report(
-                Severity::Warning,
-                &document.name,
-                "it is gone or empty, so the stored copy stays in force",
-            );
+        const KEPT: &str = "the stored copy stays in force";
+        for (field, document) in gone {
+            if let Some(failure) = self
+                .problems
+                .iter_mut()
+                .find(|problem| problem.file == document.name && problem.position.is_none())
+            {
+                failure.severity = failure.severity.min(Severity::Warning);
+                failure.hint(KEPT);
+            } else if !self.unknown.contains(&field) {
+                // What a provider expects to go, it marks as unknown.
+                self.report(Severity::Warning, &document.name, format!("it is gone or empty, so {KEPT}"));
+            }
         }
     }
 }

@@ -142,6 +142,7 @@ impl Instance {
         match parsed {
             Some(Config::Given(network)) => self.network = data(Some(network)),
             Some(Config::Disabled) => self.network = data(None),
+            Some(Config::NameServers(dns)) => self.name_servers.append(dns),
             None if own.has_errors() => _ = self.unknown.insert(Field::Network),
             None => {}
         }

@@ -67,10 +67,14 @@ pub async fn resolve(
                 }
             }
             Ok(bytes) => Outcome { bytes: Some(Secret::new(bytes)), problem: None },
-            Err(cause) if copy.is_some() => Outcome {
-                bytes: copy,
-                problem: Some((Severity::Note, format!("{cause}; the stored copy was used"))),
-            },
+            Err(cause) if copy.is_some() => {
+                // A server that is down is expected on later boots. One that answers wrongly is not.
+                let severity = if cause.last.status.is_some() { Severity::Warning } else { Severity::Note };
+                Outcome {
+                    bytes: copy,
+                    problem: Some((severity, format!("{cause}; the stored copy was used"))),
+                }
+            }
             // The file may be on a file system that is not mounted yet.
             Err(_) if mode == Mode::Offline => Outcome::default(),
             Err(cause) => Outcome::failed(format!("cannot include {cause}")),

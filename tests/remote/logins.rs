@@ -136,3 +136,23 @@ fn an_include_that_never_came_does_not_hold_up_later_boots() {
     node.reboot().run(&["apply", "--timeout=24h", "--seed", &seed]).exits(1).says("cannot include");
     node.reboot().run(&["apply", "--timeout=24h"]).exits(1).says("cannot include");
 }
+
+#[test]
+fn a_page_or_a_404_on_a_later_boot_changes_nothing() {
+    let page = || Reply::ok("<html>Please wait</html>");
+    for (file, reply) in [("user-data", page()), ("vendor-data", Reply::status(404)), ("group", page())] {
+        let (node, files, server) = node_and_files(vec![("meta-data", Reply::ok(META_DATA))]);
+        files.lock().unwrap().extend([
+            ("user-data", Reply::ok("#cloud-config\nhostname: mine")),
+            ("vendor-data", Reply::ok(format!("#include\nhttp://{}/group\n", server.address()))),
+            ("group", Reply::ok(with_key(KEY_A))),
+        ]);
+        node.apply().clean();
+        let stored =
+            || node.read("var/lib/firstlight/instance.json").split("\"unknown\"").next().unwrap().to_owned();
+        let before = (node.stamps(&KEPT), stored());
+        files.lock().unwrap().push((file, reply));
+        node.reboot().apply().exits(0).says("warning: ").says("the stored copy");
+        assert_eq!((node.stamps(&KEPT), stored()), before, "{file}");
+    }
+}

@@ -4,6 +4,7 @@ use super::{boot_nic, is_managed, renderer, write};
 use crate::base::Report;
 use crate::config::Context;
 use crate::instance::NetworkData;
+use crate::network::model::Dns;
 use crate::network::render::File;
 use crate::network::{self, Network, Nic};
 use crate::plan::Plan;
@@ -11,16 +12,31 @@ use crate::state::{AppliedNetwork, Change, State};
 use crate::steps::safeguards::{NetworkChange, Offered, Written, network_change};
 use crate::system::network_backend;
 
-pub fn without_data(context: &Context, is_unusable: bool, plan: &mut Plan) {
+/// `dns` is from data that describes no interface, and goes with DHCP.
+pub fn without_data(context: &Context, is_unusable: bool, dns: &Dns, plan: &mut Plan) {
     let (offered, why) = match is_unusable {
         true => (Offered::Unusable, "the data cannot be used"),
         false => (Offered::Absent, "none given"),
     };
     plan.summary = if is_unusable { format!("left as it is: {why}") } else { why.to_owned() };
-    if is_managed(context) {
-        let site = Site::of(context, plan.engine.state);
-        site.do_without(site.change(offered), why, plan);
+    if !is_managed(context) {
+        return;
     }
+    let site = Site::of(context, plan.engine.state);
+    let mut change = site.change(offered);
+    if change != NetworkChange::Dhcp && !dns.is_empty() {
+        let own = site.own().map(|own| &own.network);
+        match own.filter(|own| site.nics.first().is_some_and(|nic| own.interfaces == dhcp_on(nic).interfaces))
+        {
+            Some(fallback) if fallback.dns == *dns => {}
+            Some(_) => change = NetworkChange::Dhcp,
+            None => {
+                let cause = "its name servers were ignored: it describes no interface, and the system has its own network";
+                plan.warn("the network data", cause);
+            }
+        }
+    }
+    site.do_without(change, why, dns, plan);
 }
 
 pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
@@ -56,7 +72,7 @@ pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
         }
         _ => {
             plan.summary = "left as it is: the data cannot be used".into();
-            site.do_without(change, "the data cannot be used", plan);
+            site.do_without(change, "the data cannot be used", &Dns::default(), plan);
         }
     }
 }
@@ -81,6 +97,10 @@ impl<'a> Site<'a> {
         network_change(offered, self.written(), !self.nics.is_empty(), is_configured)
     }
 
+    fn own(&self) -> Option<&AppliedNetwork> {
+        self.state.instance.as_ref()?.network.as_ref()
+    }
+
     fn has_files(&self) -> bool {
         self.state.owned.network_files.iter().any(|path| self.context.root.exists(path))
     }
@@ -103,7 +123,7 @@ impl<'a> Site<'a> {
             let prepared = network::prepare(applied.network.clone(), &self.nics, &mut Report::new(""));
             prepared.is_some_and(|network| network.is_reachable_on(&self.nics))
         };
-        let is_working = match current.and_then(|current| current.network.as_ref()) {
+        let is_working = match self.own() {
             Some(own) if !own.network.is_reachable() => return Written::NoAddress,
             Some(own) => {
                 let awaits_a_nic =
@@ -174,11 +194,11 @@ impl<'a> Site<'a> {
         self.write_own(both, plan)
     }
 
-    fn do_without(&self, change: NetworkChange, why: &str, plan: &mut Plan) {
+    fn do_without(&self, change: NetworkChange, why: &str, dns: &Dns, plan: &mut Plan) {
         match (change, self.nics.first()) {
             (NetworkChange::Dhcp | NetworkChange::WriteAndAddDhcp, Some(nic)) => {
                 plan.summary = format!("{why}: DHCP on {}", nic.name);
-                self.write_own(dhcp_on(nic), plan);
+                self.write_own(Network { dns: dns.clone(), ..dhcp_on(nic) }, plan);
             }
             (NetworkChange::Remove, _) if !self.state.owned.network_files.is_empty() => {
                 plan.summary = format!("{why}: left to the image");

@@ -3,6 +3,7 @@
 mod activate;
 mod boot_nic;
 mod choose;
+mod prerequisites;
 
 use std::collections::BTreeSet;
 
@@ -11,14 +12,13 @@ use anyhow::Result;
 use super::{Inputs, Keys, Module, Step};
 use crate::config::Context;
 use crate::instance::{Field, NetworkData};
-use crate::network::model::{Interface, Kind};
+use crate::network::model::Dns;
 use crate::network::render::{self, Renderer};
 use crate::network::{Network, Nic};
 use crate::plan::{Action, FileWrite, Phase, Plan};
 use crate::state::{AppliedNetwork, Change};
 use crate::system::Root;
 use crate::system::network_backend::{self, INTERFACES};
-use crate::system::units::is_enabled;
 
 pub const STEP: Step = Step { name: "network", phase: Phase::Network, since: 1, plan };
 
@@ -33,7 +33,7 @@ impl Module for NetworkSwitch {
     fn read(keys: &mut Keys<'_>) -> Self {
         let Some(node) = keys.take("network") else { return Self { is_off: false } };
         let is_off = node.get("config").and_then(|config| config.text()) == Some("disabled");
-        if !is_off {
+        if !is_off && !keys.is_baked {
             keys.warn("network", node, "was ignored")
                 .hint("put network data into the seed's `network-config`");
         }
@@ -43,12 +43,20 @@ impl Module for NetworkSwitch {
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let instance = inputs.instance;
-    if inputs.config().network.is_off {
+    // The kernel's network data wins over the image's switch.
+    let is_from_kernel =
+        inputs.context.machine.cmdline().value("network-config").is_some_and(|it| !it.is_empty());
+    if inputs.config().network.is_off && !is_from_kernel {
         plan.summary = "switched off".into();
     } else if let Some(data) = &instance.network {
         choose::with_data(inputs.context, data, plan);
     } else {
-        choose::without_data(inputs.context, instance.unknown.contains(&Field::Network), plan);
+        choose::without_data(
+            inputs.context,
+            instance.unknown.contains(&Field::Network),
+            &instance.name_servers,
+            plan,
+        );
     }
     Ok(())
 }
@@ -57,7 +65,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 pub fn first(context: &Context, data: Option<&NetworkData>, plan: &mut Plan) {
     match data {
         Some(data) => choose::with_data(context, data, plan),
-        None => choose::without_data(context, false, plan),
+        None => choose::without_data(context, false, &Dns::default(), plan),
     }
 }
 
@@ -81,6 +89,9 @@ fn write(
 ) {
     let Context { root, machine, .. } = context;
     let (owned, renderer) = (&plan.engine.state.owned, renderer(context));
+    if !files.is_empty() {
+        prerequisites::check(root, renderer.name, &network, plan);
+    }
     let paths: BTreeSet<String> = files.iter().map(|file| file.path.clone()).collect();
     // Claimed before they are written, so that a power cut cannot orphan them.
     let mut actions = vec![Action::Record(Change::OwnNetworkFiles(&owned.network_files | &paths))];
@@ -123,28 +134,6 @@ fn fit_into_ifupdown(
         if !ours.contains(&path) && network.interfaces.iter().any(|interface| interface.label() == name) {
             plan.warn(&path, format!("this file configures `{name}` too, and ifupdown applies both"))
                 .hint("remove its stanza");
-        }
-    }
-    let has = |is: fn(&Interface) -> bool| network.interfaces.iter().any(is);
-    let needs = [
-        (
-            !network.dns.servers.is_empty() || has(|link| !link.ip.dns.servers.is_empty()),
-            "name servers",
-            "resolvconf",
-            &["000resolvconf", "resolvconf", "resolved"][..],
-        ),
-        (has(|link| matches!(link.kind, Kind::Bond(_))), "bonds", "ifenslave", &["ifenslave"]),
-        (has(|link| matches!(link.kind, Kind::Bridge(_))), "bridges", "bridge-utils", &["bridge"]),
-    ];
-    let hooks = [root.list("/etc/network/if-pre-up.d"), root.list("/etc/network/if-up.d")].concat();
-    for (_, what, package, names) in
-        needs.into_iter().filter(|(is_needed, ..)| *is_needed && root.exists("/sbin/ifup"))
-    {
-        if !hooks.iter().any(|hook| {
-            names.contains(&hook.as_str())
-                && (hook != "resolved" || is_enabled(root, "systemd-resolved.service"))
-        }) {
-            plan.warn("ifupdown", format!("it ignores {what} without the package {package}"));
         }
     }
     if network_backend::ifupdown_reads_drop_ins(root) {
