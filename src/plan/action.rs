@@ -36,6 +36,8 @@ pub enum Action {
     /// A file that sudo cannot parse is only a warning: its other rules may work.
     CheckSudoRules(String),
     GenerateHostKeys(Vec<KeyType>),
+    /// For missing ones, beside those that stay.
+    AddHostKeys(Vec<KeyType>),
     InstallHostKey(GivenKey),
     /// These four act on the running system, and are planned only when that is the root.
     SetHostname(String),
@@ -60,9 +62,9 @@ impl Action {
         Self::Write(FileWrite { public: false, ..FileWrite::new(path, contents, mode) })
     }
 
-    /// Changes a text file and keeps its mode. One that cannot be read is not replaced.
+    /// Changes a text file and keeps its mode and owner. One that cannot be read is not replaced.
     pub fn edit(root: &Root, path: &str, change: impl FnOnce(&str) -> String) -> Result<Self> {
-        let old = root.read(path).with_context(|| format!("reading {path}"))?.unwrap_or_default();
+        let old = root.read_to_change(path).with_context(|| format!("reading {path}"))?;
         let old = String::from_utf8(old).ok().with_context(|| format!("{path} is not UTF-8 text"))?;
         let mode = root.metadata(path)?.map_or(0o644, |found| found.mode);
         Ok(Self::write_unshown(path, change(&old), mode))
@@ -130,6 +132,10 @@ pub struct Owner {
 }
 
 impl Owner {
+    pub fn root() -> Self {
+        Self { user: "0".to_owned(), group: Some("0".to_owned()) }
+    }
+
     pub fn of(user: &AccountName) -> Self {
         Self { user: user.to_string(), group: None }
     }

@@ -7,6 +7,7 @@ use similar::TextDiff;
 use crate::base::one_line;
 use crate::plan::{Action, Directory, FileWrite, Owner};
 use crate::system::Root;
+use crate::system::files::NotAFile;
 
 /// One line that holds no secret.
 pub fn headline(action: &Action) -> String {
@@ -33,7 +34,7 @@ pub fn headline(action: &Action) -> String {
         Action::ExpirePassword(user) => format!("expire the password of {user}"),
         Action::CheckSudoRules(path) => format!("check {path} with visudo"),
         Action::Link { place, target } => format!("link {} to {target}", place.path),
-        Action::GenerateHostKeys(types) => {
+        Action::GenerateHostKeys(types) | Action::AddHostKeys(types) => {
             format!("generate {}", types.iter().map(|kind| kind.path()).collect::<Vec<_>>().join(", "))
         }
         Action::SetHostname(name) => format!("set the running host name to {name}"),
@@ -67,7 +68,10 @@ pub fn describe(action: &Action, root: &Root) -> String {
     if is_so_already {
         return String::new();
     }
+    let is_special =
+        |file: &FileWrite| root.metadata(&file.place).ok().flatten().is_some_and(|it| it.is_special);
     let body = match action {
+        Action::Write(file) if is_special(file) => format!("#   left out: {NotAFile}\n"),
         Action::Write(file) => file_diff(file, root),
         _ => String::new(),
     };

@@ -1,5 +1,7 @@
 //! Carries out a plan's actions.
 
+use std::io;
+
 use anyhow::{Context as _, Result};
 use slog::{debug, info};
 
@@ -8,9 +10,10 @@ use crate::config::Context;
 use crate::instance::Instance;
 use crate::plan::{Action, Exec, Owner, Task};
 use crate::run::status::Status;
-use crate::state::{Progress, State, Store};
+use crate::state::{Change, Progress, State, Store};
 use crate::system::command::{Ended, UserCommand};
-use crate::system::{Tool, Writer, host_keys, password, selinux, termination, useradd, visudo};
+use crate::system::files::NotAFile;
+use crate::system::{Place, Tool, Writer, host_keys, password, selinux, termination, useradd, visudo};
 use crate::transport::netlink::Netlink;
 
 /// What became of a step's tasks.
@@ -26,6 +29,17 @@ impl Effects {
     pub fn note(&mut self, result: Result<()>) {
         let error = result.err().map(|error| format!("{error:#}"));
         self.errors.extend(error.filter(|error| !self.errors.contains(error)));
+    }
+
+    /// A link to `/dev/null` is how an owner turns a file off, so a device in the way is no failure.
+    fn unless_device(&mut self, place: &Place, changed: io::Result<bool>) -> io::Result<bool> {
+        match changed {
+            Err(error) if NotAFile::caused(&error) => {
+                self.warnings.push(format!("{} was not written: {error}", place.path));
+                Ok(false)
+            }
+            other => other,
+        }
     }
 }
 
@@ -46,6 +60,8 @@ pub struct Executor<'a> {
     pub state: State,
     /// The state holds records that are not on the disk yet.
     is_unsaved: bool,
+    /// One of those says that work has begun, and must get there before anything is changed.
+    has_unsaved_start: bool,
     /// The diff so far, in a dry run.
     pub preview: Option<String>,
 }
@@ -57,6 +73,7 @@ impl<'a> Executor<'a> {
             writer: Writer::new(&context.root),
             state,
             is_unsaved: false,
+            has_unsaved_start: false,
             preview: dry_run.then(String::new),
         }
     }
@@ -101,14 +118,22 @@ impl<'a> Executor<'a> {
             if let Action::Record(change) = action {
                 self.state.record(change);
                 (self.is_unsaved, follows_a_record) = (true, true);
+                self.has_unsaved_start |= matches!(change, Change::Progress(_, Progress::Started { .. }));
             } else if let Some(preview) = &mut self.preview {
                 let description = diff::describe(action, &self.context.root);
                 effects.changed |= !description.is_empty();
                 preview.push_str(&description);
                 diff::assume(action, &self.context.root);
             } else {
-                // Writing a file again does no harm, so a run of such tasks shares one save of the growing state.
-                if follows_a_record || !matches!(action, Action::Write(_)) {
+                // To repeat these does no harm, so a run of such tasks shares one save of the growing state.
+                let is_repeatable = matches!(
+                    action,
+                    Action::Write(_)
+                        | Action::Directory(_)
+                        | Action::CreateGroup(_)
+                        | Action::CheckSudoRules(_)
+                );
+                if follows_a_record || self.has_unsaved_start || !is_repeatable {
                     self.save_records(effects);
                 }
                 self.perform(action, effects)?;
@@ -122,7 +147,7 @@ impl<'a> Executor<'a> {
     }
 
     pub fn save_state(&mut self) -> Result<()> {
-        self.is_unsaved = false;
+        (self.is_unsaved, self.has_unsaved_start) = (false, false);
         self.store(|store, writer, state| store.save_state(writer, state))
     }
 
@@ -176,7 +201,9 @@ impl<'a> Executor<'a> {
         match action {
             Action::Write(file) => {
                 let written = writer.write(&file.place, file.contents.expose(), file.mode, ids(&file.owner)?);
-                changed = written.with_context(|| format!("writing {}", file.place.path))?;
+                changed = effects
+                    .unless_device(&file.place, written)
+                    .with_context(|| format!("writing {}", file.place.path))?;
             }
             Action::Directory(dir) => {
                 let made = writer.directory(&dir.place, dir.mode, ids(&dir.owner)?);
@@ -213,13 +240,18 @@ impl<'a> Executor<'a> {
                     .with_context(|| format!("expiring the password of {user}"))?;
             }
             Action::Link { place, target } => {
-                changed = writer.link(place, target).with_context(|| format!("linking {}", place.path))?;
+                let linked = effects.unless_device(place, writer.link(place, target));
+                changed = linked.with_context(|| format!("linking {}", place.path))?;
             }
             Action::CheckSudoRules(path) => {
                 effects.warnings.extend(visudo::check(root, path).err().map(|error| format!("{error:#}")))
             }
             Action::GenerateHostKeys(types) => {
                 let failures = host_keys::generate(root, writer, types)?;
+                effects.warnings.extend(failures.iter().map(|failure| format!("{failure:#}")));
+            }
+            Action::AddHostKeys(types) => {
+                let failures = host_keys::add(root, writer, types)?;
                 effects.warnings.extend(failures.iter().map(|failure| format!("{failure:#}")));
             }
             Action::SetHostname(name) => nix::unistd::sethostname(name).context("setting the host name")?,

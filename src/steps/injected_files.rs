@@ -17,9 +17,10 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             let is_for_ssh = file.name.contains("/.ssh/");
             let mode = if is_for_ssh { 0o600 } else { 0o660 };
             let user = accounts::home_owner(root, &file.name).filter(|_| is_for_ssh);
-            let owner = user.and_then(|user| user.name.parse().ok()).as_ref().map(Owner::of);
+            let owner =
+                user.and_then(|user| user.name.parse().ok()).as_ref().map_or_else(Owner::root, Owner::of);
             let write = FileWrite::new(accounts::guard_homes(root, &file.name), file.bytes.expose(), mode);
-            Ok(vec![Action::Write(FileWrite { public: false, owner, ..write })])
+            Ok(vec![Action::Write(FileWrite { public: false, owner: Some(owner), ..write })])
         });
     }
     plan.summary = inputs.instance.files.iter().map(|file| file.name.as_str()).collect::<Vec<_>>().join(", ");

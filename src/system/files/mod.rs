@@ -16,7 +16,7 @@ use nix::sys::stat::{FileStat, Mode, SFlag, fstat, fstatat, stat};
 
 use crate::base::limits;
 use walk::{Last, Located, Parents};
-pub use write::{Ids, Writer};
+pub use write::{Ids, NotAFile, Writer};
 
 /// An absolute path inside the root.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +50,8 @@ impl From<&Place> for Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Metadata {
     pub is_dir: bool,
+    /// A device, a pipe or a socket.
+    pub is_special: bool,
     pub size: u64,
     pub mode: u32,
     pub owner: Ids,
@@ -115,6 +117,15 @@ impl Root {
         Ok(Some(bytes))
     }
 
+    /// What a change to a file starts from: nothing if it is absent, or a device that the write will leave alone.
+    pub fn read_to_change(&self, place: impl Into<Place>) -> io::Result<Vec<u8>> {
+        let place = place.into();
+        if self.metadata(&place)?.is_some_and(|found| found.is_special) {
+            return Ok(Vec::new());
+        }
+        Ok(self.read(place)?.unwrap_or_default())
+    }
+
     fn open_file(&self, place: &Place) -> io::Result<Option<File>> {
         let Some((at, found)) = self.find(place, Last::Follow)? else { return Ok(None) };
         check_readable(&found, place)?;
@@ -134,6 +145,7 @@ impl Root {
     pub fn metadata(&self, place: impl Into<Place>) -> io::Result<Option<Metadata>> {
         Ok(self.find(&place.into(), Last::Follow)?.map(|(_, found)| Metadata {
             is_dir: kind(&found) == SFlag::S_IFDIR,
+            is_special: is_special(&found),
             size: found.st_size.unsigned_abs(),
             mode: found.st_mode & 0o7777,
             owner: Ids { uid: found.st_uid, gid: found.st_gid },
@@ -183,6 +195,10 @@ impl Root {
 
 fn kind(found: &FileStat) -> SFlag {
     SFlag::from_bits_truncate(found.st_mode) & SFlag::S_IFMT
+}
+
+fn is_special(found: &FileStat) -> bool {
+    ![SFlag::S_IFREG, SFlag::S_IFDIR, SFlag::S_IFLNK].contains(&kind(found))
 }
 
 fn check_readable(found: &FileStat, place: &Place) -> io::Result<()> {

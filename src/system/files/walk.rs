@@ -31,6 +31,7 @@ pub(super) enum Parents<'a> {
     Create {
         made: &'a mut Vec<PathBuf>,
         syncs: bool,
+        owner: Option<Ids>,
     },
 }
 
@@ -100,9 +101,17 @@ pub(super) fn locate(
         if ahead.is_empty() {
             return Ok(Located { dir: dir.try_clone()?, name: name.text, path });
         }
-        if let (None, Parents::Create { made, syncs }) = (found, &mut parents) {
+        if let (None, Parents::Create { made, syncs, owner }) = (found, &mut parents) {
             let above = fstat(dir)?;
-            let owner = name.in_home.then_some(Ids { uid: above.st_uid, gid: above.st_gid });
+            // A folder of root's would shut the user out of part of their own home.
+            let owner = match *owner {
+                None | Some(Ids { uid: 0, .. }) if name.in_home => {
+                    Some(Ids { uid: above.st_uid, gid: above.st_gid })
+                }
+                // A link to `/dev/null` leads here in an image that has no devices yet.
+                _ if path == *"dev" => None,
+                owner => owner.filter(|owner| *owner != Ids::ROOT),
+            };
             make_dir(dir, &name.text, 0o755, owner)?;
             if *syncs {
                 sync_dir(dir)?;

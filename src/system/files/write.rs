@@ -13,13 +13,28 @@ use nix::sys::stat::{Mode, SFlag, fchmod, mkdirat};
 use nix::unistd::{UnlinkatFlags, fchown, fsync, symlinkat, unlinkat};
 
 use super::walk::{Last, Located, Parents, locate};
-use super::{Place, Root, kind};
+use super::{Place, Root, is_special, kind};
 use crate::system::is_privileged;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ids {
     pub uid: u32,
     pub gid: u32,
+}
+
+impl Ids {
+    pub const ROOT: Self = Self { uid: 0, gid: 0 };
+}
+
+/// The cause of a refusal to put a file where a device is.
+#[derive(Debug, thiserror::Error)]
+#[error("it is a device, a pipe or a socket, or a link to one")]
+pub struct NotAFile;
+
+impl NotAFile {
+    pub fn caused(error: &io::Error) -> bool {
+        error.get_ref().is_some_and(|cause| cause.is::<Self>())
+    }
 }
 
 pub struct Writer<'a> {
@@ -44,6 +59,8 @@ impl<'a> Writer<'a> {
     }
 
     /// Replaces a file, making its parents. Returns false, and writes nothing, if it is already so.
+    ///
+    /// New parents get the `owner` too. Without one, a file that is there keeps its owner and group.
     pub fn write(
         &mut self,
         place: impl Into<Place>,
@@ -55,7 +72,14 @@ impl<'a> Writer<'a> {
         if self.root.holds(&place, contents, mode, owner)? {
             return Ok(false);
         }
-        let at = self.locate(&place, Last::Follow)?;
+        let at = self.locate(&place, Last::Follow, owner)?;
+        let existing = self.root.metadata(&place)?;
+        // In an image or an initramfs, the devices are not there yet.
+        let is_for_a_device = at.path.starts_with("dev") && !at.path.starts_with("dev/shm");
+        if is_for_a_device || existing.is_some_and(|found| found.is_special) {
+            return Err(io::Error::other(NotAFile));
+        }
+        let owner = owner.or(existing.map(|found| found.owner));
         let temporary = temporary_name(&at.name);
         let discard = || unlinkat(&at.dir, temporary.as_os_str(), UnlinkatFlags::NoRemoveDir);
         let _ = discard();
@@ -82,7 +106,7 @@ impl<'a> Writer<'a> {
         if existing.is_some_and(|found| found.is_dir && found.has_access(mode, owner)) {
             return Ok(false);
         }
-        let at = self.locate(&place, Last::Follow)?;
+        let at = self.locate(&place, Last::Follow, None)?;
         if existing.is_some() {
             let dir = open_dir(&at.dir, &at.name)?;
             set_access(&dir, mode, owner)?;
@@ -101,7 +125,10 @@ impl<'a> Writer<'a> {
         if self.root.link_target(&place).is_some_and(|old| old == *target) {
             return Ok(false);
         }
-        let at = self.locate(&place, Last::Keep)?;
+        if self.root.find(&place, Last::Keep)?.is_some_and(|(_, found)| is_special(&found)) {
+            return Err(io::Error::other(NotAFile));
+        }
+        let at = self.locate(&place, Last::Keep, None)?;
         let temporary = temporary_name(&at.name);
         let _ = unlinkat(&at.dir, temporary.as_os_str(), UnlinkatFlags::NoRemoveDir);
         symlinkat(target, &at.dir, temporary.as_os_str())?;
@@ -123,7 +150,7 @@ impl<'a> Writer<'a> {
 
     /// Opens a root-only file in place, making it if need be. For locks and logs, which cannot be replaced.
     pub fn open_in_place(&mut self, path: &str) -> io::Result<File> {
-        let at = self.locate(&path.into(), Last::Follow)?;
+        let at = self.locate(&path.into(), Last::Follow, None)?;
         let flags = OFlag::O_RDWR | OFlag::O_CREAT | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
         Ok(openat(&at.dir, at.name.as_os_str(), flags, Mode::S_IRUSR | Mode::S_IWUSR)?.into())
     }
@@ -138,8 +165,8 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn locate(&mut self, place: &Place, last: Last) -> io::Result<Located> {
-        locate(self.root, place, last, Parents::Create { made: &mut self.touched, syncs: self.syncs })
+    fn locate(&mut self, place: &Place, last: Last, owner: Option<Ids>) -> io::Result<Located> {
+        locate(self.root, place, last, Parents::Create { made: &mut self.touched, syncs: self.syncs, owner })
     }
 }
 
