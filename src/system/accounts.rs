@@ -13,18 +13,17 @@ pub struct User {
     pub home: String,
 }
 
-/// The local users. On the running system, [`user`] also asks the name service.
-pub fn users(root: &Root) -> Vec<User> {
-    let parse = |fields: &[String]| {
-        let [name, _, uid, gid, _, home, ..] = fields else { return None };
+impl User {
+    fn parse(line: &str) -> Option<Self> {
+        let [name, _, uid, gid, _, home, ..] = line.split(':').collect::<Vec<_>>()[..] else { return None };
         let ids = Ids { uid: uid.parse().ok()?, gid: gid.parse().ok()? };
-        Some(User { name: name.clone(), ids, home: home.clone() })
-    };
-    records(root, "passwd").iter().filter_map(|fields| parse(fields)).collect()
+        Some(Self { name: name.to_owned(), ids, home: home.to_owned() })
+    }
 }
 
+/// A local user, or on the running system one that the name service knows.
 pub fn user(root: &Root, name: &AccountName) -> Option<User> {
-    users(root).into_iter().find(|user| user.name == name.as_str()).or_else(|| {
+    lines_of(&database(root, "passwd"), name.as_str()).find_map(User::parse).or_else(|| {
         let found = root.is_live().then(|| nix::unistd::User::from_name(name.as_str()))?.ok()??;
         let ids = Ids { uid: found.uid.as_raw(), gid: found.gid.as_raw() };
         Some(User { name: found.name, ids, home: found.dir.to_str()?.to_owned() })
@@ -32,10 +31,21 @@ pub fn user(root: &Root, name: &AccountName) -> Option<User> {
 }
 
 pub fn group_id(root: &Root, name: &str) -> Option<u32> {
-    records(root, "group").iter().find_map(|fields| match fields.as_slice() {
-        [group, _, gid, ..] if group == name => gid.parse().ok(),
-        _ => None,
-    })
+    lines_of(&database(root, "group"), name).find_map(gid)
+}
+
+pub fn group_name(root: &Root, id: u32) -> Option<AccountName> {
+    database(root, "group").lines().find(|line| gid(line) == Some(id))?.split(':').next()?.parse().ok()
+}
+
+/// The names of a user's local groups, the primary one included.
+pub fn groups_of(root: &Root, user: &User) -> Vec<String> {
+    let is_member = |line: &&str| {
+        let members = line.split(':').nth(3).unwrap_or_default();
+        gid(line) == Some(user.ids.gid) || members.split(',').any(|member| member == user.name)
+    };
+    let groups = database(root, "group");
+    groups.lines().filter(is_member).filter_map(|line| line.split(':').next()).map(str::to_owned).collect()
 }
 
 /// A user's home, or where it will be once the account is made.
@@ -68,13 +78,22 @@ pub fn home_owner(root: &Root, path: &str) -> Option<User> {
         user.home != "/"
             && (user.ids.uid >= 1000 || found.is_some_and(|found| found.owner.uid == user.ids.uid))
     };
-    let homes =
-        users(root).into_iter().filter(|user| Path::new(path).starts_with(&user.home) && is_own_home(user));
+    let users = database(root, "passwd").lines().filter_map(User::parse).collect::<Vec<_>>();
+    let homes = users.into_iter().filter(|user| Path::new(path).starts_with(&user.home) && is_own_home(user));
     homes.min_by_key(|user| user.home.len())
 }
 
-/// Image-based systems keep their own accounts under `/usr/lib`.
-fn records(root: &Root, database: &str) -> Vec<Vec<String>> {
-    let text = ["/etc", "/usr/lib"].map(|dir| root.text(&format!("{dir}/{database}"))).join("\n");
-    text.lines().map(|line| line.split(':').map(str::to_owned).collect()).collect()
+/// Image-based systems keep their own accounts under `/usr/lib`. Each line has a line break before it.
+fn database(root: &Root, name: &str) -> String {
+    ["/etc", "/usr/lib"].map(|dir| format!("\n{}", root.text(&format!("{dir}/{name}")))).concat()
+}
+
+/// Every account is looked up several times, so no other line is parsed.
+fn lines_of<'a>(database: &'a str, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let starts: Vec<usize> = database.match_indices(&format!("\n{name}:")).map(|(at, _)| at + 1).collect();
+    starts.into_iter().filter_map(|start| database[start..].lines().next())
+}
+
+fn gid(group: &str) -> Option<u32> {
+    group.split(':').nth(2)?.parse().ok()
 }

@@ -27,6 +27,8 @@ users:
 write_files:
   - {{path: /etc/app/token, content: {PASSWORD}-{id}, permissions: '0600'}}
   - {{path: /etc/motd, content: \"Welcome to {id}\\n\", append: true}}
+  - {{path: /etc/issue, content: \"This is {id}\\n\", append: true}}
+  - {{path: /etc/motd, content: \"Enjoy {id}\\n\", append: true}}
   - {{path: /home/ada/notes/today, content: {id}, owner: 'ada:ada'}}
 "
     );
