@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Inputs, Keys, Module, Step, line};
+use super::{Inputs, Keys, Module, Step, activation, line};
 use crate::base::{Node, join_lines};
 use crate::plan::{Action, Directory, Frequency, Phase, Plan, Work};
-use crate::system::Root;
 use crate::system::mount_table::{escape, mounted_at, unescape, without_end_slash};
+use crate::system::{Root, Tool};
 
 const FSTAB: &str = "/etc/fstab";
 const WORK: Work = Work::new("mounts", Frequency::UserData);
@@ -14,6 +14,8 @@ const WORK: Work = Work::new("mounts", Frequency::UserData);
 const MARK: &str = "comment=firstlight";
 const DEFAULTS: [Option<&str>; 6] = [None, None, Some("auto"), Some("defaults"), Some("0"), Some("2")];
 const NETWORK_KINDS: [&str; 8] = ["nfs", "nfs4", "cifs", "smb3", "ceph", "glusterfs", "lustre", "fuse.sshfs"];
+/// Their source is a tag or a mere label, however much it looks like a disk.
+const DISKLESS_KINDS: [&str; 8] = ["virtiofs", "9p", "vboxsf", "prl_fs", "tmpfs", "ramfs", "overlay", "zfs"];
 const SHAPE: &str = "a list of up to six fstab fields";
 
 /// `None` if the key is absent, which leaves the lines of an earlier instance.
@@ -32,6 +34,7 @@ struct Mount {
 
 impl Module for Mounts {
     const STEPS: &'static [Step] = &[
+        Step { name: "mount-devices", phase: Phase::Disks, since: 1, plan: await_devices },
         Step { name: "mounts", phase: Phase::Disks, since: 1, plan },
         Step { name: "network-mounts", phase: Phase::Packages, since: 1, plan: over_the_network },
     ];
@@ -45,19 +48,22 @@ impl Module for Mounts {
                 given[at].clone().or_else(|| defaults[at].clone()).or(DEFAULTS[at].map(str::to_owned))
             };
             let source = field(0).filter(|source| !source.starts_with('#'));
-            let source = device_path(
-                &source.or_else(|| keys.expected(name, node, "a list that starts with a device"))?,
-            );
+            let written = source.or_else(|| keys.expected(name, node, "a list that starts with a device"))?;
+            let kind = field(2)?;
+            let is_disk = !DISKLESS_KINDS.contains(&kind.as_str())
+                && !kind.starts_with("fuse")
+                && !written.contains(':');
+            let source = device_path(&written).filter(|_| is_disk).unwrap_or_else(|| written.clone());
             let Some(point) = field(1) else {
-                mounts.retain(|earlier| earlier.source != source);
+                mounts.retain(|earlier| earlier.source != source && earlier.source != written);
                 return None;
             };
-            if source == "swap" || source.starts_with("ephemeral") {
+            if is_disk && (source == "swap" || source.starts_with("ephemeral")) {
                 keys.warn(name, node, "names a platform's disk, which is not supported, and was ignored")
                     .hint("give its path or `LABEL=`");
                 return None;
             }
-            let (kind, options) = (field(2)?, field(3)?);
+            let options = field(3)?;
             if kind != "swap" && !point.starts_with('/') {
                 return keys.expected(name, node, "given a mount point that starts with `/`");
             }
@@ -87,19 +93,27 @@ fn fields(node: &Node) -> Option<[Option<String>; 6]> {
     Some(fields)
 }
 
-/// `sdb`, `sdb1` and `sdb.1` are short for paths under `/dev`.
-fn device_path(source: &str) -> String {
+/// The path under `/dev` that `sdb`, `sdb1` or `sdb.1` is short for.
+fn device_path(source: &str) -> Option<String> {
     let (disk, partition) = source.split_once('.').unwrap_or((source, ""));
-    let is_kernel_name =
-        ["sd", "vd", "xvd", "hd", "sr", "nvme", "mmcblk"].iter().any(|start| disk.starts_with(start))
-            && disk.chars().all(|c| c.is_ascii_alphanumeric())
-            && partition.chars().all(|c| c.is_ascii_digit());
-    match partition {
-        _ if !is_kernel_name => source.to_owned(),
+    if !is_kernel_name(disk) || !partition.chars().all(|c| c.is_ascii_digit()) {
+        return None;
+    }
+    Some(match partition {
         "" | "0" => format!("/dev/{disk}"),
         _ if disk.ends_with(|c: char| c.is_ascii_digit()) => format!("/dev/{disk}p{partition}"),
         _ => format!("/dev/{disk}{partition}"),
-    }
+    })
+}
+
+fn is_kernel_name(name: &str) -> bool {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let letters = ["sd", "vd", "xvd", "hd"].iter().find_map(|bus| stem.strip_prefix(bus));
+    let words: Vec<&str> = stem.split(|c: char| c.is_ascii_digit()).filter(|word| !word.is_empty()).collect();
+    let is_numbered =
+        matches!(words[..], ["sr"] | ["nvme", "n"] | ["nvme", "n", "p"] | ["mmcblk"] | ["mmcblk", "p"]);
+    letters.is_some_and(|it| (1..=2).contains(&it.len()) && it.chars().all(|c| c.is_ascii_lowercase()))
+        || (is_numbered && stem != name && name.starts_with(char::is_alphabetic))
 }
 
 impl Mount {
@@ -135,21 +149,53 @@ impl Mount {
         })
     }
 
-    /// `mount` says nothing about these, because of `nofail`.
+    /// Whether a file, or a link that cannot be followed, is in the way of the mount point.
+    fn is_blocked(&self, root: &Root) -> bool {
+        let may_be_a_file = self.has_option("bind") || self.has_option("rbind");
+        self.kind != "swap"
+            && root
+                .metadata(&self.point)
+                .map_or(true, |found| found.is_some_and(|it| !it.is_dir && !may_be_a_file))
+    }
+
+    fn tag(&self) -> Option<(&str, &str)> {
+        self.source
+            .split_once('=')
+            .filter(|(tag, _)| ["LABEL", "UUID", "PARTLABEL", "PARTUUID"].contains(tag))
+    }
+
+    fn lacks_its_node(&self, root: &Root) -> bool {
+        let link = self.tag().map(|(tag, value)| format!("/dev/disk/by-{}/{value}", tag.to_lowercase()));
+        let path = link.as_ref().unwrap_or(&self.source);
+        path.starts_with("/dev/") && !root.exists(path)
+    }
+
+    /// `mount` says nothing about these, because of `nofail`. Like `findfs`, it needs no link for a tag.
     fn is_missing(&self, root: &Root) -> bool {
-        let path = match self.source.split_once('=') {
-            Some((tag @ ("LABEL" | "UUID" | "PARTLABEL" | "PARTUUID"), value)) => {
-                format!("/dev/disk/by-{}/{value}", tag.to_lowercase())
-            }
-            _ => self.source.clone(),
-        };
-        path.starts_with("/dev/") && !path.contains([' ', '"']) && !root.exists(path)
+        let may_resolve =
+            || Tool::new("findfs").map_or(true, |findfs| findfs.args([&self.source]).run().is_ok());
+        self.lacks_its_node(root) && !(self.tag().is_some() && may_resolve())
     }
 }
 
 fn is_ours(line: &str) -> bool {
     let options = line.split_whitespace().nth(3).filter(|_| !line.trim_start().starts_with('#'));
     options.is_some_and(|options| options.split(',').any(|option| option == MARK))
+}
+
+/// udev makes the links to a disk that `bootcmd` has just formatted a moment later.
+fn await_devices(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    let (root, engine) = (&inputs.context.root, inputs.engine);
+    let will_mount = engine.is_due(&WORK) || (engine.is_done(&WORK) && engine.is_due(&activation(&WORK)));
+    if will_mount
+        && root.is_live()
+        && inputs.context.machine.is_real()
+        && inputs.config().mounts.0.iter().flatten().any(|mount| mount.lacks_its_node(root))
+        && root.exists("/run/udev/control")
+    {
+        plan.task([Action::attempt(&["udevadm", "settle", "--timeout=10"])]);
+    }
+    Ok(())
 }
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
@@ -167,7 +213,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 
 fn files(root: &Root, plan: &mut Plan, mounts: &[Mount]) -> Result<Vec<Action>> {
     let fstab = root.text(FSTAB);
-    let (mut actions, mut lines) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
     for mount in mounts {
         if let Some(source) = mount.other_source(&fstab) {
             if source != mount.source {
@@ -178,23 +224,30 @@ fn files(root: &Root, plan: &mut Plan, mounts: &[Mount]) -> Result<Vec<Action>> 
             }
             continue;
         }
+        if mount.is_blocked(root) {
+            plan.warn(
+                &mount.name,
+                format!("it was left out of {FSTAB}: something else is where its mount point should be"),
+            );
+            continue;
+        }
         lines.push(mount.line());
+        // A task of its own, so that its failure costs no other line.
         if mount.kind != "swap" && !root.exists(&mount.point) {
-            actions.push(Action::Directory(Directory {
+            plan.task([Action::Directory(Directory {
                 place: mount.point.as_str().into(),
                 mode: 0o755,
                 owner: None,
-            }));
+            })]);
         }
     }
     let replace = |old: &str| join_lines(old.lines().filter(|line| !is_ours(line))) + &join_lines(lines);
-    actions.push(Action::edit(root, FSTAB, replace)?);
-    Ok(actions)
+    Ok(vec![Action::edit(root, FSTAB, replace)?])
 }
 
 fn activate(inputs: &Inputs<'_>, plan: &mut Plan, mount: &Mount) -> Option<Action> {
     let context = inputs.context;
-    if !context.machine.is_real() || mount.has_option("noauto") {
+    if !context.machine.is_real() || mount.has_option("noauto") || mount.is_blocked(&context.root) {
         return None;
     }
     if mount.is_missing(&context.root) {

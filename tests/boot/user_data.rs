@@ -122,6 +122,23 @@ fn cluster_api_node_is_bootstrapped_once() {
     guest.ssh("test ! -e /run/kubeadm");
 }
 
+const FORMATS_THEN_MOUNTS: &str = "#cloud-config
+ssh_authorized_keys: [@OWNER_KEY@]
+bootcmd: [mkfs.ext4 -q -L data /dev/vdb]
+mounts: [[LABEL=data, /data]]
+runcmd: [findmnt -no SOURCE /data >/var/ran]
+";
+
+#[test]
+fn a_disk_formatted_in_bootcmd_is_mounted_before_runcmd() {
+    let lab = Lab::enter();
+    let mut guest = Guest::new(&lab);
+    guest.nic(MAC).disc(Disc::blank()).disc(seed(&lab, "", FORMATS_THEN_MOUNTS, "")).boot("debian", ADDRESS);
+    let status = guest.status();
+    assert_eq!(status["status"], "done", "{status:#}");
+    assert_eq!(guest.ssh("cat /var/ran"), "/dev/vdb");
+}
+
 const HANGS_THEN_REBOOTS: &str = "#cloud-config
 ssh_authorized_keys: [@OWNER_KEY@]
 write_files:

@@ -34,6 +34,10 @@ impl Disc {
         Self::make(VIRTIO_DISK, files, &format!("mke2fs -q -t ext4 -L '{label}' -d files image 16M"))
     }
 
+    pub fn blank() -> Self {
+        Self::make("if=virtio", &[("unused", "")], "truncate -s 16M image")
+    }
+
     fn make(drive: &'static str, files: Files<impl AsRef<[u8]>>, script: &str) -> Self {
         let dir = TempDir::with_prefix("firstlight-disc-").unwrap();
         for (path, content) in files {
