@@ -48,6 +48,16 @@ impl Tool {
         self
     }
 
+    /// For a program whose work is of no use without us, and that may be ended at any point.
+    pub fn ending_with_us(mut self) -> Self {
+        #[allow(unsafe_code, reason = "there is no safe way to set this for a child")]
+        // SAFETY: between `fork` and `exec` the closure makes one system call, and allocates nothing.
+        unsafe {
+            self.command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?));
+        }
+        self
+    }
+
     /// Standard output, or an error with what the program said.
     pub fn run(self) -> Result<Vec<u8>> {
         let name = self.name.clone();

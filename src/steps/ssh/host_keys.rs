@@ -1,4 +1,4 @@
-//! Fresh SSH host keys for a new instance, so that no two clones share them.
+//! Fresh SSH host keys for a new instance, so that no two clones share them. Missing ones are made on any boot.
 
 use std::collections::BTreeSet;
 
@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::sshd;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::steps::{Inputs, Step};
-use crate::system::host_keys::KeyType;
+use crate::system::host_keys::{GivenKey, KeyType};
 use crate::system::sshd_config::SshdConfig;
-use crate::system::{Target, tool};
+use crate::system::{Root, Target, tool};
 
 pub const STEP: Step = Step { name: "host-keys", phase: Phase::HostKeys, since: 1, plan };
 pub const REPLACE: Work = Work::new("host-keys", Frequency::Instance);
@@ -27,6 +27,8 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         install(inputs, plan);
     } else if inputs.engine.is_due(&REPLACE) {
         generate(inputs, plan);
+    } else {
+        restore(inputs, plan);
     }
     let mut paths: Vec<String> = certificates(inputs).map(|(path, _)| path).collect();
     paths.retain(|path| is_installing || root.exists(path));
@@ -48,31 +50,72 @@ fn is_owners(inputs: &Inputs<'_>, kind: KeyType) -> bool {
         .any(|work| inputs.engine.changed_by_owner(work).contains(&kind.path()))
 }
 
+fn has_openssh(root: &Root) -> bool {
+    root.exists("/etc/ssh") || tool::find("ssh-keygen").is_some()
+}
+
+fn configured_types(inputs: &Inputs<'_>) -> BTreeSet<KeyType> {
+    let types = inputs.config().ssh.host_key_types.as_ref().unwrap_or(&inputs.context.config.host_key_types);
+    types.iter().copied().collect()
+}
+
+/// An sshd that is told to use only RSA would not start without that key. False if it reads none that we can make.
+fn add_what_sshd_needs(root: &Root, types: &mut BTreeSet<KeyType>) -> bool {
+    let config = SshdConfig::of(root);
+    let listed: Vec<&String> = config.values("hostkey").flatten().collect();
+    let is_listed = |kind: &KeyType| listed.contains(&&kind.path());
+    if !types.iter().any(is_listed) {
+        types.extend(KeyType::ALL.into_iter().find(is_listed));
+    }
+    listed.is_empty() || types.iter().any(is_listed)
+}
+
+/// An image may have been emptied of its keys while it still remembers this instance.
+fn restore(inputs: &Inputs<'_>, plan: &mut Plan) {
+    let (root, engine, given) = (&inputs.context.root, inputs.engine, &inputs.config().ssh.host_keys);
+    let has_none = KeyType::ALL.iter().all(|kind| kind.is_missing(root));
+    let mut actions = Vec::new();
+    if engine.is_done(&INSTALL) && !given.is_empty() {
+        for key in given.iter().filter(|key| key.kind.is_missing(root)) {
+            plan.mention(format!("{} was missing", key.kind.name()));
+            actions.push(Action::InstallHostKey(key.clone()));
+            actions
+                .extend(certificate(key).map(|(path, line)| Action::write(path, format!("{line}\n"), 0o644)));
+        }
+    } else {
+        // Keys that somebody else chose are not added to, and nor are ours while we cannot tell which were asked for.
+        let is_our_choice =
+            engine.is_done(&GENERATE) && !engine.is_done(&INSTALL) && !inputs.user_data.is_broken();
+        let mut types = configured_types(inputs);
+        let is_lacking = has_none || (is_our_choice && types.iter().any(|kind| kind.is_missing(root)));
+        if !is_lacking || types.is_empty() || !has_openssh(root) || !add_what_sshd_needs(root, &mut types) {
+            return;
+        }
+        let is_fips =
+            inputs.context.machine.text("proc/sys/crypto/fips_enabled").is_some_and(|on| on.trim() == "1");
+        types.retain(|kind| kind.is_missing(root) && !(is_fips && *kind == KeyType::Ed25519));
+        types.iter().for_each(|kind| plan.mention(format!("{} was missing", kind.name())));
+        actions.extend((!types.is_empty()).then(|| Action::AddHostKeys(types.into_iter().collect())));
+    }
+    if !actions.is_empty() {
+        plan.task(actions.into_iter().chain(sshd::reload(root)));
+    }
+}
+
 fn generate(inputs: &Inputs<'_>, plan: &mut Plan) {
     let (root, ssh) = (&inputs.context.root, &inputs.config().ssh);
-    if !root.exists("/etc/ssh") && tool::find("ssh-keygen").is_none() {
+    if !has_openssh(root) {
         plan.summary = "OpenSSH is not installed".into();
         return;
     }
-    let mut types: BTreeSet<KeyType> = ssh
-        .host_key_types
-        .as_ref()
-        .unwrap_or(&inputs.context.config.host_key_types)
-        .iter()
-        .copied()
-        .collect();
-    // An sshd that is told to use only RSA would not start without that key.
-    let config = SshdConfig::of(root);
-    let listed: Vec<&String> = config.values("hostkey").flatten().collect();
-    if !types.iter().any(|kind| listed.contains(&&kind.path())) {
-        types.extend(KeyType::ALL.into_iter().find(|kind| listed.contains(&&kind.path())));
-    }
+    let mut types = configured_types(inputs);
+    let sshd_reads_one = add_what_sshd_needs(root, &mut types);
     if types.is_empty() {
         plan.summary = "left to the system".into();
         return;
     }
-    if !listed.is_empty() && !types.iter().any(|kind| listed.contains(&&kind.path())) {
-        // sshd would read none of the new keys, and would not start without the old ones.
+    if !sshd_reads_one {
+        // It would not start without the old keys.
         plan.warn(
             "/etc/ssh/sshd_config",
             "the host keys were not replaced: `HostKey` names none of the usual files",
@@ -82,9 +125,9 @@ fn generate(inputs: &Inputs<'_>, plan: &mut Plan) {
         return plan.once(REPLACE, []);
     }
     if !ssh.delete_host_keys {
-        types.retain(|kind| !root.exists(kind.path()));
+        types.retain(|kind| kind.is_missing(root));
     }
-    plan.summary = types.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
+    types.iter().for_each(|kind| plan.mention(kind.name()));
     let mut types: Vec<KeyType> = types.into_iter().collect();
     let stale = stale(inputs, &types);
     types.retain(|kind| !is_owners(inputs, *kind));
@@ -125,7 +168,11 @@ fn install(inputs: &Inputs<'_>, plan: &mut Plan) {
 /// The given certificates, each with its file.
 fn certificates<'a>(inputs: &'a Inputs<'_>) -> impl Iterator<Item = (String, &'a String)> {
     let given = inputs.config().ssh.host_keys.iter().filter(|key| !is_owners(inputs, key.kind));
-    given.filter_map(|key| Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?)))
+    given.filter_map(certificate)
+}
+
+fn certificate(key: &GivenKey) -> Option<(String, &String)> {
+    Some((format!("{}-cert.pub", key.kind.path()), key.certificate.as_ref()?))
 }
 
 /// Removes every host key but those of the `fresh` types, unless `ssh_deletekeys` is off.
