@@ -10,7 +10,6 @@ use crate::ssh::{PublicKey, authorized_keys};
 use crate::state::Change;
 use crate::steps::accounts::{default_user, lacks_its_home};
 use crate::steps::{Inputs, Step};
-use crate::system::sshd_config::SshdConfig;
 use crate::system::{Place, accounts};
 
 pub const STEP: Step = Step { name: "ssh-keys", phase: Phase::Keys, since: 1, plan };
@@ -157,13 +156,7 @@ fn update(
 ) -> Result<Vec<Action>> {
     let root = &inputs.context.root;
     let home = accounts::home(root, user);
-    let path = SshdConfig::of(root).authorized_keys(user.as_str(), &home).unwrap_or_else(|| {
-        plan.warn(
-            "/etc/ssh/sshd_config",
-            "`AuthorizedKeysFile` names no file of the user's own, so sshd may not see the keys",
-        );
-        format!("{home}/.ssh/authorized_keys")
-    });
+    let path = super::sshd::keys_file(root, plan, user);
     // The next `useradd` would not fill a home that is there already.
     ensure!(!lacks_its_home(inputs, user), "{user} is only half made, and gets no keys yet");
     let place = Place::guarded(&path, &home);

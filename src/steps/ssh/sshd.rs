@@ -1,15 +1,27 @@
-//! Changes to sshd's settings.
+//! sshd's settings: what they mean for a plan, and changes to them.
 
 use anyhow::{Context, Result};
 
+use crate::instance::AccountName;
 use crate::plan::{Action, FileWrite, Plan, Work};
-use crate::system::sshd_config::SshdConfig;
+use crate::system::sshd_config::{KeysFile, Login, SshdConfig};
 use crate::system::{Root, Target};
 
 const MAIN: &str = "/etc/ssh/sshd_config";
 const DROP_INS: &str = "/etc/ssh/sshd_config.d";
 const DROP_IN_PREFIX: &str = "00-firstlight-";
 const MARK: &str = "# Written by Firstlight.";
+
+/// The file for a user's keys, with a warning if sshd may not look there.
+pub fn keys_file(root: &Root, plan: &mut Plan, user: &AccountName) -> String {
+    let (path, cause) = match SshdConfig::of(root).authorized_keys(&Login::of(root, user)) {
+        KeysFile::Read(path) => return path,
+        KeysFile::SometimesRead(path) => (path, "depends on the connection"),
+        KeysFile::Unread(path) => (path, "names no file of the user's own"),
+    };
+    plan.warn(MAIN, format!("`AuthorizedKeysFile` {cause}, so sshd may not see the keys in {path}"));
+    path
+}
 
 /// Makes sshd use `values` for `keyword`, if that work is due.
 pub fn set(root: &Root, plan: &mut Plan, work: Work, keyword: &str, values: &[&str]) {
