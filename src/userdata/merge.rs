@@ -23,7 +23,7 @@ pub fn overlay(lower: &mut Node, higher: Node) {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Level {
-    /// Keys are the schema's: their spelling is free, and null is absent.
+    /// Keys are the schema's: their spelling is free, and a null that replaces nothing is absent.
     Top,
     /// Keys may be data.
     Nested,
@@ -38,7 +38,6 @@ fn merge_entries(old: &mut Vec<Entry>, new: Vec<Entry>, level: Level, both: impl
         old.iter().enumerate().map(|(at, old)| (fold(&old.key), at)).collect();
     for entry in new {
         match places.get(&fold(&entry.key)) {
-            Some(_) if level == Level::Top && entry.value.is_null() => {}
             Some(&at) if old[at].value.is_null() && level == Level::Top => old[at] = entry,
             Some(&at) => both(&mut old[at].value, entry.value),
             None => old.push(entry),

@@ -1,5 +1,7 @@
 //! Groups and their members, once for each instance.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::{Decision, Entry, due, entries};
@@ -22,7 +24,7 @@ pub(super) const JOIN_LATE: Work = Work::new("member", Frequency::OnRequest);
 fn late_memberships(inputs: &Inputs<'_>) -> Vec<(AccountName, AccountName, bool)> {
     let mut late = Vec::new();
     for Entry { name, account, .. } in entries(inputs) {
-        for group in account.groups.into_iter().flatten() {
+        for group in account.groups(&inputs.context.root) {
             if inputs.engine.is_due(&JOIN_LATE.of(&group).of(&name))
                 && accounts::user(&inputs.context.root, &name).is_some()
             {
@@ -35,11 +37,11 @@ fn late_memberships(inputs: &Inputs<'_>) -> Vec<(AccountName, AccountName, bool)
 
 fn create(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;
-    let mut planned: Vec<AccountName> = Vec::new();
+    let mut planned = HashSet::new();
     let mut unless_there = |plan: &mut Plan, group: AccountName| {
         (!planned.contains(&group) && accounts::group_id(root, group.as_str()).is_none()).then(|| {
             plan.mention(group.as_str());
-            planned.push(group.clone());
+            planned.insert(group.clone());
             Action::CreateGroup(group)
         })
     };
@@ -51,7 +53,7 @@ fn create(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let mut needed = Vec::new();
     for (Entry { account, .. }, decision) in due(inputs) {
         if decision == Decision::Create && account.create_groups != Some(false) {
-            needed.extend(account.groups.into_iter().flatten().chain(account.primary_group));
+            needed.extend(account.groups(root).into_iter().chain(account.primary_group(root)));
         }
     }
     needed.extend(

@@ -2,10 +2,13 @@
 
 use super::{Account, SET_UP, USERADD, decision};
 use crate::instance::AccountName;
-use crate::plan::Phase;
+use crate::plan::{Frequency, Phase, Work};
 use crate::state::Progress;
 use crate::steps::Inputs;
 use crate::system::accounts;
+
+/// Recorded so that user-data which changes later does not bring the account that `users: []` refused.
+pub const NOBODY: Work = Work::new("no-default-user", Frequency::UserData);
 
 /// Who could log in with what the platform and the user-data give.
 pub struct Logins {
@@ -45,9 +48,12 @@ impl Logins {
         // What was settled for this instance stays, whatever has become of its user-data.
         let takes_user_data = engine.takes_user_data(Phase::Accounts);
         let from_user_data = users.default_name.clone().filter(|_| takes_user_data);
-        let named = [&context.choices.user, &current.user, &instance.admin_user, &from_user_data];
+        let wants_nobody = if takes_user_data { users.wants_nobody } else { engine.is_done(&NOBODY) };
+        let is_allowed = |name: &AccountName| !wants_nobody || engine.is_done(&SET_UP.of(name));
+        let from_platform = instance.admin_user.clone().filter(is_allowed);
+        let named = [&context.choices.user, &current.user, &from_platform, &from_user_data];
         let usual = context.config.user.clone().or(users.usual_name.clone());
-        let usual = usual.or_else(|| inputs.distribution.usual_user().parse().ok());
+        let usual = usual.or_else(|| inputs.distribution.usual_user().parse().ok()).filter(is_allowed);
         let was_set_up = usual.as_ref().is_some_and(|usual| engine.is_done(&SET_UP.of(usual)));
         let has_keys =
             (ssh.allow_platform_keys && !instance.ssh_keys.is_empty()) || !ssh.authorized_keys.is_empty();

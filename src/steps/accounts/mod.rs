@@ -13,6 +13,7 @@ mod users;
 use anyhow::Result;
 
 pub use account::Account;
+use account::{GroupRef, is_date};
 pub use login::default_user;
 pub use users::Users;
 
@@ -74,12 +75,19 @@ fn default_settings(inputs: &Inputs<'_>, name: &AccountName) -> Account {
         inputs.distribution.usual_groups().iter().filter(|group| accounts::group_id(root, group).is_some());
     let usual = Account {
         shell: Some(if root.exists("/bin/bash") { "/bin/bash" } else { "/bin/sh" }.to_owned()),
-        groups: Some(groups.filter_map(|group| group.parse().ok()).collect()),
+        groups: Some(groups.filter_map(|group| group.parse().ok()).map(GroupRef::Name).collect()),
         sudo: Some(inputs.context.config.sudo.iter().cloned().collect()),
         ..Account::default()
     };
     let listed = users.accounts.iter().find(|(other, _)| other == name).map(|(_, account)| account.clone());
-    let mut account = listed.unwrap_or_default().over(users.default.clone()).over(usual);
+    let (mut listed, default) = (listed.unwrap_or_default(), users.default.clone().over(usual));
+    // Beside `default`, an entry of the same name adds to its groups.
+    if let Some(groups) = listed.groups.as_mut().filter(|_| users.wants_default) {
+        let more: Vec<_> =
+            default.groups.iter().flatten().filter(|it| !groups.contains(it)).cloned().collect();
+        groups.extend(more);
+    }
+    let mut account = listed.over(default);
     // The platform's password was set on an earlier boot, and cannot be read again.
     if inputs.instance.ssh_password_auth == Some(true) && account.password.is_none() {
         account.lock_password.take_if(|lock| *lock);
@@ -124,6 +132,9 @@ pub fn future_homes(inputs: &Inputs<'_>) -> Vec<String> {
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let (root, users, logins) = (&inputs.context.root, &inputs.config().users, Logins::of(inputs));
+    if users.wants_nobody {
+        plan.once(login::NOBODY, []);
+    }
     if let Some(name) = logins.default_user() {
         plan.summary = name.to_string();
         let is_unasked = !users.wants_default && inputs.instance.admin_user.is_none();
@@ -143,10 +154,17 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         }
         if decision.needs_useradd() {
             check_shell(inputs, plan, name, account);
+            if account.groups.iter().flatten().chain(&account.primary_group).any(|it| it.name(root).is_none())
+            {
+                plan.warn(
+                    "`users`",
+                    format!("{name} was made without one of its groups: none has that number"),
+                );
+            }
             // `useradd` would refuse the whole account for one group that is missing.
-            let mut groups = account.groups.clone().unwrap_or_default();
+            let mut groups = account.groups(root);
             groups.retain(|group| accounts::group_id(root, group.as_str()).is_some());
-            create(plan, account, new_user(root, name, account, groups), decision);
+            create(root, plan, account, new_user(root, name, account, groups), decision);
         }
         set_up(root, plan, &entry, decision);
     }
@@ -167,10 +185,10 @@ fn check_shell(inputs: &Inputs<'_>, plan: &mut Plan, name: &AccountName, account
 }
 
 /// Makes the account, and leaves its sudo rules and the groups that it goes without to later steps.
-fn create(plan: &mut Plan, account: &Account, user: NewUser, decision: Decision) {
+fn create(root: &Root, plan: &mut Plan, account: &Account, user: NewUser, decision: Decision) {
     let is_lost = decision == Decision::Create;
     let work = Work { is_lost, ..USERADD.of(&user.name).replacing(Target::Account(user.name.clone())) };
-    let left_out = account.groups.iter().flatten().filter(|group| !user.groups.contains(group));
+    let left_out = account.groups(root).into_iter().filter(|group| !user.groups.contains(group));
     let mut requests: Vec<_> =
         left_out.map(|group| groups::JOIN_LATE.of(group).of(&user.name).request()).collect();
     requests.extend(sudo::work(&user.name, account).as_ref().map(Work::request));
@@ -211,7 +229,7 @@ fn fall_back(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         let Entry { name, account, .. } = &entry;
         if Logins::of(inputs).depend_on(name, login::has_credentials(inputs, name, account)) {
             plan.mention(format!("{name}, made plainly so that the owner can log in"));
-            create(plan, account, plain_user(root, name, account), decision);
+            create(root, plan, account, plain_user(root, name, account), decision);
             set_up(root, plan, &entry, decision);
         }
     }
@@ -220,7 +238,6 @@ fn fall_back(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 
 /// Without all that `useradd` may have refused, the home included. A login that was to end still does.
 fn plain_user(root: &Root, name: &AccountName, account: &Account) -> NewUser {
-    let is_date = |text: &str| humantime::parse_rfc3339(&format!("{text}T00:00:00Z")).is_ok();
     let expiry = account.options.iter().filter(|(option, value)| *option == "--expiredate" && is_date(value));
     let plain = Account {
         shell: account.shell.clone(),
@@ -241,7 +258,7 @@ fn new_user(root: &Root, name: &AccountName, account: &Account, groups: Vec<Acco
         name: name.clone(),
         home: account.home.clone().unwrap_or_else(|| accounts::home(root, name)),
         creates_home: !is_system && account.no_create_home != Some(true),
-        primary_group: account.primary_group.clone(),
+        primary_group: account.primary_group(root),
         has_own_group: account.no_user_group != Some(true),
         groups,
         options,
