@@ -136,9 +136,18 @@ pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         // The distance is costly, and is never less than this.
         .filter(|word| word.chars().count().abs_diff(typed.chars().count()) <= most_edits(word))
         .map(|word| (strsim::damerau_levenshtein(&typed, &word.to_ascii_lowercase()), word))
-        .filter(|(distance, word)| (1..=most_edits(word)).contains(distance))
+        .filter(|(distance, word)| (1..=most_edits(word)).contains(distance) && starts_alike(&typed, word))
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, word)| word)
+}
+
+/// Another beginning makes another word, often the opposite one. A slip drops the first letter, or swaps two.
+fn starts_alike(typed: &str, word: &str) -> bool {
+    match (typed.as_bytes(), word.to_ascii_lowercase().as_bytes()) {
+        (typed, [_, rest @ ..]) if typed == rest => true,
+        ([a, b, ..], [c, d, ..]) if (a, b) == (d, c) => true,
+        (typed, word) => typed.first() == word.first(),
+    }
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use crate::instance::{Document, Field, Instance};
 use crate::network;
 use crate::network::render::Renderer;
 use crate::provider::offline;
-use crate::steps::UserData;
+use crate::steps::{UNPORTABLE, UserData};
 use crate::system::Distribution;
 use crate::transport::download;
 use crate::userdata::{self, PLACEHOLDER_USED, Sources, UNRECOGNISED, UNRENDERED};
@@ -72,7 +72,7 @@ fn read(path: &Path, name: &str) -> anyhow::Result<Subject> {
     };
     let mut subject = Subject::default();
     let (instance, document) = (&mut subject.instance, || Document::unless_blank(name, bytes.clone()));
-    match Role::by_name(path).or_else(|| Role::by_content(&bytes)) {
+    match Role::of(path, &bytes) {
         Some(Role::UserData) => instance.user_data = document(),
         Some(Role::VendorData) => instance.vendor_data.extend(document()),
         Some(Role::Baked) => subject.baked.extend(document()),
@@ -133,6 +133,9 @@ impl Findings {
                 || problem.message.ends_with(crate::base::yaml::UNSUPPORTED)
                 || of_expansion.contains(problem)
         });
+        for problem in problems.iter_mut().filter(|problem| problem.message.ends_with(UNPORTABLE)) {
+            problem.severity = Severity::Warning;
+        }
         problems
     }
 }

@@ -2,8 +2,20 @@
 
 use std::path::Path;
 
-use crate::base::{Report, text, yaml};
+use crate::base::{Node, Report, gzip, text, yaml};
 use crate::userdata;
+
+const SEED_FILES: [&str; 9] = [
+    "user-data",
+    "vendor-data",
+    "meta-data",
+    "network-config",
+    "user_data",
+    "meta_data.json",
+    "network_data.json",
+    "vendor_data.json",
+    "vendor_data2.json",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -18,7 +30,33 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn by_name(path: &Path) -> Option<Self> {
+    /// Content comes first, since a name such as `metadata.yaml` is only a habit. `None` if it is not text.
+    pub fn of(path: &Path, bytes: &[u8]) -> Option<Self> {
+        let (named, content) = (Self::by_name(path), Content::of(bytes));
+        let shown = content.as_ref().and_then(Content::role);
+        let may_be_network = content.as_ref().is_some_and(|it| it.has(&["network", "version", "config"]));
+        if userdata::has_header(bytes) {
+            // People put `#cloud-config` at the top of a seed's other files too.
+            let fits = |role: &Self| match role {
+                Self::UserData | Self::VendorData | Self::Baked => true,
+                _ if gzip::is_packed(bytes) => true,
+                Self::Network if shown.is_none() => may_be_network,
+                _ => shown == Some(*role),
+            };
+            return named.filter(fits).or(Some(Self::UserData));
+        }
+        let name = path.file_name().unwrap_or_default();
+        match (named, shown) {
+            // Boot reads these by their name, whatever is in them.
+            _ if named == Some(Self::Baked) || SEED_FILES.iter().any(|file| name == *file) => named,
+            (Some(Self::VendorData), Some(Self::UserData)) | (Some(_), None) => named,
+            (_, Some(_)) => shown,
+            // Text that looks like nothing else is taken for user-data, whose message says how to start it.
+            (None, None) => content.map(|_| if may_be_network { Self::Network } else { Self::UserData }),
+        }
+    }
+
+    fn by_name(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
         let letters = name.replace(['-', '_'], "");
         let has = |words: &[&str]| words.iter().any(|word| letters.contains(word));
@@ -35,32 +73,49 @@ impl Role {
             _ => return None,
         })
     }
+}
 
-    /// Text that looks like nothing else is taken for user-data, whose message says how to start it.
-    pub fn by_content(bytes: &[u8]) -> Option<Self> {
-        if userdata::has_header(bytes) {
-            return Some(Self::UserData);
-        }
+struct Content {
+    text: String,
+    node: Option<Node>,
+}
+
+impl Content {
+    fn of(bytes: &[u8]) -> Option<Self> {
         let text =
             text::decode(bytes).ok().filter(|text| !text.contains('\0') && !bytes.starts_with(&[0, 0]))?;
-        let node = yaml::parse_text(&text, &mut Report::new(""));
-        // Broken YAML is recognised by how its lines start.
-        let starts = |start: &str| text.lines().any(|line| line.starts_with(start));
-        let has = |keys: &[&str]| {
-            keys.iter().any(|key| {
-                node.as_ref().map_or_else(|| starts(&format!("{key}:")), |it| it.get(key).is_some())
-            })
-        };
-        Some(if has(&["instance-id", "local-hostname", "seedfrom"]) {
-            Self::MetaData
-        } else if has(&["uuid"]) {
-            Self::OpenStackMetaData
-        } else if has(&["public-keys"]) {
-            Self::MetaData
-        } else if has(&["network", "version", "config", "ethernets", "links"]) || starts("iface ") {
-            Self::Network
+        Some(Self { node: yaml::parse_text(&text, &mut Report::new("")), text: text.to_string() })
+    }
+
+    fn has_line(&self, start: &str) -> bool {
+        self.text.lines().any(|line| line.starts_with(start))
+    }
+
+    /// Broken YAML is recognised by how its lines start.
+    fn has(&self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| match &self.node {
+            Some(node) => node.get(key).is_some(),
+            None => self.has_line(&format!("{key}:")),
+        })
+    }
+
+    /// By keys that belong to only one kind of file.
+    fn role(&self) -> Option<Role> {
+        Some(if self.has(&["instance-id", "local-hostname", "seedfrom"]) {
+            Role::MetaData
+        } else if self.has(&["uuid"]) {
+            Role::OpenStackMetaData
+        } else if self.has(&["public-keys"]) {
+            Role::MetaData
+        } else if self.has(&["users", "runcmd", "bootcmd", "write_files", "packages", "chpasswd"]) {
+            Role::UserData
+        } else if self.has(&["ethernets", "links"])
+            || (self.has(&["version"]) && self.has(&["config"]))
+            || self.has_line("iface ")
+        {
+            Role::Network
         } else {
-            Self::UserData
+            return None;
         })
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::reader::{is_boolean, is_number};
 use super::{Inputs, Keys, Module, Step};
 use crate::base::{Node, Secret};
 use crate::plan::{Engine, Frequency, Phase, Plan, Work};
@@ -50,6 +51,9 @@ fn script(keys: &mut Keys<'_>, key: &'static str) -> Option<Secret> {
         if line.is_none() {
             keys.error(name, node, &format!("must be text or a list of words, so none of `{key}` is run"))
                 .hint("put a command that has `: ` in it in quotes");
+        }
+        if is_boolean(node) || is_number(node) {
+            keys.unportable(name, node, "is not text to YAML").hint("put it in quotes");
         }
         Some(line)
     });

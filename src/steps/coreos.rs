@@ -39,7 +39,7 @@ impl Module for CoreOs {
 
     fn read(keys: &mut Keys<'_>) -> Self {
         Self(keys.section("coreos", |keys| {
-            Some(keys.each("units", |keys, name, node| {
+            Some(keys.one_or_each("units", |keys, name, node| {
                 let unit = keys.within(name, node, Unit::read);
                 if node.entries().is_some() && node.get("name").is_none() {
                     keys.error(name, node, "has no `name`");
@@ -65,7 +65,7 @@ impl Unit {
     fn read(keys: &mut Keys<'_>) -> Option<Self> {
         let name =
             file_name(keys, "a unit's name, such as `app.service`", &[&KINDS[..], &NETWORK_KINDS].concat());
-        let drop_ins = keys.each("drop_ins", |keys, name, node| {
+        let drop_ins = keys.one_or_each("drop_ins", |keys, name, node| {
             let drop_in = keys.within(name, node, |keys| {
                 file_name(keys, "a file name that ends in `.conf`", &["conf"]).zip(keys.text("content"))
             });

@@ -8,6 +8,7 @@ mod etc_hosts;
 mod final_message;
 mod grow;
 mod hostname;
+mod idle;
 mod injected_files;
 mod mounts;
 pub mod network;
@@ -22,6 +23,7 @@ mod write_files;
 
 use anyhow::Result;
 
+pub use reader::UNPORTABLE;
 use reader::{Keys, line};
 
 use crate::base::problem::has_errors;
@@ -77,10 +79,13 @@ impl Inputs<'_> {
     /// Runs the tools that put the files of `work` into effect. They wait for the root's own boot.
     fn activate(&self, plan: &mut Plan, work: &Work, tools: impl FnOnce(&mut Plan) -> Vec<Action>) {
         if self.context.root.is_live() {
-            let activation = Work { frequency: Frequency::Instance, target: None, ..work.clone() };
-            plan.when_due(activation.of("active").after(work), |plan| Ok(tools(plan)));
+            plan.when_due(activation(work), |plan| Ok(tools(plan)));
         }
     }
+}
+
+fn activation(work: &Work) -> Work {
+    Work { frequency: Frequency::Instance, target: None, ..work.clone() }.of("active").after(work)
 }
 
 trait Module {
@@ -148,6 +153,7 @@ impl CloudConfig {
         let mut keys = Keys::top(document, report);
         let config = Self::take(&mut keys);
         keys.ignore(if is_baked { WITHOUT_EFFECT } else { &[] });
+        keys.ignore_idle(idle::TOP_LEVEL);
         keys.finish();
         config
     }

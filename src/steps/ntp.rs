@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::idle::Idle;
 use super::{Inputs, Keys, Module, Step, line, packages};
-use crate::base::join_lines;
+use crate::base::{Node, join_lines};
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::{Root, Target, units};
 
@@ -57,25 +58,28 @@ impl Module for Ntp {
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
+        let usual = keys.take("system_info").and_then(|info| info.get("ntp_client"));
+        let usual = usual.and_then(|node| client(keys, "system_info.ntp_client", node));
         let section = keys.section("ntp", |keys| {
-            let client = keys.value(
-                "ntp_client",
-                "`auto`, `chrony`, `systemd-timesyncd`, `ntpsec` or `ntp`",
-                |node| match node.text()?.trim() {
-                    "auto" => Some(None),
-                    name => CLIENTS.iter().find(|client| client.name == name).map(Some),
-                },
-            );
+            keys.ignore_idle(&[("peers", Idle::Empty), ("allow", Idle::Empty), ("config", Idle::Empty)]);
+            let client = keys.take("ntp_client").map_or(usual, |node| client(keys, "ntp_client", node));
             let enabled = keys.boolean("enabled").unwrap_or(true);
-            Some(Self {
-                enabled,
-                client: client.flatten(),
-                servers: hosts(keys, "servers"),
-                pools: hosts(keys, "pools"),
-            })
+            Some(Self { enabled, client, servers: hosts(keys, "servers"), pools: hosts(keys, "pools") })
         });
         section.unwrap_or_default()
     }
+}
+
+/// `None` leaves the choice to us.
+fn client(keys: &mut Keys<'_>, key: &str, node: &Node) -> Option<&'static Client> {
+    const KNOWN: &str = "`auto`, `chrony`, `systemd-timesyncd`, `ntpsec` or `ntp`";
+    let name = node.text().or_else(|| keys.expected(key, node, KNOWN))?.trim();
+    let client = CLIENTS.iter().find(|client| client.name == name);
+    if client.is_none() && !["auto", ""].contains(&name) {
+        keys.warn(key, node, "names a client that is not supported, so `auto` is used")
+            .hint(format!("use {KNOWN}"));
+    }
+    client
 }
 
 fn hosts(keys: &mut Keys<'_>, key: &'static str) -> Vec<String> {

@@ -2,6 +2,8 @@
 
 use anyhow::{Result, anyhow};
 
+use super::idle::Idle;
+use super::reader::{is_blank, is_boolean, is_number};
 use super::{Inputs, Keys, Module, Step, commands, line};
 use crate::base::{Node, Secret};
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
@@ -9,10 +11,12 @@ use crate::system::command::UserCommand;
 use crate::system::package_manager::{Manager, Package};
 
 const REBOOT: Work = Work::new("package-reboot", Frequency::UserData);
+const FOR_ANOTHER_MANAGER: Work = Work::new("packages-left-out", Frequency::UserData);
 const REBOOT_FLAGS: [&str; 2] = ["/run/reboot-required", "/run/reboot-needed"];
 
 pub struct Packages {
-    wanted: Vec<Package>,
+    /// Each with the only manager that it is meant for, if there is one.
+    wanted: Vec<(Package, Option<Manager>)>,
     update: bool,
     upgrade: bool,
     reboot_if_required: bool,
@@ -26,14 +30,25 @@ impl Module for Packages {
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let mut either = |key, old| [keys.boolean(key), keys.boolean(old)].contains(&Some(true));
-        Self {
+        let mut packages = Self {
             update: either("package_update", "apt_update"),
             upgrade: either("package_upgrade", "apt_upgrade"),
             reboot_if_required: either("package_reboot_if_required", "apt_reboot_if_required"),
-            wanted: keys.each("packages", |keys, name, node| {
-                package(node).or_else(|| keys.expected(name, node, "a package's name or `[name, version]`"))
-            }),
-        }
+            wanted: Vec::new(),
+        };
+        keys.each("packages", |keys, name, node| {
+            if node.entries().is_none() {
+                packages.wanted.extend(package(keys, name, node).map(|package| (package, None)));
+                return None;
+            }
+            keys.within(name, node, |keys| {
+                keys.ignore_idle(&[("snap", Idle::Empty)]);
+                let for_apt = keys.each("apt", package).into_iter();
+                packages.wanted.extend(for_apt.map(|package| (package, Some(Manager::Apt))));
+                Some(())
+            })
+        });
+        packages
     }
 }
 
@@ -43,7 +58,15 @@ impl Packages {
     }
 }
 
-fn package(node: &Node) -> Option<Package> {
+fn package(keys: &mut Keys<'_>, name: &str, node: &Node) -> Option<Package> {
+    if is_blank(node) {
+        return None;
+    }
+    let package = name_and_version(node).filter(|_| !is_boolean(node) && !is_number(node));
+    package.or_else(|| keys.expected(name, node, "a package's name or `[name, version]`"))
+}
+
+fn name_and_version(node: &Node) -> Option<Package> {
     match node.list().unwrap_or(std::slice::from_ref(node)) {
         [name] => Package::new(line(name)?, None),
         [name, version] if version.is_null() => Package::new(line(name)?, None),
@@ -63,8 +86,19 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     if *upgrade {
         run(inputs, plan, "package-upgrade", manager.upgrade());
     }
-    if !wanted.is_empty() {
-        run(inputs, plan, "package-install", manager.install(wanted));
+    let usable = wanted.iter().filter(|(_, only)| only.is_none_or(|only| only == manager));
+    let usable: Vec<Package> = usable.map(|(package, _)| package.clone()).collect();
+    if usable.len() < wanted.len() {
+        plan.when_due(FOR_ANOTHER_MANAGER, |plan| {
+            plan.warn(
+                "`packages`",
+                "those under `apt` were left out: this system has another package manager",
+            );
+            Ok(Vec::new())
+        });
+    }
+    if !usable.is_empty() {
+        run(inputs, plan, "package-install", manager.install(&usable));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{CloudConfig, Inputs, Keys, Module, Step};
-use crate::base::Secret;
+use crate::base::{Node, Secret};
 use crate::instance::{Hostname, Instance};
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::Root;
@@ -37,7 +37,7 @@ impl Module for PhoneHome {
             if section.get("url").is_none() {
                 keys.error("url", section, "is missing");
             }
-            let named = keys.each("post", |keys, name, node| match node.text() {
+            let named = keys.one_or_each("post", |keys, name, node| match node.text() {
                 Some("all") => Some(FIELDS.to_vec()),
                 text => {
                     FIELDS.into_iter().find(|field| Some(*field) == text).map(|field| vec![field]).or_else(
@@ -50,7 +50,9 @@ impl Module for PhoneHome {
                 }
             });
             let fields = if section.get("post").is_some() { named.concat() } else { FIELDS.to_vec() };
-            let tries = keys.value("tries", "a number", |node| node.integer()).unwrap_or(10);
+            let tries = keys
+                .value("tries", "a number", Node::integer::<i32>)
+                .map_or(10, |tries| tries.max(1).unsigned_abs());
             Some(Call { url: url?, fields, tries })
         }))
     }
@@ -78,7 +80,7 @@ impl CloudConfig {
         Some(Form {
             url: Secret::new(call.url.replace("${INSTANCE_ID}", &in_url).replace("$INSTANCE_ID", &in_url)),
             fields: fields.collect(),
-            time_limit: PER_TRY * call.tries.max(1),
+            time_limit: PER_TRY * call.tries,
             token_origin: instance.seed_origin.clone(),
         })
     }

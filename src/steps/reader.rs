@@ -1,10 +1,16 @@
 //! Typed access to a mapping in user-data. Messages give the key and position, and never the value.
 
+use super::idle::{self, Idle};
+use crate::base::yaml::{Style, Value, same_key};
 use crate::base::{Fields, Node, Problem, Report};
+
+/// How the note on a form that only Firstlight reads ends. `check` shows it as a warning.
+pub const UNPORTABLE: &str = "which cloud-init's schema refuses";
 
 static NOTHING: Node = Node::NULL;
 
 pub struct Keys<'a> {
+    node: &'a Node,
     fields: Fields<'a>,
     /// Where this mapping is, such as `users[2]`; empty at the top.
     path: String,
@@ -18,7 +24,7 @@ impl<'a> Keys<'a> {
                 .error(document.position, format!("cloud-config must be a mapping, not {}", document.kind()));
             Fields::empty()
         });
-        Self { fields, path: String::new(), report }
+        Self { node: document, fields, path: String::new(), report }
     }
 
     /// Reads the mapping `node`, which is at `name` beneath this one, and warns of its other keys.
@@ -29,7 +35,7 @@ impl<'a> Keys<'a> {
         read: impl FnOnce(&mut Keys<'_>) -> Option<T>,
     ) -> Option<T> {
         let Some(fields) = Fields::of(node) else { return self.expected(name, node, "a mapping") };
-        let mut keys = Keys { fields, path: self.name(name), report: self.report };
+        let mut keys = Keys { node, fields, path: self.name(name), report: self.report };
         let value = read(&mut keys);
         keys.finish();
         value
@@ -49,14 +55,52 @@ impl<'a> Keys<'a> {
     pub fn each<T>(
         &mut self,
         key: &'static str,
+        read: impl FnMut(&mut Self, &str, &'a Node) -> Option<T>,
+    ) -> Vec<T> {
+        match self.filled(key) {
+            Some(node) if is_boolean(node) || is_number(node) => {
+                self.expected(key, node, "a list").unwrap_or_default()
+            }
+            Some(node) if node.list().is_none() => {
+                self.unportable(key, node, "is not a list").hint("put `- ` before it");
+                self.one_or_each(key, read)
+            }
+            _ => self.one_or_each(key, read),
+        }
+    }
+
+    /// As [`Self::each`], where cloud-init takes one value too.
+    pub fn one_or_each<T>(
+        &mut self,
+        key: &'static str,
         mut read: impl FnMut(&mut Self, &str, &'a Node) -> Option<T>,
     ) -> Vec<T> {
-        let items = self.take(key).unwrap_or(&NOTHING).items().enumerate();
+        let items = self.filled(key).unwrap_or(&NOTHING).items().enumerate();
         items.filter_map(|(index, node)| read(self, &format!("{key}[{index}]"), node)).collect()
     }
 
     pub fn take(&mut self, key: &'static str) -> Option<&'a Node> {
         self.fields.take(key)
+    }
+
+    /// As [`Self::take`], with empty text as absent: templates leave that where they have no value.
+    pub fn filled(&mut self, key: &'static str) -> Option<&'a Node> {
+        self.take(key).filter(|node| !is_blank(node))
+    }
+
+    /// Whether `key` is there with no value, which turns off what would be inherited.
+    pub fn is_cleared(&self, key: &str) -> bool {
+        let entries = self.node.entries().unwrap_or_default();
+        self.node.get(key).is_none() && entries.iter().any(|entry| same_key(&entry.key, key))
+    }
+
+    /// Counts those of these unsupported keys that ask for nothing as handled.
+    pub fn ignore_idle(&mut self, table: &[(&'static str, Idle)]) {
+        for key in table.iter().filter_map(|(path, _)| path.split('.').next()) {
+            if self.node.get(key).is_some_and(|node| idle::asks_nothing(table, key, node)) {
+                self.take(key);
+            }
+        }
     }
 
     pub fn ignore(&mut self, keys: &[&'static str]) {
@@ -72,6 +116,16 @@ impl<'a> Keys<'a> {
     ) -> Option<T> {
         let node = self.take(key)?;
         convert(node).or_else(|| self.expected(key, node, what))
+    }
+
+    /// As [`Self::value`], with empty text as absent.
+    pub fn optional<T>(
+        &mut self,
+        key: &'static str,
+        what: &str,
+        convert: impl FnOnce(&'a Node) -> Option<T>,
+    ) -> Option<T> {
+        self.filled(key).and_then(|_| self.value(key, what, convert))
     }
 
     pub fn text(&mut self, key: &'static str) -> Option<String> {
@@ -104,6 +158,12 @@ impl<'a> Keys<'a> {
         self.report.warn(node.position, message)
     }
 
+    /// Notes a value that is applied, though cloud-init would not take it.
+    pub fn unportable(&mut self, name: &str, node: &Node, cause: &str) -> &mut Problem {
+        let message = format!("`{}` {cause}, {UNPORTABLE}", self.name(name));
+        self.report.note(node.position, message)
+    }
+
     pub fn finish(self) {
         self.fields.finish_discreetly(&self.path, self.report);
     }
@@ -111,6 +171,19 @@ impl<'a> Keys<'a> {
     fn name(&self, key: &str) -> String {
         [self.path.as_str(), key].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
     }
+}
+
+pub fn is_blank(node: &Node) -> bool {
+    node.text().is_some_and(|text| text.trim().is_empty())
+}
+
+/// Whether YAML itself reads this as true or false, so that it is no name.
+pub fn is_boolean(node: &Node) -> bool {
+    matches!(&node.value, Value::Scalar(text, Style::Plain) if text.len() > 1) && node.boolean().is_some()
+}
+
+pub fn is_number(node: &Node) -> bool {
+    matches!(node.value, Value::Scalar(_, Style::Plain)) && node.integer::<i64>().is_some()
 }
 
 pub fn line(node: &Node) -> Option<String> {

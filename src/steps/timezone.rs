@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::reader::{is_boolean, is_number};
 use super::{Inputs, Keys, Module, Step};
 use crate::base::quote;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
@@ -16,8 +17,9 @@ impl Module for Timezone {
     const STEPS: &'static [Step] = &[Step { name: "timezone", phase: Phase::Settings, since: 1, plan }];
 
     fn read(keys: &mut Keys<'_>) -> Self {
-        Self(keys.value("timezone", "a name such as `Europe/Oslo`", |node| {
-            node.text().map(str::trim).filter(|zone| is_name(zone)).map(str::to_owned)
+        Self(keys.optional("timezone", "a name such as `Europe/Oslo`", |node| {
+            let text = node.text().filter(|_| !is_boolean(node) && !is_number(node));
+            text.map(str::trim).filter(|zone| is_name(zone)).map(str::to_owned)
         }))
     }
 }

@@ -11,6 +11,7 @@ pub enum Manager {
     Zypper,
 }
 
+#[derive(Clone)]
 pub struct Package {
     name: String,
     version: Option<String>,

@@ -5,7 +5,7 @@ use crate::scratch::{KEY_A, Ran, Scratch};
 use crate::{meta_data, network_config};
 
 impl Scratch {
-    fn check_file(&self, name: &str, text: &str, options: &[&str]) -> Ran {
+    pub fn check_file(&self, name: &str, text: &str, options: &[&str]) -> Ran {
         std::fs::write(self.path(name), text).unwrap();
         Ran::of(self.command().current_dir(self.path("")).args(["check", name]).args(options))
     }

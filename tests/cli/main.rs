@@ -4,6 +4,7 @@
 mod support;
 use support::*;
 
+mod account_defaults;
 mod accounts;
 mod afterburn;
 mod bad_input;
@@ -13,13 +14,17 @@ mod commands;
 mod config_drive;
 mod detection;
 mod failed_steps;
+mod files;
 mod generated;
+mod host_keys;
 mod install;
 mod lifecycle;
 mod limits;
 mod network;
 mod nocloud;
 mod retries;
+mod schema;
+mod sshd_config;
 mod user_data;
 mod user_data_system;
 mod vmware;

@@ -61,6 +61,10 @@ impl Partitions {
         }
         let is_on = keys.take("mode").map_or(Some(true), |node| match node.text() {
             Some("auto" | "growpart") => Some(true),
+            Some("gpart") => {
+                keys.warn("mode", node, "names FreeBSD's tool, so nothing is grown").hint("use `auto`");
+                Some(false)
+            }
             _ => node.boolean().or_else(|| keys.expected("mode", node, "`auto`, `growpart` or `off`")),
         })?;
         is_on.then_some(Self { devices, ignores_disabling_file })

@@ -2,6 +2,7 @@
 
 use crate::base::{Node, Secret};
 use crate::instance::AccountName;
+use crate::steps::reader::is_blank;
 use crate::steps::{Keys, Module, Step, line};
 
 #[derive(Clone)]
@@ -24,11 +25,13 @@ impl Module for Passwords {
         let chpasswd = keys.section("chpasswd", |keys| {
             let mut changes =
                 keys.each("users", |keys, name, node| keys.within(name, node, |keys| user(keys, node)));
-            changes.extend(keys.each("list", |keys, name, node| Some(old_list(keys, name, node))).concat());
+            changes.extend(
+                keys.one_or_each("list", |keys, name, node| Some(old_list(keys, name, node))).concat(),
+            );
             Some(Self { changes, expire: keys.boolean("expire").unwrap_or(true) })
         });
         let mut passwords = chpasswd.unwrap_or(Self { changes: Vec::new(), expire: true });
-        if let Some(node) = keys.take("password") {
+        if let Some(node) = keys.filled("password") {
             match clear_text(node) {
                 _ if !passwords.changes.is_empty() => {
                     _ = keys.warn("password", node, "was ignored: `chpasswd` names users")
@@ -67,7 +70,7 @@ pub fn clear_text(node: &Node) -> Option<&str> {
 
 /// A value for the second field of `/etc/shadow`.
 pub fn hash(keys: &mut Keys<'_>, key: &'static str) -> Option<Password> {
-    let node = keys.take(key)?;
+    let node = keys.filled(key)?;
     let is_safe = |text: &String| !text.is_empty() && !text.contains([':', ' ']);
     let text = line(node).filter(is_safe).or_else(|| keys.expected(key, node, "a password hash"))?;
     if !text.starts_with(['$', '!', '*']) {
@@ -82,7 +85,7 @@ fn user(keys: &mut Keys<'_>, node: &Node) -> Option<(Option<AccountName>, Passwo
     let password = match keys.line("type").unwrap_or_else(|| "hash".into()).to_ascii_lowercase().as_str() {
         "hash" => hash(keys, "password"),
         "text" => keys
-            .value("password", "one line of text", clear_text)
+            .optional("password", "one line of text", clear_text)
             .map(|text| Password::Clear(Secret::new(text))),
         "random" => Some(Password::Random),
         _ => {
@@ -90,6 +93,9 @@ fn user(keys: &mut Keys<'_>, node: &Node) -> Option<(Option<AccountName>, Passwo
             return keys.expected("type", node, "`hash`, `text` or `RANDOM`");
         }
     };
+    if let Some(empty) = node.get("password").filter(|text| password.is_none() && is_blank(text)) {
+        keys.warn("password", empty, "is empty, so the account keeps the one it has");
+    }
     for (key, is_missing) in [("name", name.is_none()), ("password", password.is_none())] {
         if is_missing && node.get(key).is_none() {
             keys.error(key, node, "is missing");

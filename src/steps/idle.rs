@@ -1,0 +1,114 @@
+//! Values of unsupported keys that ask for nothing, so that to ignore them loses nothing.
+
+use super::reader::is_blank;
+use crate::base::Node;
+use crate::base::yaml::same_key;
+use Idle::{Any, Empty, Is, OneOf, SwitchedOff, Zero};
+
+pub enum Idle {
+    /// It only describes, or tunes something that does not happen.
+    Any,
+    /// Empty text, an empty list or an empty mapping.
+    Empty,
+    Is(bool),
+    /// One of these words, or a list of them.
+    OneOf(&'static [&'static str]),
+    /// A size of nothing, in any unit.
+    Zero,
+    /// A mapping in which this member is false.
+    SwitchedOff(&'static str),
+}
+
+/// A mapping is also idle if it has members, and all of them are.
+pub const TOP_LEVEL: &[(&str, Idle)] = &[
+    ("apk_repos.preserve_repositories", Is(true)),
+    ("apt", Empty),
+    ("apt.conf", Empty),
+    ("apt.disable_suites", Empty),
+    ("apt.ftp_proxy", Empty),
+    ("apt.generate_mirrorlists", Is(false)),
+    ("apt.http_proxy", Empty),
+    ("apt.https_proxy", Empty),
+    ("apt.preserve_sources_list", Is(true)),
+    ("apt.proxy", Empty),
+    ("apt.sources", Empty),
+    ("apt.sources_list", Empty),
+    ("apt_pipelining", OneOf(&["os", "none", "unchanged"])),
+    ("apt_preserve_sources_list", Is(true)),
+    ("authkey_hash", Any),
+    ("create_hostname_file", Is(true)),
+    ("device_aliases", Empty),
+    ("disable_ec2_metadata", Is(false)),
+    ("disk_setup", Empty),
+    ("drivers", Empty),
+    ("drivers.nvidia", SwitchedOff("license-accepted")),
+    ("fs_setup", Empty),
+    ("grub_dpkg", Empty),
+    ("grub_dpkg", SwitchedOff("enabled")),
+    ("locale", Empty),
+    ("locale", Is(false)),
+    ("locale_configfile", Any),
+    ("manage_resolv_conf", Is(false)),
+    ("migrate", Any),
+    ("no_ssh_fingerprints", Is(true)),
+    ("no_ssh_fingerprints", Is(false)),
+    ("output", Empty),
+    ("power_state", SwitchedOff("condition")),
+    ("random_seed", Empty),
+    ("reporting", Empty),
+    ("resolv_conf", Empty),
+    ("rsyslog", Empty),
+    ("rsyslog.configs", Empty),
+    ("rsyslog.install_rsyslog", Is(false)),
+    ("rsyslog.remotes", Empty),
+    ("snap.assertions", Empty),
+    ("snap.commands", Empty),
+    ("ssh.emit_keys_to_console", Is(false)),
+    ("ssh_fp_console_blacklist", Any),
+    ("ssh_import_id", Empty),
+    ("ssh_key_console_blacklist", Any),
+    ("ssh_publish_hostkeys", Empty),
+    ("ssh_publish_hostkeys", SwitchedOff("enabled")),
+    ("ssh_publish_hostkeys.blacklist", Any),
+    ("swap", Empty),
+    ("swap.filename", Any),
+    ("swap.maxsize", Any),
+    ("swap.size", Zero),
+    ("ubuntu_advantage.features.disable_auto_attach", Is(true)),
+    ("ubuntu_pro.features.disable_auto_attach", Is(true)),
+    ("updates", Empty),
+    ("updates.network.when", OneOf(&["boot-new-instance"])),
+    ("version", OneOf(&["v1"])),
+    ("yum_repo_dir", Any),
+    ("yum_repos", Empty),
+    ("zypper.config", Empty),
+    ("zypper.repos", Empty),
+];
+
+pub fn asks_nothing(table: &[(&str, Idle)], path: &str, node: &Node) -> bool {
+    let members = node.entries().filter(|members| !members.is_empty());
+    node.is_null()
+        || table.iter().any(|(known, idle)| same_key(path, known) && idle.holds(node))
+        || members.is_some_and(|members| {
+            members.iter().all(|member| asks_nothing(table, &format!("{path}.{}", member.key), &member.value))
+        })
+}
+
+impl Idle {
+    fn holds(&self, node: &Node) -> bool {
+        match self {
+            Any => true,
+            Empty => {
+                is_blank(node)
+                    || node.list().is_some_and(<[_]>::is_empty)
+                    || node.entries().is_some_and(<[_]>::is_empty)
+            }
+            Is(value) => node.boolean() == Some(*value),
+            OneOf(words) => node.items().all(|item| item.text().is_some_and(|text| words.contains(&text))),
+            Zero => node
+                .text()
+                .is_some_and(|size| size.trim_end_matches(['B', 'K', 'M', 'G', 'T']).parse() == Ok(0.0)),
+            SwitchedOff(switch) => node.get(switch).and_then(Node::boolean) == Some(false),
+        }
+    }
+}
