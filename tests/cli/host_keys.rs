@@ -63,7 +63,7 @@ fn keygen_ends_with_a_killed_run_and_what_it_left_is_cleared() {
 fn missing_keys_are_made_on_any_boot_and_no_others() {
     let scratch = Scratch::new();
     scratch.cloud_config("").clean();
-    fs::remove_dir_all(scratch.root.join("etc/ssh")).unwrap();
+    scratch.texts("etc/ssh").keys().for_each(|key| fs::remove_file(scratch.root.join(key)).unwrap());
     scratch.reboot().cloud_config("").clean();
     let kept = scratch.read(KEYS[1]);
     scratch.put(KEYS[0], "").reboot().cloud_config("").clean();

@@ -50,10 +50,6 @@ fn is_owners(inputs: &Inputs<'_>, kind: KeyType) -> bool {
         .any(|work| inputs.engine.changed_by_owner(work).contains(&kind.path()))
 }
 
-fn has_openssh(root: &Root) -> bool {
-    root.exists("/etc/ssh") || tool::find("ssh-keygen").is_some()
-}
-
 fn configured_types(inputs: &Inputs<'_>) -> BTreeSet<KeyType> {
     let types = inputs.config().ssh.host_key_types.as_ref().unwrap_or(&inputs.context.config.host_key_types);
     types.iter().copied().collect()
@@ -88,7 +84,8 @@ fn restore(inputs: &Inputs<'_>, plan: &mut Plan) {
             engine.is_done(&GENERATE) && !engine.is_done(&INSTALL) && !inputs.user_data.is_broken();
         let mut types = configured_types(inputs);
         let is_lacking = has_none || (is_our_choice && types.iter().any(|kind| kind.is_missing(root)));
-        if !is_lacking || types.is_empty() || !has_openssh(root) || !add_what_sshd_needs(root, &mut types) {
+        let has_sshd = || ["/etc/ssh", "/usr/sbin/sshd"].iter().any(|path| root.exists(path));
+        if !is_lacking || types.is_empty() || !has_sshd() || !add_what_sshd_needs(root, &mut types) {
             return;
         }
         let is_fips =
@@ -104,7 +101,7 @@ fn restore(inputs: &Inputs<'_>, plan: &mut Plan) {
 
 fn generate(inputs: &Inputs<'_>, plan: &mut Plan) {
     let (root, ssh) = (&inputs.context.root, &inputs.config().ssh);
-    if !has_openssh(root) {
+    if !root.exists("/etc/ssh") && tool::find("ssh-keygen").is_none() {
         plan.summary = "OpenSSH is not installed".into();
         return;
     }
