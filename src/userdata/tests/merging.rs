@@ -41,17 +41,17 @@ fn slips_in_a_rule_are_named() {
 #[test]
 fn layers_merge_mappings_and_replace_the_rest() {
     let baked = [
-        document("cloud.cfg", "## template:jinja\nm: {image: {{ 1 }}}\nkept: 1"),
+        document("cloud.cfg", "## template:jinja\nm: {image: {{ 1 }}}\ncleared: 1"),
         document("a.cfg", "m: {drop_in: 1}"),
     ];
     let layered = |user_data: &str| {
         let vendor_data = vec![document("vendor-data", "m: {vendor: 1}\nrun-cmd: [v, w]")];
         expand_all(&baked, &Instance { vendor_data, ..instance(user_data) }, false)
     };
-    let all = layered("#cloud-config\nm: {user: 1}\nrun_cmd: [u]\nkept:");
+    let all = layered("#cloud-config\nm: {user: 1}\nrun_cmd: [u]\ncleared:");
     let m = json!({"image": 1, "drop_in": 1, "vendor": 1, "user": 1});
-    assert_eq!(all.clean_json(), json!({"m": m, "kept": 1, "run-cmd": ["u"]}));
+    assert_eq!(all.clean_json(), json!({"m": m, "cleared": null, "run-cmd": ["u"]}));
     assert_eq!(all.parts.iter().map(|part| part.baked).collect::<Vec<_>>(), [true, true, false, false]);
     let without = layered("#cloud-config\nvendor_data: {enabled: false}");
-    assert_eq!(without.clean_json(), json!({"m": {"image": 1, "drop_in": 1}, "kept": 1}));
+    assert_eq!(without.clean_json(), json!({"m": {"image": 1, "drop_in": 1}, "cleared": 1}));
 }
