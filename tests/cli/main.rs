@@ -4,6 +4,7 @@
 mod support;
 use support::*;
 
+mod account_defaults;
 mod accounts;
 mod afterburn;
 mod bad_input;
@@ -13,8 +14,10 @@ mod commands;
 mod config_drive;
 mod detection;
 mod failed_steps;
+mod files;
 mod generated;
 mod histories;
+mod host_keys;
 mod image_settings;
 mod install;
 mod lifecycle;
@@ -24,6 +27,8 @@ mod network;
 mod network_data;
 mod nocloud;
 mod retries;
+mod schema;
+mod sshd_config;
 mod unusable_data;
 mod user_data;
 mod user_data_system;
