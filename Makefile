@@ -22,7 +22,7 @@ PREBUILT = $(if $(filter file,$(origin BINARY)),,$(BINARY))
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo --preserve-env=ROUNDS"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures' ':!tests/boot/seeds')
 
-.PHONY: build demo test test-crash test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
+.PHONY: build demo test test-crash test-differential test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
 
 build:
 	@packaging/deps build
@@ -40,6 +40,12 @@ test:
 test-crash:
 	@packaging/deps build test
 	CRASH_SWEEP=full $(CARGO) test --locked --test crash -- --nocapture
+
+# SAMPLES names a folder of user-data files to try as well.
+test-differential:
+	@packaging/deps build test
+	@[ -x "$${XDG_CACHE_HOME:-$$HOME/.cache}/firstlight/cloud-init/bin/python" ] || benches/cloud-init
+	$(CARGO) test --locked --test differential
 
 test-backends:
 	@packaging/deps build boot
@@ -66,7 +72,7 @@ lint:
 	@packaging/deps build lint
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets -- -D warnings
-	$(CARGO) clippy --locked --test backends --test boot -- -D warnings
+	$(CARGO) clippy --locked --test backends --test boot --test differential -- -D warnings
 	shellcheck $(SCRIPTS)
 
 # The manual pages and completions, from the command line's definition.

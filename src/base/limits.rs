@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::io::{self, Read};
+use std::time::Duration;
 
 /// The largest document, after any unpacking.
 pub const DOCUMENT_BYTES: usize = 16 << 20;
@@ -9,7 +10,8 @@ pub const DOCUMENT_BYTES: usize = 16 << 20;
 pub const TOTAL_BYTES: usize = 4 * DOCUMENT_BYTES;
 /// The deepest nesting of lists and mappings.
 pub const NESTING: usize = 128;
-/// The most values in one document, copies made by aliases included.
+/// The most values in one document, copies made by aliases included. The parts of user-data
+/// together may have as many written out, and as many copied.
 pub const VALUES: usize = 1_000_000;
 /// The most network interfaces in one description.
 pub const INTERFACES: usize = 8192;
@@ -19,8 +21,10 @@ pub const INCLUDE_DEPTH: usize = 10;
 pub const INCLUDES: usize = 64;
 /// The most parts in user-data or in one vendor-data, wrappers included.
 pub const PARTS: usize = 1024;
-/// The most work for one template. A unit is one instruction, or 64 bytes made.
+/// The most work for all templates together. A unit is one instruction, or 64 bytes made.
 pub const TEMPLATE_FUEL: u64 = 1_000_000;
+/// The most CPU time for all templates together.
+pub const TEMPLATE_TIME: Duration = Duration::from_secs(3);
 
 /// The error for a document over [`DOCUMENT_BYTES`].
 pub fn too_large() -> io::Error {

@@ -2,6 +2,7 @@
 
 pub mod deadline;
 pub mod gzip;
+pub mod json;
 pub mod limits;
 pub mod log;
 pub mod problem;

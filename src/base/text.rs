@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::base::Position;
+use crate::base::{Position, Report};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("not UTF-8 or UTF-16 text")]
@@ -21,12 +21,49 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
         [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, ..] => Cow::Owned(utf16(bytes, u16::from_be_bytes)?),
         _ => Cow::Borrowed(utf8(bytes)?),
     };
+    Ok(tidy(text))
+}
+
+/// As [`decode`], but in what is UTF-8 otherwise, a byte that is not becomes U+FFFD.
+pub fn decode_lossy(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+    decode(bytes).or_else(|error| {
+        let text = tidy(String::from_utf8_lossy(bytes));
+        let is_binary = text.contains(|c: char| c.is_ascii_control() && !c.is_ascii_whitespace());
+        if is_binary || error.position.is_none() { Err(error) } else { Ok(text) }
+    })
+}
+
+/// [`decode_lossy`], with a warning for each line that lost something. `None` after an error.
+pub fn read<'a>(bytes: &'a [u8], report: &mut Report) -> Option<Cow<'a, str>> {
+    const FIX: &str = "save the file as UTF-8";
+    const MOST_WARNINGS: usize = 20;
+    if let Ok(text) = decode(bytes) {
+        return Some(text);
+    }
+    let text = decode_lossy(bytes)
+        .map_err(|error| report.error(error.position, error.to_string()).hint(FIX))
+        .ok()?;
+    let mut damaged = text.lines().enumerate().filter_map(|(index, line)| {
+        Some(Position::new(index + 1, line.chars().position(|c| c == char::REPLACEMENT_CHARACTER)? + 1))
+    });
+    for at in damaged.by_ref().take(MOST_WARNINGS) {
+        report
+            .warn(at, "a byte that is not UTF-8 was replaced, so this line is not as it was meant")
+            .hint(FIX);
+    }
+    if let Some(at) = damaged.next() {
+        report.warn(at, "this line and perhaps later ones are not UTF-8 either");
+    }
+    Some(text)
+}
+
+fn tidy(text: Cow<'_, str>) -> Cow<'_, str> {
     // NUL is the padding of raw discs, and Ctrl-Z is how DOS tools end a file.
     let trimmed = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
     if trimmed.len() == text.len() && !text.contains('\r') {
-        return Ok(text);
+        return text;
     }
-    Ok(Cow::Owned(trimmed.replace("\r\n", "\n").replace('\r', "\n")))
+    Cow::Owned(trimmed.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn utf8(bytes: &[u8]) -> Result<&str, NotText> {

@@ -41,8 +41,9 @@ impl Role {
         if userdata::has_header(bytes) {
             return Some(Self::UserData);
         }
-        let text =
-            text::decode(bytes).ok().filter(|text| !text.contains('\0') && !bytes.starts_with(&[0, 0]))?;
+        let text = text::decode_lossy(bytes)
+            .ok()
+            .filter(|text| !text.contains('\0') && !bytes.starts_with(&[0, 0]))?;
         let node = yaml::parse_text(&text, &mut Report::new(""));
         // Broken YAML is recognised by how its lines start.
         let starts = |start: &str| text.lines().any(|line| line.starts_with(start));

@@ -94,7 +94,14 @@ impl Instance {
             Value::Scalar(text, _) => self.offer_keys(text, Some(node.position), report),
             Value::List(items) => items.iter().for_each(|item| self.read_keys(Some(item), report)),
             Value::Map(entries) => {
-                entries.iter().for_each(|entry| self.read_keys(Some(&entry.value), report))
+                for entry in entries {
+                    // An unquoted key whose comment holds `: ` reads as a mapping.
+                    if ssh::parse_keys(&entry.key).iter().any(Result::is_ok) {
+                        self.offer_keys(&entry.rejoined(), Some(entry.position), report);
+                    } else {
+                        self.read_keys(Some(&entry.value), report);
+                    }
+                }
             }
         }
     }

@@ -76,6 +76,8 @@ fn parse(replies: Downloaded, mut instance: Instance) -> Result<Fetched> {
     instance.source.clone_from(&seed.name);
     let document = seed.optional_text(IDENTITY, &mut instance).unwrap_or_default();
     let document = yaml::parse_or_null(document.as_bytes());
+    let dynamic = serde_json::json!({ "instance-identity": { "document": document.to_json() } });
+    instance.metadata.extend(document.entries().map(|_| ("dynamic".into(), dynamic)));
     let member = |key| document.get(key).and_then(Node::text).map(str::to_owned);
     let mut values = vec![("region", "AWS_REGION", member("region"))];
     for (key, name) in ATTRIBUTES {

@@ -136,7 +136,7 @@ impl Store<'_> {
                     "{path} has format {format}, and this release reads up to {FORMAT}; install a newer Firstlight"
                 )
             }
-            Ok(_) => serde_json::from_slice(&bytes),
+            Ok(_) => crate::base::json::from_slice(&bytes),
             Err(error) => Err(error),
         };
         // The parser's own message can quote the content.

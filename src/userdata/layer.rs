@@ -4,7 +4,9 @@ use super::coreos::{self, Dialect};
 use super::format::{self, Format};
 use super::merge::{self, Rule};
 use super::piece::{Lines, Piece};
-use super::{Expanded, Include, Part, Script, ScriptKind, Sources, UNRECOGNISED, parts, script, template};
+use super::{
+    Expanded, Include, Part, Script, ScriptKind, Sources, UNRECOGNISED, mime, parts, script, template,
+};
 use crate::base::yaml::{self, Value};
 use crate::base::{Fields, Node, Position, Report, Secret, limits};
 use crate::instance::Document;
@@ -20,6 +22,14 @@ pub enum Origin {
     User,
 }
 
+/// What all layers and parts spend together.
+#[derive(Default)]
+pub struct Budget {
+    includes: usize,
+    yaml: yaml::Budget,
+    templates: template::Work,
+}
+
 #[derive(Default)]
 pub struct Layer {
     pub found: Expanded,
@@ -28,18 +38,14 @@ pub struct Layer {
 }
 
 impl Layer {
-    pub fn read(
-        sources: &Sources<'_>,
-        origin: Origin,
-        documents: &[Document],
-        includes_left: &mut usize,
-    ) -> Self {
+    pub fn read(sources: &Sources<'_>, origin: Origin, documents: &[Document], budget: &mut Budget) -> Self {
         let mut reader = Reader {
             sources,
             origin,
-            includes_left,
+            budget,
             is_for_coreos: documents.iter().any(|document| document.name.contains("coreos.config")),
             layer: Self::default(),
+            index: merge::Index::default(),
             scripts: Vec::new(),
             totals: Totals::default(),
         };
@@ -83,9 +89,11 @@ impl Totals {
 struct Reader<'a> {
     sources: &'a Sources<'a>,
     origin: Origin,
-    includes_left: &'a mut usize,
+    budget: &'a mut Budget,
     is_for_coreos: bool,
     layer: Layer,
+    /// Of what has been merged so far.
+    index: merge::Index,
     /// Each with whether it named no time to run.
     scripts: Vec<(Script, bool)>,
     totals: Totals,
@@ -137,10 +145,12 @@ impl<'a> Reader<'a> {
                 );
             }
             Some(Format::Template) => {
-                return template::render(piece, self.sources, report).into_iter().collect();
+                return template::render(piece, self.sources, &mut self.budget.templates, report)
+                    .into_iter()
+                    .collect();
             }
-            Some(Format::Mime) => return parts::message(&piece, report),
-            Some(Format::Archive) => return parts::archive(&piece, report),
+            Some(Format::Mime) => return mime::parts(&piece, report),
+            Some(Format::Archive) => return parts::archive(&piece, &mut self.budget.yaml, report),
             Some(Format::Include { once }) => return self.includes(&piece, once, report),
             Some(Format::CloudConfig) => self.cloud_config(&piece, report),
             Some(Format::Program) => self.script(&piece, None),
@@ -154,7 +164,7 @@ impl<'a> Reader<'a> {
     }
 
     fn without_header(&mut self, piece: &Piece<'_>, report: &mut Report) {
-        let node = yaml::parse(&piece.bytes, &mut Report::new(""));
+        let node = piece.text(&mut Report::new("")).and_then(|text| self.peek(&text));
         let entries = node.as_ref().and_then(Node::entries);
         let has = |key| node.as_ref().is_some_and(|node| node.get(key).is_some());
         if node.as_ref().is_some_and(Node::is_null) || entries.is_some_and(<[_]>::is_empty) {
@@ -189,11 +199,11 @@ impl<'a> Reader<'a> {
             if url.is_empty() || url.starts_with('#') {
                 continue;
             }
-            let Some(left) = self.includes_left.checked_sub(1) else {
+            if self.budget.includes == limits::INCLUDES {
                 report.error(at, format!("more than the limit of {} includes", limits::INCLUDES));
                 break;
-            };
-            *self.includes_left = left;
+            }
+            self.budget.includes += 1;
             if let Err(cause) = download::parse(url) {
                 report.error(at, format!("this line cannot be included: {cause}"));
             } else if piece.include_chain.iter().any(|earlier| earlier == url) {
@@ -237,14 +247,14 @@ impl<'a> Reader<'a> {
         piece.lines.locate_tree(&mut node);
         let (found, baked) = (&mut self.layer.found, self.origin == Origin::Image);
         match rule {
-            Some(rule) => rule.merge(&mut found.merged, node.clone()),
-            None if baked => merge::overlay(&mut found.merged, node.clone()),
-            None => Rule::usual().merge(&mut found.merged, node.clone()),
+            Some(rule) => rule.merge(&mut found.merged, &mut self.index, node.clone()),
+            None if baked => merge::overlay(&mut found.merged, &mut self.index, node.clone()),
+            None => Rule::usual().merge(&mut found.merged, &mut self.index, node.clone()),
         }
         found.parts.push(Part { file: piece.file.clone(), node, baked });
     }
 
-    fn parse(&self, piece: &Piece<'_>, report: &mut Report) -> Option<Node> {
+    fn parse(&mut self, piece: &Piece<'_>, report: &mut Report) -> Option<Node> {
         let text = piece.text(report)?;
         if let Some(late) = text.lines().take(3).position(format::is_template_header) {
             report
@@ -252,18 +262,22 @@ impl<'a> Reader<'a> {
                 .hint("move it to the first line");
         }
         if !text.contains("$private_ip") && !text.contains("$public_ip") {
-            return yaml::parse_text(&text, report);
+            return yaml::parse_within(&text, &mut self.budget.yaml, report);
         }
-        let has_key =
-            || yaml::parse_text(&text, &mut Report::new("")).is_some_and(|it| it.get("coreos").is_some());
-        let dialect = if self.is_for_coreos || has_key() { Dialect::CoreOs } else { Dialect::CloudInit };
+        let is_coreos = self.is_for_coreos || self.peek(&text).is_some_and(|it| it.get("coreos").is_some());
+        let dialect = if is_coreos { Dialect::CoreOs } else { Dialect::CloudInit };
         let (substituted, unknown) = coreos::substitute(&text, dialect, self.sources.instance);
         for name in unknown.into_iter().filter(|_| !self.sources.unknown_variables) {
             let at =
                 text.lines().position(|line| line.contains(name)).map(|index| Position::new(index + 1, 1));
             report.warn(at, format!("the platform gives no `${name}`, so it was replaced by nothing"));
         }
-        yaml::parse_text(&substituted, report)
+        yaml::parse_within(&substituted, &mut self.budget.yaml, report)
+    }
+
+    /// A look at a document whose problems are reported elsewhere, or do not matter.
+    fn peek(&mut self, text: &str) -> Option<Node> {
+        yaml::parse_within(text, &mut self.budget.yaml, &mut Report::new(""))
     }
 
     fn vendor_switch(&mut self, node: &Node, report: &mut Report) {

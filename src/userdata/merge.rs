@@ -6,19 +6,35 @@ use crate::base::problem::closest;
 use crate::base::yaml::{Entry, Value};
 use crate::base::{Node, Position, Report};
 
+/// Where a merged mapping has each key, kept from part to part so that a part costs only its own size.
+#[derive(Default)]
+pub struct Index {
+    places: HashMap<String, usize>,
+    /// How many entries `places` covers.
+    covered: usize,
+    /// For the mappings and lists within, by their place.
+    inner: HashMap<usize, Index>,
+}
+
 /// Puts a higher layer over a lower one. Mappings merge; anything else is replaced.
-pub fn overlay(lower: &mut Node, higher: Node) {
-    fn over(lower: &mut Node, higher: Node, level: Level) {
+pub fn overlay(lower: &mut Node, index: &mut Index, higher: Node) {
+    fn over(lower: &mut Node, index: &mut Index, higher: Node, level: Level) {
         match (&mut lower.value, higher.value) {
             (Value::Map(old), Value::Map(new)) => {
-                merge_entries(old, new, level, |old, new| over(old, new, Level::Nested));
+                merge_entries(old, index, new, level, &|old, index, new| {
+                    over(old, index, new, Level::Nested)
+                });
             }
-            (_, value) => *lower = Node { value, ..higher },
+            (_, value) => replace(lower, index, Node { value, ..higher }),
         }
     }
     if !higher.is_null() {
-        over(lower, higher, Level::Top);
+        over(lower, index, higher, Level::Top);
     }
+}
+
+fn replace(old: &mut Node, index: &mut Index, new: Node) {
+    (*old, *index) = (new, Index::default());
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,18 +45,24 @@ enum Level {
     Nested,
 }
 
-fn merge_entries(old: &mut Vec<Entry>, new: Vec<Entry>, level: Level, both: impl Fn(&mut Node, Node)) {
+fn merge_entries(
+    old: &mut Vec<Entry>,
+    index: &mut Index,
+    new: Vec<Entry>,
+    level: Level,
+    both: &dyn Fn(&mut Node, &mut Index, Node),
+) {
     let fold = |key: &str| match level {
         Level::Top => key.to_ascii_lowercase().replace('-', "_"),
         Level::Nested => key.to_owned(),
     };
-    let places: HashMap<String, usize> =
-        old.iter().enumerate().map(|(at, old)| (fold(&old.key), at)).collect();
+    index.places.extend(old.iter().enumerate().skip(index.covered).map(|(at, old)| (fold(&old.key), at)));
+    index.covered = old.len();
     for entry in new {
-        match places.get(&fold(&entry.key)) {
+        match index.places.get(&fold(&entry.key)) {
             Some(_) if level == Level::Top && entry.value.is_null() => {}
             Some(&at) if old[at].value.is_null() && level == Level::Top => old[at] = entry,
-            Some(&at) => both(&mut old[at].value, entry.value),
+            Some(&at) => both(&mut old[at].value, index.inner.entry(at).or_default(), entry.value),
             None => old.push(entry),
         }
     }
@@ -143,16 +165,16 @@ impl Rule {
     }
 
     /// Merges a part into what the earlier parts gave.
-    pub fn merge(&self, earlier: &mut Node, part: Node) {
+    pub fn merge(&self, earlier: &mut Node, index: &mut Index, part: Node) {
         if earlier.is_null() {
             *earlier = part;
         } else {
-            self.merge_at(earlier, part, Level::Top);
+            self.merge_at(earlier, index, part, Level::Top);
         }
     }
 
     /// The earlier value's type chooses the merger. Without one, that value stays.
-    fn merge_at(&self, earlier: &mut Node, new: Node, level: Level) {
+    fn merge_at(&self, earlier: &mut Node, index: &mut Index, new: Node, level: Level) {
         let merger = match earlier.value {
             Value::Map(_) => "dict",
             Value::List(_) => "list",
@@ -161,41 +183,53 @@ impl Rule {
         };
         let Some(settings) = self.settings(merger) else { return };
         match (&mut earlier.value, new.value) {
-            (Value::Map(old), Value::Map(new)) => self.merge_maps(old, new, settings, level),
+            (Value::Map(old), Value::Map(new)) => self.merge_maps(old, index, new, settings, level),
             (Value::Map(_), _) => {}
-            (Value::List(old), Value::List(new)) => self.merge_lists(old, new, settings),
+            (Value::List(old), Value::List(new)) => self.merge_lists(old, index, new, settings),
             (Value::List(_), _) if ["append", "prepend", "no_replace"].iter().any(|it| settings.has(it)) => {}
             (Value::Scalar(old, _), Value::Scalar(new, _)) if settings.has("append") => *old += &new,
-            (_, value) => *earlier = Node { value, ..new },
+            (_, value) => replace(earlier, index, Node { value, ..new }),
         }
     }
 
-    fn merge_maps(&self, old: &mut Vec<Entry>, mut new: Vec<Entry>, settings: &Settings, level: Level) {
+    fn merge_maps(
+        &self,
+        old: &mut Vec<Entry>,
+        index: &mut Index,
+        mut new: Vec<Entry>,
+        settings: &Settings,
+        level: Level,
+    ) {
         if settings.has("allow_delete") {
             let nulls = new.extract_if(.., |entry| entry.value.is_null());
             let deleted: std::collections::HashSet<String> = nulls.map(|entry| entry.key).collect();
-            old.retain(|entry| !deleted.contains(&entry.key));
+            if !deleted.is_empty() {
+                old.retain(|entry| !deleted.contains(&entry.key));
+                *index = Index::default();
+            }
         }
-        merge_entries(old, new, level, |old, new| {
+        merge_entries(old, index, new, level, &|old, index, new| {
             if settings.has("replace") {
-                *old = new;
+                replace(old, index, new);
             } else if new.entries().is_some() || settings.descends_into(&new) {
-                self.merge_at(old, new, Level::Nested);
+                self.merge_at(old, index, new, Level::Nested);
             }
         });
     }
 
-    fn merge_lists(&self, old: &mut Vec<Node>, new: Vec<Node>, settings: &Settings) {
+    fn merge_lists(&self, old: &mut Vec<Node>, index: &mut Index, new: Vec<Node>, settings: &Settings) {
         if settings.has("append") {
             old.extend(new);
         } else if settings.has("prepend") {
             old.splice(..0, new);
+            *index = Index::default();
         } else if settings.has("replace") || !settings.has("no_replace") {
-            for (old, new) in old.iter_mut().zip(new) {
+            for (at, (old, new)) in old.iter_mut().zip(new).enumerate() {
+                let index = index.inner.entry(at).or_default();
                 if settings.descends_into(&new) {
-                    self.merge_at(old, new, Level::Nested);
+                    self.merge_at(old, index, new, Level::Nested);
                 } else {
-                    *old = new;
+                    replace(old, index, new);
                 }
             }
         }

@@ -7,6 +7,7 @@ mod format;
 pub mod includes;
 mod layer;
 mod merge;
+mod mime;
 mod parts;
 mod piece;
 mod script;
@@ -19,7 +20,7 @@ use std::collections::HashSet;
 use crate::base::{Node, Position, Problem, Secret};
 use crate::instance::{Document, Instance};
 use crate::system::Distribution;
-use layer::{Layer, Origin};
+use layer::{Budget, Layer, Origin};
 
 /// The warning about data in no known format.
 pub const UNRECOGNISED: &str = "this is in no known format, and was ignored";
@@ -86,8 +87,8 @@ pub struct Include {
 /// Unpacks, renders and merges. Includes come from `instance.includes`, or else are `missing`.
 pub fn expand(sources: &Sources<'_>) -> Expanded {
     let instance = sources.instance;
-    let mut includes_left = crate::base::limits::INCLUDES;
-    let mut read = |origin, documents| Layer::read(sources, origin, documents, &mut includes_left);
+    let mut budget = Budget::default();
+    let mut read = |origin, documents| Layer::read(sources, origin, documents, &mut budget);
 
     // The user's comes before the vendor's, which it can switch off.
     let mut layers = vec![read(Origin::Image, sources.baked)];
@@ -98,9 +99,9 @@ pub fn expand(sources: &Sources<'_>) -> Expanded {
     }
     layers.push(user);
 
-    let mut all = Expanded::default();
+    let (mut all, mut index) = (Expanded::default(), merge::Index::default());
     for Layer { found, .. } in layers {
-        merge::overlay(&mut all.merged, found.merged);
+        merge::overlay(&mut all.merged, &mut index, found.merged);
         all.parts.extend(found.parts);
         all.scripts.extend(found.scripts);
         all.missing.extend(found.missing);

@@ -37,8 +37,7 @@ impl Piece<'_> {
     }
 
     pub fn text(&self, report: &mut Report) -> Option<Cow<'_, str>> {
-        let decoded = text::decode(&self.bytes);
-        decoded.map_err(|error| report.error(error.position, error.to_string()).hint("save it as UTF-8")).ok()
+        text::read(&self.bytes, report)
     }
 
     /// The name of a part whose lines are not lines of the file.

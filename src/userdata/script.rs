@@ -1,6 +1,6 @@
 //! Makes scripts fit to run, and names them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Script, ScriptKind};
 use crate::base::text;
@@ -27,7 +27,7 @@ pub fn runnable(bytes: &[u8], kind: ScriptKind) -> Vec<u8> {
     [interpreter, script].concat()
 }
 
-fn without_carriage_returns(bytes: &[u8]) -> Vec<u8> {
+pub fn without_carriage_returns(bytes: &[u8]) -> Vec<u8> {
     let lines = bytes.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
     lines.collect::<Vec<_>>().join(&b'\n')
 }
@@ -45,10 +45,12 @@ pub fn name(given: Option<&str>, number: usize) -> String {
 pub fn make_names_unique(scripts: &mut [Script]) {
     // The scripts made from these keys have their names.
     let mut taken = HashSet::from(["bootcmd", "runcmd", "coreos-units"].map(str::to_owned));
+    let mut copies = HashMap::new();
     for script in scripts {
-        let (wanted, mut copy) = (script.name.clone(), 1);
+        let wanted = script.name.clone();
+        let copy = copies.entry(wanted.clone()).or_insert(1);
         while !taken.insert(script.name.clone()) {
-            copy += 1;
+            *copy += 1;
             script.name = format!("{wanted}-{copy}");
         }
     }

@@ -6,6 +6,7 @@ use support::*;
 
 mod accounts;
 mod afterburn;
+mod as_written;
 mod bad_input;
 mod check;
 mod cloud_init;

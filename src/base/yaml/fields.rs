@@ -55,10 +55,24 @@ impl<'a> Fields<'a> {
 
     /// As [`Self::finish`], for user-data, where a mistake in indentation can turn a secret into a key.
     pub fn finish_discreetly(self, path: &str, report: &mut Report) {
+        self.note_other_spellings(report);
         let is_word = |key: &str| {
             key.len() <= 40 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
         };
         self.warn_of_the_rest(path, report, is_word);
+    }
+
+    /// cloud-init knows one spelling, so the same file may do less there.
+    fn note_other_spellings(&self, report: &mut Report) {
+        let taken = self.entries.iter().zip(&self.taken).filter(|(_, taken)| **taken);
+        for (entry, _) in taken.filter(|(entry, _)| !self.asked.contains(&entry.key.as_str())) {
+            if let Some(known) = self.asked.iter().find(|known| same_key(&entry.key, known)) {
+                let message = format!("{} was taken for `{known}`", quote(&entry.key));
+                report
+                    .note(entry.position, message)
+                    .hint("write it so, as cloud-init may ignore it otherwise");
+            }
+        }
     }
 
     fn warn_of_the_rest(self, path: &str, report: &mut Report, may_show: impl Fn(&str) -> bool) {

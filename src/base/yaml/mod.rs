@@ -3,13 +3,19 @@
 //! YAML 1.1 reads `52:54:00:12:07:33` as a number and `no` as false. Here a
 //! scalar stays text until the code that knows its field asks for a type.
 
+mod budget;
 mod fields;
+mod lenient;
 mod read;
+mod slips;
+#[cfg(test)]
+mod tests;
 
 use serde_json::Value as Json;
 
+pub use budget::Budget;
 pub use fields::{Fields, UNSUPPORTED};
-pub use read::{parse, parse_text};
+pub use read::{parse, parse_text, parse_within};
 
 use crate::base::Position;
 
@@ -56,6 +62,13 @@ impl PartialEq for Node {
 impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
         self.key == other.key && self.value == other.value
+    }
+}
+
+impl Entry {
+    /// The line as it was written, for unquoted text that YAML split at a `: ` in it.
+    pub fn rejoined(&self) -> String {
+        format!("{}: {}", self.key, self.value.text().unwrap_or_default()).trim_end().to_owned()
     }
 }
 

@@ -1,52 +1,90 @@
-//! Builds the tree from parser events. This is the only code that names the YAML library.
+//! Builds the tree from parser events.
 
 use std::collections::HashMap;
 
-use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, Span, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag};
 
-use super::{Entry, Node, Style, Value};
+use super::budget::{Budget, Size};
+use super::{Entry, Node, Style, Value, lenient, slips};
 use crate::base::{Position, Report, limits, quote, text};
 
 /// Parses a YAML or JSON file. `None` means that an error was reported; no message quotes a value.
 pub fn parse(bytes: &[u8], report: &mut Report) -> Option<Node> {
-    match text::decode(bytes) {
-        Ok(text) => parse_text(&text, report),
-        Err(error) => {
-            report.error(error.position, error.to_string()).hint("save the file as UTF-8");
-            None
-        }
-    }
+    parse_text(&text::read(bytes, report)?, report)
 }
 
 /// As [`parse`], for text that is already decoded.
 pub fn parse_text(text: &str, report: &mut Report) -> Option<Node> {
+    parse_within(text, &mut Budget::default(), report)
+}
+
+/// As [`parse_text`], for one of several documents that share their limits.
+pub fn parse_within(text: &str, budget: &mut Budget, report: &mut Report) -> Option<Node> {
     if text.len() > limits::DOCUMENT_BYTES {
         report.error(None, limits::too_large().to_string());
         return None;
     }
-    let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+    let mut outcome = read(text, false, budget);
+    if matches!(outcome, Err(Failure::Syntax(..)))
+        && let Some(respelled) = lenient::respell(text, &mut budget.reread_bytes_left)
+    {
+        outcome = read(&respelled, true, budget);
+    }
+    match outcome {
+        Ok((node, found)) => {
+            for problem in found.into_problems() {
+                report.add(problem.severity, problem.position, problem.message).hint = problem.hint;
+            }
+            return Some(node);
+        }
+        Err(Failure::Syntax(at, _)) if slips::explain_error(text, at, report) => {}
+        Err(Failure::Syntax(at, cause)) => _ = report.error(at, format!("not valid YAML or JSON: {cause}")),
+        Err(Failure::Refused(at, cause)) => _ = report.error(at, cause),
+    }
+    None
+}
+
+fn read(text: &str, is_respelled: bool, budget: &mut Budget) -> Parsed<(Node, Report)> {
+    let written_before = budget.written_values;
     let mut reader = Reader {
-        events: Parser::new_from_str_with_options(text, options),
+        text,
+        is_respelled,
+        events: lenient::events(text),
+        read_to: 0,
         anchors: HashMap::new(),
         spent: Size::default(),
-        report,
+        budget,
+        report: Report::new(""),
     };
-    reader.document().map_err(|(position, message)| report.error(position, message)).ok()
+    let outcome = reader.document().map(|node| (node, reader.report));
+    if outcome.is_err() {
+        // Nothing of it is kept. Copies stay spent, as they cost time out of all proportion to the text.
+        budget.written_values = written_before;
+    }
+    outcome
 }
 
-type Parsed<T> = Result<T, (Position, String)>;
-
-#[derive(Clone, Copy, Default)]
-struct Size {
-    values: usize,
-    bytes: usize,
+enum Failure {
+    Syntax(Position, String),
+    Refused(Position, String),
 }
+
+type Parsed<T> = Result<T, Failure>;
+
+/// Beyond so many warnings, more would only cost memory.
+const MOST_SLIPS: usize = 100;
 
 struct Reader<'a> {
+    text: &'a str,
+    is_respelled: bool,
     events: Parser<'a, StrInput<'a>>,
+    /// The offset at which the last event ended.
+    read_to: usize,
     anchors: HashMap<usize, (Node, Size)>,
+    /// By this document, copies included.
     spent: Size,
-    report: &'a mut Report,
+    budget: &'a mut Budget,
+    report: Report,
 }
 
 impl<'a> Reader<'a> {
@@ -69,20 +107,13 @@ impl<'a> Reader<'a> {
     }
 
     fn next(&mut self) -> Parsed<Option<(Event<'a>, Span)>> {
-        for event in self.events.by_ref() {
-            match event {
-                Ok((Event::Comment { .. }, _)) => {}
-                Ok(event) => return Ok(Some(event)),
-                Err(error) if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) => {
-                    return Err(too_deep(position(error.marker())));
-                }
-                Err(error) => {
-                    let message = format!("not valid YAML or JSON: {}", error.info());
-                    return Err((position(error.marker()), message));
-                }
+        match self.events.next().transpose() {
+            Ok(event) => Ok(event),
+            Err(error) if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) => {
+                Err(too_deep(position(error.marker())))
             }
+            Err(error) => Err(Failure::Syntax(position(error.marker()), error.info().to_string())),
         }
-        Ok(None)
     }
 
     /// The next member of a list or mapping, or `None` at its end.
@@ -100,11 +131,18 @@ impl<'a> Reader<'a> {
         }
         let before = self.spent;
         let anchor = event.anchor_id();
-        self.spend(Size { values: 1, bytes: 0 }, at)?;
+        self.read_to = span.end.byte_offset().unwrap_or_default();
+        self.write(Size { values: 1, bytes: event.scalar().map_or(0, |(text, _)| text.len()) }, at)?;
+        if let Some(tag) = event.tag().filter(|_| self.may_warn()) {
+            slips::tag(tag, span.tag_start().as_ref().map_or(at, position), &mut self.report);
+        }
         let value = match event {
             Event::Scalar { value, style, tag, .. } => {
-                self.spend(Size { values: 0, bytes: value.len() }, at)?;
-                scalar(value.into_owned(), style, tag.as_deref())
+                let text = if self.is_respelled { lenient::restore(&value) } else { value.into_owned() };
+                if matches!(style, ScalarStyle::Plain { .. }) && self.may_warn() {
+                    slips::plain_text(&text, at, &mut self.report);
+                }
+                scalar(text, style, tag.as_deref())
             }
             Event::SequenceStart { .. } => {
                 let mut items = Vec::new();
@@ -113,50 +151,65 @@ impl<'a> Reader<'a> {
                 }
                 Value::List(items)
             }
-            Event::MappingStart { .. } => self.mapping(depth)?,
+            Event::MappingStart { style, tag, .. } => {
+                let is_set = tag.as_deref().and_then(slips::standard_name).is_some_and(|name| name == "set");
+                self.mapping(depth, style == StructureStyle::Flow && !is_set)?
+            }
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, depth, at)?,
             _ => Value::Null,
         };
         let node = Node { value, position: at };
         if let Some(anchor) = anchor {
-            let size =
-                Size { values: self.spent.values - before.values, bytes: self.spent.bytes - before.bytes };
-            self.spend(size, at)?;
+            let size = self.spent.minus(before);
+            self.copy(size, at)?;
             self.anchors.insert(anchor, (node.clone(), size));
         }
         Ok(node)
     }
 
     fn alias(&mut self, anchor: usize, depth: usize, at: Position) -> Parsed<Value> {
-        let Some((node, size)) = self.anchors.get(&anchor) else {
-            return Err((at, "an alias refers to the value that contains it".into()));
-        };
+        let unfinished = || Failure::Refused(at, "an alias refers to the value that contains it".into());
+        self.copy(self.anchors.get(&anchor).ok_or_else(unfinished)?.1, at)?;
+        let (node, _) = self.anchors.get(&anchor).ok_or_else(unfinished)?;
         if depth + height(node) > limits::NESTING {
             return Err(too_deep(at));
         }
-        let (value, size) = (node.value.clone(), *size);
-        self.spend(size, at)?;
-        Ok(value)
+        Ok(node.value.clone())
     }
 
-    fn mapping(&mut self, depth: usize) -> Parsed<Value> {
+    fn mapping(&mut self, depth: usize, is_in_braces: bool) -> Parsed<Value> {
         let mut entries: Vec<Entry> = Vec::new();
         let mut index: HashMap<String, usize> = HashMap::new();
         let mut merged: Vec<Entry> = Vec::new();
         while let Some(key) = self.child(depth)? {
+            let after_key = self.text.get(self.read_to..).unwrap_or_default();
             let value = self.child(depth)?.unwrap_or_default();
             let position = key.position;
+            if let Some(text) = key.text()
+                && is_in_braces
+                && value.is_null()
+                && !after_key.trim_ascii_start().starts_with(':')
+                && self.may_warn()
+            {
+                slips::key_without_value(text, position, &mut self.report);
+            }
             let key = match key.value {
                 Value::Scalar(text, Style::Plain) if text == "<<" => {
                     for source in value.items() {
-                        let not_a_map = || (source.position, "`<<` takes mappings only".to_owned());
+                        let not_a_map =
+                            || Failure::Refused(source.position, "`<<` takes mappings only".into());
                         merged.extend_from_slice(source.entries().ok_or_else(not_a_map)?);
                     }
                     continue;
                 }
                 Value::Scalar(text, _) => text,
                 Value::Null => "null".to_owned(),
-                _ => return Err((position, "a key must be text; put `{{ ... }}` in quotes".into())),
+                _ => {
+                    return Err(Failure::Refused(
+                        position,
+                        "a key must be text; put `{{ ... }}` in quotes".into(),
+                    ));
+                }
             };
             let entry = Entry { key, position, value };
             match index.get(&entry.key) {
@@ -179,24 +232,38 @@ impl<'a> Reader<'a> {
         Ok(Value::Map(entries))
     }
 
+    fn may_warn(&self) -> bool {
+        self.report.problems().len() < MOST_SLIPS
+    }
+
+    /// Pays for what is written out in the text.
+    fn write(&mut self, size: Size, at: Position) -> Parsed<()> {
+        self.spend(size, at)?;
+        let written = Size { values: self.budget.written_values + size.values, bytes: 0 };
+        self.budget.written_values = written.within_limits().map_err(|limit| in_all(limit, at))?.values;
+        Ok(())
+    }
+
+    /// Pays for a copy, before it is made.
+    fn copy(&mut self, size: Size, at: Position) -> Parsed<()> {
+        self.spend(size, at)?;
+        self.budget.copied =
+            self.budget.copied.plus(size).within_limits().map_err(|limit| in_all(limit, at))?;
+        Ok(())
+    }
+
     fn spend(&mut self, size: Size, at: Position) -> Parsed<()> {
-        self.spent.values += size.values;
-        self.spent.bytes += size.bytes;
-        if self.spent.values > limits::VALUES {
-            let message = format!("more than the limit of {} values, with aliases expanded", limits::VALUES);
-            return Err((at, message));
-        }
-        if self.spent.bytes > limits::DOCUMENT_BYTES {
-            return Err((at, format!("{}, with aliases expanded", limits::too_large())));
-        }
+        let refused = |limit| Failure::Refused(at, format!("{limit}, with aliases expanded"));
+        self.spent = self.spent.plus(size).within_limits().map_err(refused)?;
         Ok(())
     }
 }
 
 fn scalar(text: String, style: ScalarStyle, tag: Option<&Tag>) -> Value {
-    match tag.map(Tag::suffix) {
+    match tag.and_then(slips::standard_name).as_deref() {
         Some("binary") => Value::Scalar(text, Style::Binary),
-        Some("str") => Value::Scalar(text, Style::Quoted),
+        Some("str" | "python/unicode") => Value::Scalar(text, Style::Quoted),
+        Some("null") => Value::Null,
         _ if !matches!(style, ScalarStyle::Plain { .. }) => Value::Scalar(text, Style::Quoted),
         _ if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL") => Value::Null,
         _ => Value::Scalar(text, Style::Plain),
@@ -212,84 +279,14 @@ fn height(node: &Node) -> usize {
     tallest.map_or(0, |height| height + 1)
 }
 
-fn too_deep(at: Position) -> (Position, String) {
-    (at, format!("nested deeper than the limit of {}", limits::NESTING))
+fn too_deep(at: Position) -> Failure {
+    Failure::Refused(at, format!("nested deeper than the limit of {}", limits::NESTING))
+}
+
+fn in_all(limit: String, at: Position) -> Failure {
+    Failure::Refused(at, format!("{limit} in all parts together, with aliases expanded"))
 }
 
 fn position(marker: &Marker) -> Position {
     Position::new(marker.line(), marker.col() + 1)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(text: &str) -> (Option<Node>, Vec<String>) {
-        let mut report = Report::new("f");
-        let node = parse(text.as_bytes(), &mut report);
-        (node, report.problems().iter().map(ToString::to_string).collect())
-    }
-
-    fn clean(text: &str) -> Node {
-        let (node, problems) = read(text);
-        assert_eq!(problems, [""; 0]);
-        node.unwrap()
-    }
-
-    #[test]
-    fn scalars_keep_their_text() {
-        for text in ["52:54:00:12:07:33", "0644", "1.10", "no", "12e4567", "2024-01-01"] {
-            assert_eq!(clean(&format!("a: {text}")).get("a").unwrap().text(), Some(text));
-        }
-    }
-
-    #[test]
-    fn json_is_read_with_tabs_and_its_own_escapes() {
-        let node = clean("{\n\t\"a\":\t\"x\\/\\ud83d\\ude00\",\n\t\"b\":null}");
-        assert_eq!(node.get("a").unwrap().text(), Some("x/😀"));
-        assert_eq!(node.get("b"), None);
-    }
-
-    #[test]
-    fn empty_files_are_null() {
-        for text in ["", "\n", "# only a comment", "---\n"] {
-            assert!(clean(text).is_null(), "{text:?}");
-        }
-    }
-
-    #[test]
-    fn own_keys_beat_merged_ones() {
-        let node = clean("base: &b {x: 1, y: 2}\nchild: {y: 3, <<: *b}");
-        assert_eq!(node.get("child"), Some(&clean("{y: 3, x: 1}")));
-    }
-
-    #[test]
-    fn the_last_of_a_repeated_key_wins_with_a_warning() {
-        let (node, problems) = read("a: 1\nb: 2\na: 3\nb: 2\n");
-        assert_eq!(node.unwrap().get("a").unwrap().integer(), Some(3));
-        assert_eq!(problems, ["f:3:1: `a` is repeated; its value on line 1 was ignored"]);
-    }
-
-    #[test]
-    fn a_syntax_error_gives_a_position_and_no_value() {
-        let (node, problems) = read("a: 1\npassword: \"hunter2\n");
-        assert!(node.is_none());
-        assert!(problems[0].starts_with("f:2:11: not valid YAML"), "{problems:?}");
-        assert!(!problems[0].contains("hunter2"));
-    }
-
-    #[test]
-    fn bombs_are_refused_by_name() {
-        let mut bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
-        let mut tower = "a0: &a0 [x]\n".to_owned();
-        for n in 1..200 {
-            bomb += &format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
-            tower += &format!("a{n}: &a{n} [*a{}]\n", n - 1);
-        }
-        assert!(read(&bomb).1[0].contains("limit of 1000000 values"));
-        assert!(read(&tower).1[0].contains("limit of 128"));
-        assert!(read(&"- ".repeat(200)).1[0].contains("limit of 128"));
-        assert!(read(&"[".repeat(100_000)).1[0].contains("limit of 128"));
-        assert!(read("&a [*a]").1[0].contains("alias"));
-    }
 }

@@ -28,13 +28,12 @@ pub enum Config {
 
 /// Reads a file in any format. `None` means that it describes no interface, or that an error was reported.
 pub fn parse(bytes: &[u8], report: &mut Report) -> Option<Config> {
-    match text::decode(bytes) {
-        Ok(text) if debian::recognises(&text) => {
-            let network = unless_errors(report, |report| debian::read(&text, report))?;
-            given(network, report)
-        }
-        _ => parse_node(&yaml::parse(bytes, report)?, report),
+    let text = text::read(bytes, report)?;
+    if debian::recognises(&text) {
+        let network = unless_errors(report, |report| debian::read(&text, report))?;
+        return given(network, report);
     }
+    parse_node(&yaml::parse_text(&text, report)?, report)
 }
 
 /// As [`parse`], for network data inside a larger document.

@@ -40,7 +40,7 @@ impl SeedFiles {
 
     /// Whether its user-data looks as if it could let someone in.
     pub fn names_keys(&self) -> bool {
-        let text = self.user_data.as_ref().and_then(|(_, bytes)| crate::base::text::decode(bytes).ok());
+        let text = self.user_data.as_ref().and_then(|(_, bytes)| crate::base::text::decode_lossy(bytes).ok());
         text.is_some_and(|text| text.replace('-', "_").contains("ssh_authorized_keys"))
     }
 

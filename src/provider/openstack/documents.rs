@@ -70,6 +70,7 @@ pub fn ec2_attributes(instance: &mut Instance, file: &str, bytes: &[u8]) {
     let document = yaml::parse(bytes, &mut report).unwrap_or_default();
     let problems = report.into_problems().into_iter();
     instance.problems.extend(problems.map(|problem| Problem { severity: Severity::Warning, ..problem }));
+    instance.metadata.insert("ec2_metadata".into(), document.to_json());
     for (key, name) in EC2_ATTRIBUTES {
         if let Some(value) = document.get(key).and_then(Node::text).filter(|value| !value.is_empty()) {
             instance.attributes.insert(name.to_owned(), value.to_owned());

@@ -30,6 +30,10 @@ pub fn read(seed: &mut Seed<'_>, mut instance: Instance) -> Result<Fetched> {
     }
 
     if let Some((file, bytes)) = drive.newest("network_data.json", &[Field::Network]) {
+        drive
+            .instance
+            .metadata
+            .insert("network_json".into(), crate::base::yaml::parse_or_null(&bytes).to_json());
         drive.instance.read_network_file(file, &bytes);
     }
     if let Some(pointer) = meta.get("network_config").filter(|_| drive.instance.network.is_none()) {

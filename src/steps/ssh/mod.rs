@@ -53,7 +53,13 @@ impl Module for Ssh {
 /// `ssh_authorized_keys`, at the top or of one user. One bad key costs that key.
 pub fn public_keys(keys: &mut Keys<'_>) -> Vec<PublicKey> {
     let lists = keys.each("ssh_authorized_keys", |keys, name, node| {
-        let text = node.text().or_else(|| keys.expected(name, node, "a public key"))?;
+        // An unquoted key whose comment holds `: ` reads as a mapping.
+        let rejoined = match node.entries() {
+            Some([only]) if ssh::parse_keys(&only.key).iter().any(Result::is_ok) => Some(only.rejoined()),
+            _ => None,
+        };
+        let text =
+            rejoined.as_deref().or(node.text()).or_else(|| keys.expected(name, node, "a public key"))?;
         let parsed = ssh::parse_keys(text).into_iter();
         Some(
             parsed

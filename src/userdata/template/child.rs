@@ -3,7 +3,7 @@
 //! Fuel bounds the number of operations, but one operation such as `[1] * 10**8 ~ ''` can use up
 //! the memory or the stack, and that would end the agent before the owner has a key.
 
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
@@ -11,10 +11,10 @@ use std::sync::OnceLock;
 use nix::sys::resource::{Resource, setrlimit};
 
 use super::{Job, Outcome};
+use crate::base::{json, limits};
 
 /// The name under which the binary starts itself to render.
 const PROGRAM_NAME: &str = "firstlight-template";
-const CPU_SECONDS: u64 = 3;
 /// The deep stack takes half of this.
 const MEMORY_BYTES: u64 = 512 << 20;
 
@@ -28,14 +28,17 @@ pub fn serve() -> bool {
         return false;
     }
     for (resource, most) in [
-        (Resource::RLIMIT_CPU, CPU_SECONDS),
+        (Resource::RLIMIT_CPU, limits::TEMPLATE_TIME.as_secs()),
         (Resource::RLIMIT_DATA, MEMORY_BYTES),
         (Resource::RLIMIT_CORE, 0),
     ] {
         // It fails only where a lower limit is in force already.
         let _ = setrlimit(resource, most, most);
     }
-    if let Ok(job) = serde_json::from_reader(io::stdin().lock()) {
+    let mut given = Vec::new();
+    if io::stdin().read_to_end(&mut given).is_ok()
+        && let Ok(job) = json::from_slice(&given)
+    {
         let _ = serde_json::to_writer(io::BufWriter::new(io::stdout()), &Job::run(&job));
     }
     true
@@ -43,7 +46,14 @@ pub fn serve() -> bool {
 
 /// `None` if rendering went past the limits.
 pub(super) fn run(job: &Job) -> Option<Outcome> {
-    if CAN_SERVE.get().is_none() || only_prints_variables(&job.source) {
+    // Fuel alone bounds these, so they outlive a template that used up the time.
+    if only_prints_variables(&job.source) {
+        return Some(job.run());
+    }
+    if job.spent.time >= limits::TEMPLATE_TIME {
+        return None;
+    }
+    if CAN_SERVE.get().is_none() {
         return Some(job.run());
     }
     let mut command = Command::new("/proc/self/exe");
@@ -52,8 +62,7 @@ pub(super) fn run(job: &Job) -> Option<Outcome> {
     let Ok(mut child) = command.spawn() else { return Some(job.run()) };
     let _ = child.stdin.take().map(|stdin| serde_json::to_writer(io::BufWriter::new(stdin), job));
     let answer = child.wait_with_output().ok().filter(|output| output.status.success())?.stdout;
-    // The child cannot read variables that are nested deeper than JSON's parser goes.
-    if answer.is_empty() { Some(job.run()) } else { serde_json::from_slice(&answer).ok() }
+    serde_json::from_slice(&answer).ok()
 }
 
 /// Most templates do no more, and need no process.

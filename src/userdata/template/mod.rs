@@ -1,15 +1,24 @@
 //! Jinja, set up as cloud-init sets it up, but bounded and with no silent gaps.
 
+mod arguments;
 pub mod child;
+mod collections;
+mod filters;
+mod layout;
+mod rewrite;
+mod strings;
 mod values;
 mod variables;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use minijinja::UndefinedBehavior::{SemiStrict, Strict};
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Rest, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, State, Value};
+use nix::time::ClockId;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
@@ -19,8 +28,19 @@ use super::{PLACEHOLDER_USED, Sources, UNRENDERED};
 use crate::base::{Position, Problem, Report, limits};
 use values::PLACEHOLDER;
 
+const OVER_LIMIT: &str = "the template goes past the limit on time or memory";
+
+/// What templates have cost so far. Time counts too, as a failed one does not say what fuel it used.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Work {
+    fuel: u64,
+    time: Duration,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 struct Job {
+    /// By the templates before it.
+    spent: Work,
     source: String,
     /// The lines of the piece that come before `source`.
     header_lines: u32,
@@ -35,20 +55,35 @@ struct Outcome {
     /// The text, and the template's line for each of its lines.
     rendered: Option<(String, Vec<u32>)>,
     problems: Vec<Problem>,
+    /// With this one.
+    spent: Work,
 }
 
 /// The piece with its header removed and the rest rendered.
-pub fn render<'a>(piece: Piece<'a>, sources: &Sources<'_>, report: &mut Report) -> Option<Piece<'a>> {
+pub fn render<'a>(
+    piece: Piece<'a>,
+    sources: &Sources<'_>,
+    spent: &mut Work,
+    report: &mut Report,
+) -> Option<Piece<'a>> {
     let text = piece.text(report)?;
     let (first, rest) = text.trim_start().split_once('\n').unwrap_or((text.trim_start(), ""));
     let source = if format::is_template_header(first) { rest } else { &text };
     let header_lines = count_lines(&text.as_bytes()[..text.len() - source.len()]);
-    let (variables, unknown_variables) = (variables::all(sources), sources.unknown_variables);
-    let job = Job { source: source.to_owned(), header_lines, variables, unknown_variables, is_strict: false };
-    let Some(Outcome { rendered, problems }) = child::run(&job) else {
-        report.error(None, "the template goes past the limit on time or memory");
+    let job = Job {
+        spent: *spent,
+        source: source.to_owned(),
+        header_lines,
+        variables: variables::all(sources, source),
+        unknown_variables: sources.unknown_variables,
+        is_strict: false,
+    };
+    let Some(Outcome { rendered, problems, spent: now }) = child::run(&job) else {
+        spent.time = limits::TEMPLATE_TIME;
+        report.error(None, OVER_LIMIT);
         return None;
     };
+    *spent = now;
     for problem in problems {
         report.add(problem.severity, problem.position, problem.message).hint = problem.hint;
     }
@@ -68,13 +103,18 @@ impl Job {
     fn run(&self) -> Outcome {
         // An error holds the template's values, so it has to be freed on the deep stack too.
         on_deep_stack(|| {
-            let mut report = Report::new("");
-            Outcome { rendered: self.render(&mut report), problems: report.into_problems() }
+            let clock = || ClockId::CLOCK_THREAD_CPUTIME_ID.now().map(Duration::from).unwrap_or_default();
+            let (mut report, mut spent, start) = (Report::new(""), self.spent, clock());
+            let rendered = self.render(&mut spent.fuel, &mut report);
+            spent.time += clock().saturating_sub(start);
+            Outcome { rendered, problems: report.into_problems(), spent }
         })
     }
 
-    fn render(&self, report: &mut Report) -> Option<(String, Vec<u32>)> {
-        let (output, spans) = evaluate(self).map_err(|error| explain(&error, self, report)).ok()?;
+    fn render(&self, fuel: &mut u64, report: &mut Report) -> Option<(String, Vec<u32>)> {
+        let (mut output, spans) = evaluate(self, fuel).map_err(|error| explain(&error, self, report)).ok()?;
+        let lines = source_lines(&output, &spans);
+        output.pop();
         if output.len() > limits::DOCUMENT_BYTES {
             report.error(None, format!("the template's output is {}", limits::too_large()));
             return None;
@@ -86,7 +126,6 @@ impl Job {
             let lines: BTreeSet<_> = spans.iter().filter(is_guess).map(OutputSpan::line).collect();
             lines.into_iter().for_each(|line| _ = report.note(self.position(line), PLACEHOLDER_USED));
         }
-        let lines = source_lines(&output, &spans);
         Some((output, lines))
     }
 
@@ -105,33 +144,35 @@ fn on_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
     })
 }
 
-fn evaluate(job: &Job) -> Result<(String, Vec<OutputSpan>), Error> {
-    let mut jinja = Environment::new();
-    jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
+/// The output has one character too many, which keeps the template's end apart from what is added.
+fn evaluate(job: &Job, fuel: &mut u64) -> Result<(String, Vec<OutputSpan>), Error> {
+    let syntax = SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?;
+    // Only a running template can be asked for its fuel.
+    let source = rewrite::rewrite(&job.source, syntax.clone())? + ".{% do _report_fuel() %}";
+    let (mut jinja, used) = (Environment::new(), Arc::new(AtomicU64::new(0)));
+    let meter = Arc::clone(&used);
+    jinja.add_function("_report_fuel", move |state: &State<'_, '_>| {
+        meter.fetch_max(state.fuel_levels().unwrap_or_default().0, Ordering::Relaxed);
+    });
+    jinja.set_syntax(syntax);
     jinja.set_undefined_behavior(if job.is_strict { Strict } else { SemiStrict });
-    jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    jinja.set_fuel(Some(limits::TEMPLATE_FUEL));
+    jinja.set_fuel(Some(limits::TEMPLATE_FUEL.saturating_sub(*fuel)));
     jinja.set_formatter(|out, state, value| {
         values::charge(state, value, 0)?;
         minijinja::escape_formatter(out, state, value)
     });
-    for name in ["string", "tojson", "pprint"] {
-        let builtin = move |args: &[Value]| Environment::new().empty_state().apply_filter(name, args);
-        jinja.add_filter(name, move |state: &State<'_, '_>, args: Rest<ValueOrKwargs>| {
-            let args = args.into_values();
-            args.iter().try_for_each(|value| values::charge(state, value, 0))?;
-            match args.first() {
-                // Left for whatever uses it, which can name it.
-                Some(undefined) if undefined.is_undefined() => Ok(undefined.clone()),
-                _ => builtin(&args),
-            }
-        });
-    }
+    filters::add_to(&mut jinja);
     // This is what makes an error name the undefined variable.
     jinja.set_debug(true);
-    let mut variables = values::Mapping::new(&job.variables, job.unknown_variables);
-    variables.offer(jinja.globals());
-    jinja.template_from_str(&job.source)?.render_with_spans(Value::from_object(variables))
+    let mut variables = values::mapping(&job.variables, job.unknown_variables);
+    // A placeholder must not hide these.
+    variables.aliases.extend(jinja.globals().map(|(name, value)| (name.into(), value)));
+    // A syntax error is best told in the words that the user wrote.
+    let as_written = |error| jinja.template_from_str(&job.source).err().unwrap_or(error);
+    let template = jinja.template_from_str(&source).map_err(as_written)?;
+    let rendered = template.render_with_spans(Value::from_object(variables));
+    *fuel += used.load(Ordering::Relaxed);
+    rendered
 }
 
 /// For each line of the output, the template's line that began it. Never empty.
@@ -157,7 +198,7 @@ fn explain(error: &Error, job: &Job, report: &mut Report) {
     let undefined = detail.split_once("` is undefined").and_then(|(start, _)| start.rsplit_once('`'));
     match (error.kind(), undefined) {
         (ErrorKind::OutOfFuel, _) => {
-            _ = report.error(at, "the template does more than the limit on its work")
+            _ = report.error(at, "the templates together do more than the limit on their work")
         }
         (ErrorKind::SyntaxError, _) => report
             .error(at, format!("not valid Jinja: {detail}"))

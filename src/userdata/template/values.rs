@@ -1,52 +1,28 @@
 //! JSON as the values that a template sees.
 
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
-use minijinja::value::{Enumerator, Object, ObjectRepr};
+use minijinja::value::{DynObject, Enumerator, Object, ObjectRepr};
 use minijinja::{Error, ErrorKind, State, Value};
 use serde_json::{Map, Value as Json};
 
+use super::collections::{Dict, list};
 use crate::base::limits;
 
 /// Passes for a host name, a user name and a YAML scalar.
 pub const PLACEHOLDER: &str = "known-at-boot";
 
-/// A mapping whose keys also answer with `_` in place of `-` and `.`, though a loop sees each only once.
-#[derive(Debug)]
-pub struct Mapping {
-    members: BTreeMap<String, Value>,
-    aliases: BTreeMap<String, Value>,
-    /// Any other key gives a placeholder.
-    open: bool,
-}
-
-impl Mapping {
-    pub fn new(json: &Map<String, Json>, open: bool) -> Self {
-        let members: BTreeMap<_, _> =
-            json.iter().map(|(key, json)| (key.clone(), value(json, open))).collect();
-        let aliased = members.iter().filter(|(key, _)| key.contains(['-', '.']));
-        let aliases = aliased.map(|(key, value)| (key.replace(['-', '.'], "_"), value.clone())).collect();
-        Self { members, aliases, open }
+/// Its keys also answer with `_` in place of `-` and `.`, though a loop sees each only once.
+pub fn mapping(json: &Map<String, Json>, open: bool) -> Dict {
+    let members: Vec<_> = json.iter().map(|(key, json)| (key.as_str(), value(json, open))).collect();
+    let mut dict = Dict::new(members.iter().map(|(key, value)| ((*key).into(), value.clone())).collect());
+    for (key, value) in members.into_iter().filter(|(key, _)| key.contains(['-', '.'])) {
+        dict.aliases.insert(key.replace(['-', '.'], "_").into(), value);
     }
-
-    /// Adds names that a placeholder must not hide.
-    pub fn offer<'n>(&mut self, named: impl Iterator<Item = (&'n str, Value)>) {
-        self.aliases.extend(named.map(|(name, value)| (name.to_owned(), value)));
-    }
-}
-
-impl Object for Mapping {
-    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let key = key.as_str()?;
-        let known = self.members.get(key).or_else(|| self.aliases.get(key)).cloned();
-        known.or_else(|| self.open.then(|| Value::from_object(Placeholder)))
-    }
-
-    fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(self.members.keys().map(|key| Value::from(key.as_str())).collect())
-    }
+    dict.open = open;
+    dict
 }
 
 fn value(json: &Json, open: bool) -> Value {
@@ -58,8 +34,8 @@ fn value(json: &Json, open: bool) -> Value {
             (None, fraction) => Value::from(fraction),
         },
         Json::String(text) => Value::from(text.as_str()),
-        Json::Array(items) => items.iter().map(|item| value(item, open)).collect(),
-        Json::Object(members) => Value::from_object(Mapping::new(members, open)),
+        Json::Array(items) => list(items.iter().map(|item| value(item, open)).collect()),
+        Json::Object(members) => Value::from_object(mapping(members, open)),
     }
 }
 
@@ -84,9 +60,23 @@ pub fn charge(state: &State<'_, '_>, value: &Value, depth: usize) -> Result<(), 
     }
 }
 
+/// An undefined value in a comparison: it holds nothing, and equals only its like.
+#[derive(Debug)]
+pub struct Missing;
+
+impl Object for Missing {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn custom_cmp(self: &Arc<Self>, other: &DynObject) -> Option<Ordering> {
+        other.downcast_ref::<Self>().map(|_| Ordering::Equal)
+    }
+}
+
 /// Stands for any value: its members and the results of its methods are placeholders too.
 #[derive(Debug)]
-struct Placeholder;
+pub struct Placeholder;
 
 impl Object for Placeholder {
     fn repr(self: &Arc<Self>) -> ObjectRepr {

@@ -2,22 +2,70 @@
 
 use serde_json::{Map, Value as Json, json};
 
+use crate::base::{Node, yaml};
 use crate::instance::{Hostname, Instance};
-use crate::userdata::Sources;
+use crate::system::Distribution;
+use crate::userdata::{Sources, merge};
 
 type Members = Map<String, Json>;
 
-pub fn all(sources: &Sources<'_>) -> Members {
-    let meta_data = meta_data(sources.instance);
-    let mut v1 = standard(sources, &meta_data);
+/// What a provider keeps among its metadata, and cloud-init has beside `ds.meta_data`.
+const BESIDE_META_DATA: [(&str, &str); 3] =
+    [("openstack", "network_json"), ("openstack", "ec2_metadata"), ("aws", "dynamic")];
+
+pub fn all(sources: &Sources<'_>, template: &str) -> Members {
+    let (mut meta_data, mut ds) = (meta_data(sources.instance), Members::new());
+    for (_, key) in BESIDE_META_DATA.iter().filter(|(platform, _)| *platform == sources.instance.platform) {
+        ds.extend(meta_data.as_object_mut().and_then(|members| members.remove_entry(*key)));
+    }
+    let system = system(sources.distribution);
+    let mut v1 = standard(sources, &meta_data, &system);
     if sources.unknown_variables {
         v1.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
     }
     let mut all = v1.clone();
     all.extend(vendor_data(&meta_data).map(|value| ("vendor_data".to_owned(), value)));
     all.insert("v1".into(), v1.into());
-    all.insert("ds".into(), json!({ "meta_data": meta_data }));
+    ds.insert("meta-data".into(), meta_data);
+    all.insert("ds".into(), ds.into());
+    all.insert("sys_info".into(), system);
+    // Few templates want it, and it has to be parsed.
+    for name in ["merged_cfg", "merged_system_cfg"].into_iter().filter(|name| template.contains(name)) {
+        all.insert(name.into(), image_config(sources));
+    }
     all
+}
+
+fn image_config(sources: &Sources<'_>) -> Json {
+    let (mut merged, mut index) = (Node::NULL, merge::Index::default());
+    for document in sources.baked {
+        merge::overlay(&mut merged, &mut index, yaml::parse_or_null(document.bytes.expose()));
+    }
+    Some(merged.to_json()).filter(Json::is_object).unwrap_or(Members::new().into())
+}
+
+/// `sys_info`. There is no Python, so its version is `None`.
+fn system(distribution: &Distribution) -> Json {
+    let kernel = nix::sys::utsname::uname().ok();
+    let parts =
+        kernel.as_ref().map(|it| [it.sysname(), it.nodename(), it.release(), it.version(), it.machine()]);
+    let [system, node, release, version, machine] =
+        parts.unwrap_or_default().map(|part| part.to_string_lossy());
+    let field = |name| distribution.field(name).unwrap_or_default();
+    let variant = match distribution.id.as_str() {
+        "linuxmint" => "ubuntu",
+        id if id.starts_with("opensuse") || id.starts_with("sle") => "suse",
+        id => id,
+    };
+    json!({
+        "dist": [distribution.id, field("VERSION_ID"), field("VERSION_CODENAME")],
+        "platform": format!("{system}-{release}-{machine}"),
+        "python": null,
+        "release": release,
+        "system": system,
+        "uname": [system, node, release, version, machine, ""],
+        "variant": variant,
+    })
 }
 
 /// The platform's own document, completed with the keys that templates expect everywhere.
@@ -36,6 +84,13 @@ fn meta_data(instance: &Instance) -> Json {
             members.insert(key.to_owned(), value);
         }
     }
+    // EC2 has these in a folder, which its provider does not keep.
+    if instance.platform == "aws" {
+        let placed = ["availability-zone", "availability-zone-id", "region"].into_iter();
+        let placed: Members =
+            placed.filter_map(|key| Some((key.to_owned(), members.get(key)?.clone()))).collect();
+        members.insert("placement".into(), placed.into());
+    }
     // As in cloud-init, the members of `instance_data.v1` are also members of `instance_data`.
     if let Some(Json::Object(outer)) = members.get_mut("instance_data")
         && let Some(Json::Object(inner)) = outer.get("v1").cloned()
@@ -46,8 +101,8 @@ fn meta_data(instance: &Instance) -> Json {
 }
 
 /// `v1`. What the platform does not say is `None`.
-fn standard(sources: &Sources<'_>, meta_data: &Json) -> Members {
-    let Sources { instance, distribution, .. } = sources;
+fn standard(sources: &Sources<'_>, meta_data: &Json, system: &Json) -> Members {
+    let instance = sources.instance;
     let given = |key: &str, elsewhere: &str| {
         let places =
             [format!("/{key}"), format!("/{}", key.replace('_', "-")), format!("/instance_data/{key}")];
@@ -60,7 +115,6 @@ fn standard(sources: &Sources<'_>, meta_data: &Json) -> Members {
     };
     let platform = Some(instance.platform.as_str()).filter(|name| !name.is_empty());
     let cloud = given("cloud_name", "/instance_data/cloud_provider").unwrap_or(json!(platform));
-    let kernel = nix::sys::utsname::uname().ok();
     let values = [
         ("instance_id", json!(instance.id)),
         ("local_hostname", json!(instance.hostname.as_ref().map(Hostname::short))),
@@ -71,14 +125,20 @@ fn standard(sources: &Sources<'_>, meta_data: &Json) -> Members {
         ("subplatform", json!(instance.source)),
         ("region", json!(given("region", "/imds/compute/location"))),
         ("availability_zone", json!(given("availability_zone", "/imds/compute/zone"))),
-        ("distro", json!(distribution.id)),
-        ("variant", json!(distribution.id)),
-        ("distro_version", json!(distribution.field("VERSION_ID").unwrap_or_default())),
-        ("distro_release", json!(distribution.field("VERSION_CODENAME").unwrap_or_default())),
-        ("machine", json!(kernel.as_ref().map(|kernel| kernel.machine().to_string_lossy()))),
-        ("kernel_release", json!(kernel.as_ref().map(|kernel| kernel.release().to_string_lossy()))),
+        ("distro", system["dist"][0].clone()),
+        ("distro_version", system["dist"][1].clone()),
+        ("distro_release", system["dist"][2].clone()),
+        ("variant", system["variant"].clone()),
+        ("machine", system["uname"][4].clone()),
+        ("kernel_release", system["release"].clone()),
+        ("system_platform", system["platform"].clone()),
+        ("python_version", system["python"].clone()),
     ];
-    values.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    let mut v1: Members = values.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    for name in ["availability_zone", "cloud_name", "instance_id", "local_hostname"] {
+        v1.insert(name.replace('_', "-"), v1[name].clone());
+    }
+    v1
 }
 
 /// OpenCHAMI's. Its old servers keep each group's values a level down, under `data`.

@@ -83,13 +83,11 @@ fn scripts_get_safe_names_and_their_order() {
 }
 
 #[test]
-fn a_message_cut_anywhere_gives_nothing() {
+fn a_message_cut_anywhere_is_never_taken_for_whole() {
     let whole =
         multipart(&[("Content-Type: text/cloud-config", "a: 1"), ("X: y", "#!/bin/sh\nrm -r /tmp/x")]);
     for end in 1..whole.trim_end().len() {
-        let expanded = expand_one(&whole[..end]);
-        assert!(expanded.parts.is_empty() && expanded.scripts.is_empty(), "{end}");
-        expanded.only_complaint();
+        assert!(!expand_one(&whole[..end]).problems.is_empty(), "{end}");
     }
 }
 

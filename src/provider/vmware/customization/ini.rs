@@ -16,8 +16,7 @@ pub struct Ini(BTreeMap<(String, String), Setting>);
 
 impl Ini {
     pub fn parse(bytes: &[u8], report: &mut Report) -> Option<Self> {
-        let text =
-            text::decode(bytes).map_err(|error| _ = report.error(error.position, error.to_string())).ok()?;
+        let text = text::read(bytes, report)?;
         let mut ini = Self::default();
         let mut section = String::new();
         for (index, line) in text.lines().map(str::trim).enumerate() {
