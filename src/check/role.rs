@@ -82,8 +82,9 @@ struct Content {
 
 impl Content {
     fn of(bytes: &[u8]) -> Option<Self> {
-        let text =
-            text::decode(bytes).ok().filter(|text| !text.contains('\0') && !bytes.starts_with(&[0, 0]))?;
+        let text = text::decode_lossy(bytes)
+            .ok()
+            .filter(|text| !text.contains('\0') && !bytes.starts_with(&[0, 0]))?;
         Some(Self { node: yaml::parse_text(&text, &mut Report::new("")), text: text.to_string() })
     }
 

@@ -7,6 +7,7 @@ use support::*;
 mod account_defaults;
 mod accounts;
 mod afterburn;
+mod as_written;
 mod bad_input;
 mod check;
 mod cloud_init;
