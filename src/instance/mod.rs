@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use account_name::AccountName;
 pub use hostname::Hostname;
 
-use crate::base::{Problem, Secret, Severity};
+use crate::base::{Problem, Secret, Severity, text};
 use crate::network::Network;
 use crate::network::model::Dns;
 use crate::ssh::PublicKey;
@@ -102,7 +102,17 @@ pub struct Document {
     pub bytes: Secret,
 }
 
+/// Whether there is nothing but white space, or a bare `#cloud-config`. A server that has lost its records answers so.
+pub fn is_empty_document(bytes: &[u8]) -> bool {
+    let text = text::decode(bytes).unwrap_or("?".into());
+    text.split_whitespace().all(|word| ["#cloud-config", "{}", "---"].contains(&word))
+}
+
 impl Document {
+    fn is_empty(&self) -> bool {
+        is_empty_document(self.bytes.expose())
+    }
+
     /// The name of the layer that the kernel command line adds.
     pub const FROM_KERNEL: &str = "`cloud-config-url` on the kernel command line";
 
@@ -124,7 +134,7 @@ impl Document {
 impl Instance {
     /// Whether there is user-data, and no vendor-data is known to be missing.
     pub fn has_whole_user_data(&self) -> bool {
-        self.user_data.is_some()
+        self.user_data.as_ref().is_some_and(|data| !data.is_empty())
             && !(self.vendor_data.is_empty() && self.unknown.contains(&Field::VendorData))
     }
 
@@ -184,13 +194,19 @@ impl Instance {
 
     fn inherit_documents(&mut self, earlier: &Self) {
         let mut gone = Vec::new();
-        if self.user_data.is_none() {
-            self.user_data.clone_from(&earlier.user_data);
-            gone.extend(earlier.user_data.iter().map(|document| (Field::UserData, document)));
+        if let Some(stored) = &earlier.user_data
+            && self.user_data.as_ref().is_none_or(|data| data.is_empty() && !stored.is_empty())
+        {
+            self.user_data = Some(stored.clone());
+            gone.extend((!stored.is_empty()).then_some((Field::UserData, stored)));
         }
+        let earlier_vendor_data = || earlier.vendor_data.iter().filter(|document| !document.is_empty());
+        self.vendor_data.retain(|new| {
+            !new.is_empty() || !earlier_vendor_data().any(|old| old.file_name() == new.file_name())
+        });
         let given: Vec<String> =
             self.vendor_data.iter().map(|document| document.file_name().to_owned()).collect();
-        for (at, document) in earlier.vendor_data.iter().enumerate() {
+        for (at, document) in earlier_vendor_data().enumerate() {
             if !given.iter().any(|name| name == document.file_name()) && !document.is_from_kernel() {
                 self.vendor_data.insert(at.min(self.vendor_data.len()), document.clone());
                 gone.push((Field::VendorData, document));

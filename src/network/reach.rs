@@ -6,6 +6,20 @@ use super::Nic;
 use super::model::{Id, Interface, Network};
 
 impl Network {
+    /// Whether an interface has lost the address that it has in `other`, or the network its gateway.
+    pub fn gives_less_than(&self, other: &Self) -> bool {
+        let with_address = other.interfaces.iter().filter(|interface| interface.reaches_a_network());
+        let had_address: HashSet<&Id> = with_address.map(|interface| &interface.id).collect();
+        let has_lost_it = |it: &Interface| had_address.contains(&it.id) && !it.reaches_a_network();
+        let has_gateway = |it: &Self| {
+            let mut routes =
+                it.interfaces.iter().flat_map(|interface| &interface.ip.routes).chain(&it.routes);
+            routes.any(|route| route.to.prefix_len() == 0)
+                || it.interfaces.iter().any(|interface| interface.ip.dhcp4.is_some())
+        };
+        self.interfaces.iter().any(has_lost_it) || (has_gateway(other) && !has_gateway(self))
+    }
+
     /// Whether some interface comes up at boot, asks for an address, and has a NIC beneath it.
     pub fn is_reachable(&self) -> bool {
         self.is_reachable_on(&[])

@@ -9,10 +9,18 @@ use crate::network::model::Dns;
 use crate::network::{self, Config};
 
 const KERNEL: &str = "`network-config` on the kernel command line";
+/// Among the origins. The first release did not read the image's network, and an upgrade must not switch to it.
+const HEEDS_IMAGE: &str = "heeds-image-network";
+
+fn heeds_image(earlier: Option<&Instance>) -> bool {
+    earlier.is_none_or(|earlier| earlier.origins.contains_key(HEEDS_IMAGE))
+}
 
 /// Puts it in place of the platform's.
 pub fn apply(instance: &mut Instance, context: &Context, earlier: Option<&Instance>) {
-    let own = read(context, earlier.filter(|earlier| earlier.id == instance.id));
+    let earlier = earlier.filter(|earlier| earlier.id == instance.id);
+    instance.origins.extend(heeds_image(earlier).then(|| (HEEDS_IMAGE.to_owned(), "yes".to_owned())));
+    let own = read(context, earlier);
     // The platform's data stands in for what cannot be used, so the run goes on.
     let problems = own.problems.into_iter();
     instance.problems.extend(
@@ -41,7 +49,7 @@ pub fn own_network(context: &Context) -> Option<NetworkData> {
 
 /// It also leads to a source that waits for the network.
 pub fn lead(waiting: Fetched, context: &Context, earlier: Option<&Instance>) -> Fetched {
-    let Some(data) = own_network(context) else { return waiting };
+    let Some(data) = read(context, earlier).network else { return waiting };
     // A network that is in place stays as it is, unless another can take over.
     let stays = earlier
         .zip(data.network.as_ref())
@@ -64,7 +72,7 @@ fn read(context: &Context, earlier: Option<&Instance>) -> Instance {
         offer(&mut own, KERNEL, &|report| from_kernel(value, report));
     }
     own.network = own.network.take().or_else(|| image.unread_networks.iter().find_map(|file| given_by(file)));
-    if let Some((file, node)) = image.merged(&["network"]) {
+    if let Some((file, node)) = image.merged(&["network"]).filter(|_| heeds_image(earlier)) {
         let mut wrapped = Node::default();
         wrapped.set("network", node.get("network").unwrap_or(&node).clone());
         offer(&mut own, file, &|report| network::parse_node(&wrapped, report));

@@ -83,18 +83,23 @@ impl Run<'_> {
         self.status_log.finish(report);
     }
 
+    /// Whether this instance has been given a key or a password to log in with.
+    pub(super) fn has_login(&self) -> bool {
+        let Some(current) = &self.executor.state.instance else { return false };
+        current.keys.values().flatten().any(steps::ssh::authorized_keys::gives_a_login)
+            || passwords::was_set_for_anyone(self.engine(&passwords::STEP))
+            || self.user_data.as_ref().is_some_and(|data| {
+                data.config.users.accounts.iter().any(|(name, account)| {
+                    account.has_usable_password() && accounts::user(&self.context.root, name).is_some()
+                })
+            })
+    }
+
     /// Why nobody can log in, if that is so. Anything short of that is no failure to report:
     /// the owner can log in and look, while a failed deployment may be deleted.
     fn lockout(&self) -> Option<String> {
         let status = &self.status_log.status;
-        if let (Some(instance), Some(current)) = (&self.instance, &self.executor.state.instance) {
-            let has_login = current.keys.values().flatten().any(steps::ssh::authorized_keys::gives_a_login)
-                || passwords::was_set_for_anyone(self.engine(&passwords::STEP))
-                || self.user_data.as_ref().is_some_and(|data| {
-                    data.config.users.accounts.iter().any(|(name, account)| {
-                        account.has_usable_password() && accounts::user(&self.context.root, name).is_some()
-                    })
-                });
+        if let (Some(instance), Some(_)) = (&self.instance, &self.executor.state.instance) {
             let has_trouble =
                 status.steps.iter().any(|step| !step.errors.is_empty() || !step.warnings.is_empty());
             // With nothing offered and nothing amiss, the image is taken to bring its own logins.
@@ -102,7 +107,7 @@ impl Run<'_> {
                 || instance.password.is_some()
                 || instance.ssh_password_auth == Some(false)
                 || (status.first_boot && has_trouble && instance.unknown.contains(&Field::SshKeys));
-            if has_login || !login_was_due {
+            if self.has_login() || !login_was_due {
                 return None;
             }
         }

@@ -53,7 +53,12 @@ impl Run<'_> {
     /// Closes the instance to changed user-data, unless some of this may have to be tried again.
     pub(super) fn close_user_data(&mut self, phase: Phase) {
         let has_user_data = self.instance.as_ref().is_some_and(Instance::has_whole_user_data);
-        let is_read = self.user_data.as_ref().is_some_and(UserData::is_read);
+        // While nobody can log in, the key may be in whatever drew a warning.
+        let is_read = self.user_data.as_ref().is_some_and(if self.has_login() {
+            UserData::is_read
+        } else {
+            UserData::is_flawless
+        });
         let will_be_retried = |done: &status::Step| {
             // A command that ran to its end is finished, whatever its exit code.
             let failed_commands = done.commands.iter().filter(|command| command.exit_code != 0).count();

@@ -40,7 +40,7 @@ impl Run<'_> {
             if data.is_incomplete && !old.is_incomplete && !self.trigger.has_network() {
                 // Only the online stage can tell what the new documents are worth.
                 held_back = Some(stored.documents_in(instance.clone()));
-            } else if data.faults() > old.faults() {
+            } else if data.is_worse_than(&old, &stored) {
                 let mut problems = std::mem::take(&mut data.problems);
                 problems.push(
                     Report::new("user-data")

@@ -49,6 +49,9 @@ pub struct Current {
     pub keys: BTreeMap<AccountName, Vec<PublicKey>>,
     /// The keys that user-data gave. They stay for as long as the instance.
     pub user_keys: BTreeMap<AccountName, Vec<PublicKey>>,
+    /// The accounts that got the top-level `ssh_authorized_keys`, which are the owner's and not theirs.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub with_shared_keys: BTreeSet<AccountName>,
     pub network: Option<AppliedNetwork>,
     /// Unknown after the state was lost, and for an instance that the first release adopted.
     pub predecessor: Option<Predecessor>,
@@ -67,6 +70,9 @@ pub enum Predecessor {
 pub struct AppliedNetwork {
     pub renderer: String,
     pub network: Network,
+    /// Of the files as they were written, which tells the owner's edits. The first release stored none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
     /// The NICs that the machine had.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub macs: Vec<Mac>,
@@ -79,12 +85,12 @@ pub struct AppliedNetwork {
 #[serde(default)]
 pub struct Owned {
     pub keys: BTreeMap<AccountName, Vec<PublicKey>>,
-    /// Those of `keys` that the user-data of earlier instances gave.
+    /// Those of `keys` that the user-data of earlier instances gave to accounts by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub earlier_user_keys: BTreeMap<AccountName, Vec<PublicKey>>,
     /// The platform's keys when the state was lost. Whose files they are in is yet to be found.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub unplaced_keys: Vec<PublicKey>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unplaced_keys: Option<Vec<PublicKey>>,
     pub network_files: BTreeSet<String>,
     /// An earlier instance's network, while it is the one in those files.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,6 +111,7 @@ pub enum Change {
     Network(AppliedNetwork),
     OwnKeys(AccountName, Vec<PublicKey>),
     KeysPlaced,
+    SharedKeysWentTo(BTreeSet<AccountName>),
     OwnNetworkFiles(BTreeSet<String>),
 }
 
@@ -131,7 +138,8 @@ impl State {
         let Some(last) = self.instance.take() else { return Predecessor::Image };
         let Owned { keys, earlier_user_keys, earlier_network, .. } = &mut self.owned;
         earlier_user_keys.retain(|user, _| !last.keys.contains_key(user) && keys.contains_key(user));
-        earlier_user_keys.extend(last.user_keys);
+        earlier_user_keys
+            .extend(last.user_keys.into_iter().filter(|(user, _)| !last.with_shared_keys.contains(user)));
         *earlier_network = last.network.or(earlier_network.take());
         Predecessor::Instance
     }
@@ -147,7 +155,7 @@ impl State {
 
     /// For an instance that was provisioned before its state was lost, and had these keys.
     pub fn recover(&mut self, keys: Vec<PublicKey>) {
-        self.owned.unplaced_keys = keys;
+        self.owned.unplaced_keys = Some(keys);
         self.instance.get_or_insert_default().predecessor = None;
     }
 
@@ -176,11 +184,14 @@ impl State {
             };
         match (change, &mut self.instance) {
             (Change::OwnKeys(user, keys), _) => set_keys(&mut self.owned.keys, user, keys),
-            (Change::KeysPlaced, _) => self.owned.unplaced_keys.clear(),
+            (Change::KeysPlaced, _) => self.owned.unplaced_keys = None,
             (Change::OwnNetworkFiles(files), _) => self.owned.network_files.clone_from(files),
             (Change::DoneOnce(key), _) => self.once.set(key, Progress::Done),
             (Change::DoneThisBoot(key), _) => self.this_boot.set(key, Progress::Done),
             (_, None) => {}
+            (Change::SharedKeysWentTo(users), Some(current)) => {
+                current.with_shared_keys.extend(users.iter().cloned())
+            }
             (Change::DefaultUser(user), Some(current)) => current.user = Some(user.clone()),
             (Change::UserKeys(user, keys), Some(current)) => set_keys(&mut current.user_keys, user, keys),
             (Change::Progress(key, progress), Some(current)) => current.progress.set(key, progress.clone()),

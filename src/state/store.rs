@@ -77,7 +77,7 @@ impl Store<'_> {
         super::codec::upgrade(&mut stored.state);
         match self.read(INSTANCE)? {
             Loaded::Whole(Instance { ssh_keys, .. }) if stored.state.instance.is_none() && !stored.lost => {
-                stored.state.owned.unplaced_keys = ssh_keys;
+                stored.state.owned.unplaced_keys = Some(ssh_keys);
             }
             _ if stored.state.instance.is_none() && !stored.lost => {}
             Loaded::Absent => {}

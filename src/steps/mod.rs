@@ -22,6 +22,8 @@ pub mod ssh;
 mod timezone;
 mod write_files;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 pub use reader::UNPORTABLE;
@@ -171,8 +173,8 @@ pub struct UserData {
     pub is_incomplete: bool,
     /// It stands in for documents that have become unusable.
     pub is_stored_copy: bool,
-    /// The documents and parts that could not be read at all.
-    unusable: usize,
+    /// The files in which a document or a part could not be read at all.
+    unusable: BTreeSet<String>,
     has_empty_include: bool,
 }
 
@@ -181,7 +183,7 @@ impl From<Expanded> for UserData {
         let Expanded { parts, merged, scripts, missing, has_empty_include, mut problems } = expanded;
         let is_unusable =
             |problem: &&Problem| problem.severity == Severity::Error || problem.message == UNRECOGNISED;
-        let unusable = problems.iter().filter(is_unusable).count();
+        let unusable = problems.iter().filter(is_unusable).map(|problem| problem.file.clone()).collect();
         // Each document is checked alone, since a value in the merged one no longer knows its file.
         for part in parts {
             let mut report = Report::new(&part.file);
@@ -209,12 +211,21 @@ impl From<Expanded> for UserData {
 impl UserData {
     /// Whether all of it is there and was understood. Only such user-data closes an instance.
     pub fn is_read(&self) -> bool {
-        !self.is_broken() && self.unusable == 0 && !self.has_empty_include && !self.is_stored_copy
+        !self.is_broken() && self.unusable.is_empty() && !self.has_empty_include && !self.is_stored_copy
     }
 
-    /// For telling the worse of two readings. A document that is lost outweighs a wrong value.
-    pub fn faults(&self) -> (usize, bool, bool) {
-        (self.unusable, self.is_incomplete, has_errors(&self.problems))
+    /// Whether it was read without so much as a warning.
+    pub fn is_flawless(&self) -> bool {
+        self.is_read() && self.problems.iter().all(|problem| problem.severity == Severity::Note)
+    }
+
+    /// Whether this reading has lost something that `earlier`, made from the documents of `stored`, had.
+    pub fn is_worse_than(&self, earlier: &Self, stored: &Instance) -> bool {
+        let mut documents = stored.vendor_data.iter().chain(&stored.user_data).map(|document| &document.name);
+        // A document that is lost outweighs a wrong value.
+        let faults = |it: &Self| (it.unusable.len(), it.is_incomplete, has_errors(&it.problems));
+        documents.any(|name| self.unusable.contains(name) && !earlier.unusable.contains(name))
+            || (!earlier.is_incomplete && faults(self) > faults(earlier))
     }
 
     /// Something that the user asked for may be missing from it.

@@ -13,6 +13,8 @@ pub struct Credentials {
     /// This instance's data gives such a key to an account that exists.
     pub gives_key: bool,
     pub gives_password: bool,
+    /// Some of the data was not understood.
+    pub may_have_lost_key: bool,
     /// A file that would change has a key that the user put there.
     pub has_users_key: bool,
 }
@@ -23,7 +25,7 @@ impl Credentials {
             _ if self.gives_key => false,
             (true, _) => !self.has_users_key,
             // A password shows that the new owner was thought of.
-            (false, had_earlier_key) => had_earlier_key && !self.gives_password,
+            (false, had_earlier_key) => had_earlier_key && (!self.gives_password || self.may_have_lost_key),
         }
     }
 }
@@ -39,6 +41,8 @@ pub enum Offered {
     NoAddress {
         has_slip: bool,
     },
+    /// It would work, but has a slip and lacks an address or a gateway that the present files have.
+    Diminished,
     Working,
 }
 
@@ -79,7 +83,7 @@ pub fn network_change(
         (Offered::Absent | Offered::Unusable | Offered::NoAddress { has_slip: true }, _) if can_use_dhcp => {
             NetworkChange::Dhcp
         }
-        (Offered::ForOtherNics | Offered::NoAddress { .. }, _) => NetworkChange::Write,
+        (Offered::ForOtherNics | Offered::NoAddress { .. } | Offered::Diminished, _) => NetworkChange::Write,
         _ if is_configured => NetworkChange::Remove,
         _ => NetworkChange::Keep,
     }
@@ -101,12 +105,19 @@ mod tests {
             ("earlier", true),
             ("earlier key", false),
             ("earlier password", false),
+            ("earlier password lost", true),
             ("earlier users", true),
         ] {
-            let [had_own_key, had_earlier_key, gives_key, gives_password, has_users_key] =
-                ["own", "earlier", "key", "password", "users"].map(|fact| facts.contains(fact));
-            let credentials =
-                Credentials { had_own_key, had_earlier_key, gives_key, gives_password, has_users_key };
+            let [had_own_key, had_earlier_key, gives_key, gives_password, may_have_lost_key, has_users_key] =
+                ["own", "earlier", "key", "password", "lost", "users"].map(|fact| facts.contains(fact));
+            let credentials = Credentials {
+                had_own_key,
+                had_earlier_key,
+                gives_key,
+                gives_password,
+                may_have_lost_key,
+                has_users_key,
+            };
             assert_eq!(credentials.keys_must_stay(), stay, "{facts}");
         }
     }
@@ -116,6 +127,7 @@ mod tests {
         // With working files, with files that give no address, with none, and with none in a configured image.
         for (offered, expected) in [
             (Offered::Working, [Write, Write, Write, Write]),
+            (Offered::Diminished, [Keep, Write, Write, Write]),
             (Offered::Absent, [Keep, Keep, Dhcp, Remove]),
             (Offered::Unusable, [Keep, Keep, Dhcp, Remove]),
             (Offered::ForOtherNics, [Keep, WriteAndAddDhcp, WriteAndAddDhcp, Write]),

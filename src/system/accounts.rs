@@ -30,6 +30,10 @@ pub fn user(root: &Root, name: &AccountName) -> Option<User> {
     })
 }
 
+pub fn refuses_logins(shell: &str) -> bool {
+    matches!(shell.rsplit('/').next(), Some("nologin" | "false"))
+}
+
 pub fn group_id(root: &Root, name: &str) -> Option<u32> {
     lines_of(&database(root, "group"), name).find_map(gid)
 }

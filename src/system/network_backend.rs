@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::files::Root;
 use super::units::{is_enabled, is_installed};
+use crate::network::Nic;
 
 pub const NETWORKD: &str = "systemd-networkd.service";
 pub const NETWORK_MANAGER: &str = "NetworkManager.service";
@@ -84,18 +85,35 @@ const CONFIGURATION: &[(&str, &str, &str)] = &[
 ];
 
 /// Whether any backend has configuration, other than `ours`, for anything but the loopback device.
-pub fn is_configured(root: &Root, ours: &BTreeSet<String>) -> bool {
-    let counts = |dir: &str, name: &str| {
-        !name.starts_with('.')
-            && !matches!(name, "ifcfg-lo" | "lo.nmconnection")
-            && !ours.contains(&format!("{dir}/{name}"))
-    };
-    CONFIGURATION.iter().any(|(dir, prefix, suffix)| {
-        root.list(dir)
+/// Once we have files of our own, one that is plainly for none of the `nics` is no reason to give them up.
+pub fn is_configured(root: &Root, ours: &BTreeSet<String>, nics: &[Nic]) -> bool {
+    let mut paths: Vec<String> = ifupdown_stanzas(root).into_iter().map(|(path, _)| path).collect();
+    for (dir, prefix, suffix) in CONFIGURATION {
+        let mut names = root.list(dir);
+        names.retain(|name| name.starts_with(prefix) && name.ends_with(suffix));
+        names.retain(|name| {
+            !name.starts_with('.') && !matches!(name.as_str(), "ifcfg-lo" | "lo.nmconnection")
+        });
+        paths.extend(names.iter().map(|name| format!("{dir}/{name}")));
+    }
+    paths.retain(|path| !ours.contains(path));
+    paths.retain(|path| ours.is_empty() || nics.is_empty() || !is_for_other_devices(&root.text(path), nics));
+    !paths.is_empty() || has_vendor_network_unit(root)
+}
+
+/// As a tunnel's or a VPN's file is.
+fn is_for_other_devices(text: &str, nics: &[Nic]) -> bool {
+    let names_one = |line: &str| {
+        ["Name=", "interface-name=", "DEVICE=", "iface ", "type=vpn"]
             .iter()
-            .any(|name| counts(dir, name) && name.starts_with(prefix) && name.ends_with(suffix))
-    }) || has_vendor_network_unit(root)
-        || ifupdown_stanzas(root).iter().any(|(path, _)| !ours.contains(path))
+            .any(|start| line.starts_with(start))
+    };
+    let is_mentioned = |nic: &Nic| {
+        text.contains(&nic.name)
+            || nic.mac.is_some_and(|mac| text.to_ascii_lowercase().contains(&mac.to_string()))
+    };
+    let is_pattern = |line: &str| names_one(line) && line.contains(['*', '?', '[', '!']);
+    text.lines().any(names_one) && !text.lines().any(is_pattern) && !nics.iter().any(is_mentioned)
 }
 
 /// systemd's own files, numbered 80, are for containers, tunnels and Wi-Fi.

@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::format::is_blank;
 use super::{Expanded, Include, Sources, expand};
 use crate::base::{Problem, Secret, Severity, limits};
 use crate::config::Context;
-use crate::instance::{Document, Instance};
+use crate::instance::{Document, Instance, is_empty_document};
 use crate::system::Distribution;
 use crate::transport::download::{self, Downloader};
 use crate::transport::later_boot;
@@ -60,7 +59,10 @@ pub async fn resolve(
             _ => deadline,
         };
         match downloader.get(&include.url, &RetryPolicy::until(end, &context.log), None).await {
-            Ok(bytes) if is_blank(&bytes) && copy.as_ref().is_some_and(|copy| !is_blank(copy.expose())) => {
+            Ok(bytes)
+                if is_empty_document(&bytes)
+                    && copy.as_ref().is_some_and(|copy| !is_empty_document(copy.expose())) =>
+            {
                 Outcome {
                     bytes: copy,
                     problem: Some((Severity::Warning, format!("{shown} is empty; the stored copy was used"))),
@@ -69,7 +71,8 @@ pub async fn resolve(
             Ok(bytes) => Outcome { bytes: Some(Secret::new(bytes)), problem: None },
             Err(cause) if copy.is_some() => {
                 // A server that is down is expected on later boots. One that answers wrongly is not.
-                let severity = if cause.last.status.is_some() { Severity::Warning } else { Severity::Note };
+                let severity =
+                    if matches!(cause.last.status, Some(..500)) { Severity::Warning } else { Severity::Note };
                 Outcome {
                     bytes: copy,
                     problem: Some((severity, format!("{cause}; the stored copy was used"))),

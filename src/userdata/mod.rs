@@ -18,7 +18,7 @@ mod tests;
 use std::collections::HashSet;
 
 use crate::base::{Node, Position, Problem, Secret};
-use crate::instance::{Document, Instance};
+use crate::instance::{Document, Instance, is_empty_document};
 use crate::system::Distribution;
 use layer::{Budget, Layer, Origin};
 
@@ -111,7 +111,7 @@ pub fn expand(sources: &Sources<'_>) -> Expanded {
     }
     let mut urls = HashSet::new();
     all.missing.retain(|include| urls.insert(include.url.clone()));
-    all.has_empty_include = instance.includes.values().any(|bytes| format::is_blank(bytes.expose()));
+    all.has_empty_include = instance.includes.values().any(|bytes| is_empty_document(bytes.expose()));
     script::make_names_unique(&mut all.scripts);
     all
 }

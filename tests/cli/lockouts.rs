@@ -194,3 +194,102 @@ fn the_nic_that_carries_the_root_stays_as_it_is() {
         assert_eq!(scratch.texts("etc/systemd/network").into_keys().collect::<Vec<_>>(), files, "{cmdline}");
     }
 }
+
+#[test]
+fn a_tunnels_file_is_no_network_of_the_images_own() {
+    for (path, text) in [
+        ("etc/systemd/network/wg0.network", "[Match]\nName=wg0\n"),
+        ("etc/NetworkManager/system-connections/office", "[connection]\ntype=vpn\n"),
+    ] {
+        let scratch = provisioned();
+        scratch.put(path, text).run(&["clean"]).clean();
+        scratch.boot("instance-id: two", "").clean();
+        assert!(scratch.network_text().contains("DHCP=ipv4"), "{path}");
+    }
+}
+
+#[test]
+fn the_builders_top_level_key_goes_though_the_clone_has_other_accounts() {
+    let scratch = Scratch::new();
+    scratch.cloud_config(&format!("disable_root: false\nssh_authorized_keys: [{KEY_A}]")).clean();
+    scratch.run(&["clean"]).clean();
+    let clone = format!("#cloud-config\nusers: [{{name: ann, ssh_authorized_keys: [{KEY_B}]}}]");
+    scratch.apply_user_data("two", &[], &clone).clean();
+    assert_eq!([scratch.read(AUTHORIZED_KEYS), scratch.read("root/.ssh/authorized_keys")], ["", ""]);
+}
+
+#[test]
+fn neither_a_service_account_nor_a_password_beside_a_broken_key_is_a_login() {
+    let git = format!("users: [{{name: git, shell: /usr/sbin/nologin, ssh_authorized_keys: [{KEY_B}]}}]");
+    for (keys, body) in [(&["ssh-ed25519 AAAA"][..], "password: hunter2"), (&[], &git)] {
+        let scratch = provisioned();
+        scratch.apply_user_data("two", keys, &format!("#cloud-config\n{body}")).says("the earlier keys stay");
+        assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
+    }
+}
+
+#[test]
+fn files_that_the_owner_fitted_to_a_new_nic_stay() {
+    let scratch = provisioned();
+    let (path, text) = scratch.texts("etc/systemd/network").pop_first().unwrap();
+    let edited = text.replace("eth0", "ens3");
+    scratch.put(&path, &edited).only_nic("ens3", OTHER_MAC).reboot().apply(&scratch.usual_seed()).clean();
+    assert_eq!(scratch.network_text(), edited);
+}
+
+#[test]
+fn a_slip_that_costs_the_gateway_or_an_address_leaves_the_working_files() {
+    let good = "ethernets: {eth0: {addresses: [192.0.2.10/24], gateway4: 192.0.2.1}, eth1: {addresses: [10.0.0.2/24]}}";
+    for slip in [good.replace("gateway4", "gatway4"), good.replace("addresses: [10.", "adresses: [10.")] {
+        let scratch = Scratch::new();
+        scratch.nic("eth0", MAC).nic("eth1", OTHER_MAC).boot("instance-id: one", good).exits(0);
+        let before = scratch.network_text();
+        scratch.boot("instance-id: one", &slip).exits(0).says("the earlier files stay");
+        assert_eq!(scratch.network_text(), before);
+    }
+}
+
+/// Takes out of the state what the first release did not store.
+fn as_the_first_release_left_it(scratch: &Scratch) {
+    let edit = |name: &str, edit: &dyn Fn(&mut serde_json::Value)| {
+        let path = format!("var/lib/firstlight/{name}.json");
+        let mut json = serde_json::from_str(&scratch.read(&path)).unwrap();
+        edit(&mut json);
+        scratch.put(&path, json.to_string());
+    };
+    edit("instance", &|json| json["origins"] = serde_json::json!({}));
+    edit("state", &|json| {
+        json["instance"]["network"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| key != "macs" && key != "digest");
+    });
+}
+
+#[test]
+fn an_upgrade_does_not_switch_to_the_images_network() {
+    let scratch = provisioned();
+    as_the_first_release_left_it(&scratch);
+    let before = scratch.network_text();
+    scratch.put("etc/cloud/cloud.cfg.d/50.cfg", "network: {version: 2, ethernets: {eth0: {dhcp4: true}}}");
+    for _ in 0..2 {
+        scratch.reboot().apply(&scratch.usual_seed()).clean();
+        assert_eq!(scratch.network_text(), before);
+    }
+    scratch.only_nic("eth0", OTHER_MAC).boot(&meta_data("two", "web2", &[KEY_A]), "").clean();
+    assert!(scratch.network_text().contains("DHCP=ipv4"));
+}
+
+#[test]
+fn an_upgrade_that_reads_the_data_otherwise_keeps_the_owners_edits() {
+    let scratch = provisioned();
+    as_the_first_release_left_it(&scratch);
+    let path = scratch.texts("etc/systemd/network").into_keys().next().unwrap();
+    let boot = |address| scratch.boot(&meta_data("one", "web1", &[KEY_A]), &network_config("eth0", address));
+    scratch.put(&path, "edited");
+    boot("192.0.2.11/24").exits(0).says("were edited and stay");
+    boot("192.0.2.11/24").clean();
+    assert_eq!(scratch.network_text(), "edited");
+    boot("192.0.2.12/24").clean();
+    assert!(scratch.network_text().contains("192.0.2.12/24"));
+}

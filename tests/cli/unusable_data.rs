@@ -18,7 +18,15 @@ fn boot(scratch: &Scratch, keys: &[&str], files: &[(&str, &str)]) -> Ran {
 fn data_that_could_not_be_read_leaves_the_instance_open() {
     let right =
         format!("#cloud-config\nssh_authorized_keys: [{KEY_A}]\nwrite_files: [{{path: /etc/mine}}]\n");
-    for wrong in [PAGE, "", " \n", right.trim_start_matches("#cloud-config\n"), "#cloud-config\na: ["] {
+    for wrong in [
+        PAGE,
+        "",
+        " \n",
+        "#cloud-config\n",
+        &right.replace("authorized", "authorised"),
+        right.trim_start_matches("#cloud-config\n"),
+        "#cloud-config\na: [",
+    ] {
         for (file, is_included) in [("user-data", false), ("user-data", true), ("vendor-data", true)] {
             let scratch = Scratch::new();
             let boot = |text: &str| {
@@ -51,9 +59,14 @@ fn data_that_becomes_unusable_changes_nothing() {
             boot(&good);
             let stored = || scratch.read("var/lib/firstlight/instance.json");
             let before = (scratch.stamps(&SYSTEM), stored());
-            for wrong in
-                [PAGE, "", "#cloud-config\na: [", "#cloud-config\nusers: 5", "## template: jinja\n{{ gone }}"]
-            {
+            for wrong in [
+                PAGE,
+                "",
+                "#cloud-config",
+                "#cloud-config\na: [",
+                "#cloud-config\nusers: 5",
+                "## template: jinja\n{{ gone }}",
+            ] {
                 let ran = boot(wrong);
                 let says_why = |line: &str| line.starts_with("warning: ") && line.contains("the stored copy");
                 assert!(ran.err.lines().any(says_why), "{file} {wrong:?}: {}", ran.err);
@@ -105,4 +118,25 @@ fn a_key_can_be_withdrawn_though_both_copies_were_lost() {
         boot(&scratch, &[KEY_B], &[]).exits(0);
         assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_B}\n"), "{damage:?} {boots_first}");
     }
+}
+
+#[test]
+fn one_document_that_recovers_does_not_make_up_for_another() {
+    let scratch = Scratch::new();
+    boot(&scratch, &[KEY_A], &[("user-data", "#cloud-config\nhostname: mine"), ("vendor-data", PAGE)]);
+    boot(&scratch, &[KEY_A], &[("user-data", PAGE), ("vendor-data", "#cloud-config\nruncmd: []")])
+        .says("the stored copy");
+    assert_eq!(scratch.read("etc/hostname"), "mine\n");
+}
+
+#[test]
+fn user_datas_keys_are_still_ours_after_the_state_was_lost() {
+    let scratch = Scratch::new();
+    let user_data = format!("#cloud-config\nssh_authorized_keys: [{KEY_A}]");
+    boot(&scratch, &[], &[("user-data", &user_data)]).clean();
+    scratch.put("var/lib/firstlight/state.json", "").put("var/lib/firstlight/state.spare.json", "");
+    boot(&scratch, &[], &[("user-data", &user_data)]).exits(0);
+    scratch.run(&["clean"]).clean();
+    boot(&scratch, &[KEY_B], &[]).clean();
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_B}\n"));
 }

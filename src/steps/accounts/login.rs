@@ -46,7 +46,7 @@ impl Logins {
         let Inputs { context, current, instance, engine, .. } = inputs;
         let (users, ssh) = (&inputs.config().users, &inputs.config().ssh);
         // What was settled for this instance stays, whatever has become of its user-data.
-        let is_recovering = !engine.state.owned.unplaced_keys.is_empty();
+        let is_recovering = engine.state.owned.unplaced_keys.is_some();
         let takes_user_data = engine.takes_user_data(Phase::Accounts) || is_recovering;
         let from_user_data = users.default_name.clone().filter(|_| takes_user_data);
         let wants_nobody = if takes_user_data { users.wants_nobody } else { engine.is_done(&NOBODY) };

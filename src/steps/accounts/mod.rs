@@ -18,6 +18,7 @@ pub use login::default_user;
 pub use users::Users;
 
 use super::passwords;
+use crate::base::Severity;
 use crate::instance::AccountName;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::state::{Change, Progress};
@@ -144,7 +145,8 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             plan.warn(
                 "`users`",
                 format!("it lists no `default`, but {name} was made: nobody else could log in"),
-            );
+            )
+            .severity = Severity::Note;
         }
     }
     for (entry, decision) in due(inputs) {
@@ -175,10 +177,9 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 fn check_shell(inputs: &Inputs<'_>, plan: &mut Plan, name: &AccountName, account: &Account) {
     let root = &inputs.context.root;
     let Some(shell) = account.shell.as_deref().filter(|shell| !root.exists(*shell)) else { return };
-    let program = shell.rsplit('/').next().unwrap_or_default();
     // A root with no shell at all is still being built.
     let may_come = inputs.config().packages.installs_any() || !root.exists("/bin/sh");
-    if !may_come && !["nologin", "false"].contains(&program) {
+    if !may_come && !accounts::refuses_logins(shell) {
         plan.warn("`users`", format!("{name} cannot log in until its `shell` is installed"))
             .hint("add it to `packages`, or name a shell that the image has");
     }

@@ -1,13 +1,13 @@
 //! Chooses between the platform's network, the files that are there, and DHCP.
 
-use super::{boot_nic, is_managed, renderer, write};
+use super::{boot_nic, digest, is_managed, renderer, write};
 use crate::base::Report;
 use crate::config::Context;
 use crate::instance::NetworkData;
 use crate::network::model::Dns;
 use crate::network::render::File;
 use crate::network::{self, Network, Nic};
-use crate::plan::Plan;
+use crate::plan::{Action, Plan};
 use crate::state::{AppliedNetwork, Change, State};
 use crate::steps::safeguards::{NetworkChange, Offered, Written, network_change};
 use crate::system::network_backend;
@@ -26,12 +26,11 @@ pub fn without_data(context: &Context, is_unusable: bool, dns: &Dns, plan: &mut 
     let mut change = site.change(offered);
     if change != NetworkChange::Dhcp && !dns.is_empty() {
         let own = site.own().map(|own| &own.network);
-        match own.filter(|own| site.nics.first().is_some_and(|nic| own.interfaces == dhcp_on(nic).interfaces))
-        {
+        match own.filter(|own| site.is_fallback(own)) {
             Some(fallback) if fallback.dns == *dns => {}
             Some(_) => change = NetworkChange::Dhcp,
             None => {
-                let cause = "its name servers were ignored: it describes no interface, and the system has its own network";
+                let cause = "its name servers were ignored: it describes no interface, and there is a network already";
                 plan.warn("the network data", cause);
             }
         }
@@ -49,18 +48,35 @@ pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
     plan.summary = renderer.name.to_owned();
     let has_lost_its_nics = || site.has_files() && site.written() == Written::Useless;
     if !plan.engine.has_changed(&Change::Network(applied.clone())) && !has_lost_its_nics() {
-        return;
+        // The first release did not note the NICs, by which a clone is known.
+        let unnoted = site.own().filter(|own| own.macs.is_empty() && !applied.macs.is_empty());
+        return plan.task(unnoted.map(|own| {
+            Action::Record(Change::Network(AppliedNetwork { macs: applied.macs, ..own.clone() }))
+        }));
+    }
+    // Either the data has changed, or only the way in which this release reads it.
+    if site.has_old_edits() {
+        plan.warn(
+            &data.file,
+            "it reads differently since the upgrade, but the network files were edited and stay",
+        )
+        .hint("the next change of the data replaces them");
+        return plan.task([Action::Record(Change::Network(applied))]);
     }
     let mut report = Report::new(&data.file);
     let rendered = site.render(given.clone(), &mut report);
     let offered = rendered
         .as_ref()
-        .map_or(Offered::Unusable, |(network, _)| site.judge(network, data.has_warnings, &mut report));
+        .map_or(Offered::Unusable, |(network, _)| site.judge(given, network, data.has_warnings, &mut report));
     let change = site.change(offered);
     if change == NetworkChange::Keep && matches!(offered, Offered::NoAddress { .. }) {
         report.warn(None, "it gives no interface an address any more, so the earlier files stay").hint(
             "an address counts on an interface that comes up and has a NIC; SLAAC needs `accept-ra: true`",
         );
+    }
+    if change == NetworkChange::Keep && offered == Offered::Diminished {
+        report
+            .warn(None, "an address or the gateway may have been lost to a slip, so the earlier files stay");
     }
     plan.problems.extend(report.into_problems());
     match (change, rendered) {
@@ -93,12 +109,31 @@ impl<'a> Site<'a> {
         let Context { root, machine, .. } = self.context;
         let is_configured = machine.cmdline().value("ip").is_some()
             || machine.has_network_root()
-            || network_backend::is_configured(root, &self.state.owned.network_files);
+            || network_backend::is_configured(root, &self.state.owned.network_files, &self.nics);
         network_change(offered, self.written(), !self.nics.is_empty(), is_configured)
     }
 
     fn own(&self) -> Option<&AppliedNetwork> {
         self.state.instance.as_ref()?.network.as_ref()
+    }
+
+    fn is_fallback(&self, network: &Network) -> bool {
+        self.nics.first().is_some_and(|nic| network.interfaces == dhcp_on(nic).interfaces)
+    }
+
+    fn digest_on_disk(&self) -> String {
+        let paths = self.state.owned.network_files.iter();
+        digest(paths.map(|path| (path.as_str(), self.context.root.text(path))))
+    }
+
+    /// Whether the owner has edited files that the first release wrote.
+    fn has_old_edits(&self) -> bool {
+        let old = self.own().filter(|own| own.digest.is_none() && own.macs.is_empty() && !own.without_nics);
+        let old = old.filter(|old| old.renderer == renderer(self.context).name && self.has_files());
+        let rendered = old.and_then(|old| self.render(old.network.clone(), &mut Report::new("")));
+        rendered.is_some_and(|(_, files)| {
+            digest(files.iter().map(|file| (file.path.as_str(), &file.contents))) != self.digest_on_disk()
+        })
     }
 
     fn has_files(&self) -> bool {
@@ -128,8 +163,8 @@ impl<'a> Site<'a> {
             Some(own) => {
                 let awaits_a_nic =
                     self.is_same_machine(own) && !own.macs.iter().all(|mac| self.macs().any(|it| it == *mac));
-                // With no NICs on record, the owner may have fitted the files to the machine long ago.
-                own.macs.is_empty() || awaits_a_nic || works(own)
+                // The owner may have fitted the files to the machine.
+                awaits_a_nic || works(own) || own.digest != Some(self.digest_on_disk())
             }
             None if current.is_some_and(|current| current.predecessor.is_none()) => true,
             // On another machine, an earlier instance's address is its parent's.
@@ -154,7 +189,8 @@ impl<'a> Site<'a> {
         (!report.has_errors()).then_some((network, files))
     }
 
-    fn judge(&self, network: &Network, has_slip: bool, report: &mut Report) -> Offered {
+    /// `network` is `given`, prepared.
+    fn judge(&self, given: &Network, network: &Network, has_slip: bool, report: &mut Report) -> Offered {
         let renderer = renderer(self.context);
         if renderer.cuts_off(network) {
             report.warn(
@@ -166,7 +202,13 @@ impl<'a> Site<'a> {
             );
             Offered::Unusable
         } else if network.is_reachable_on(&self.nics) || self.context.machine.has_network_root() {
-            Offered::Working
+            let own = self.own().filter(|own| has_slip && given.gives_less_than(&own.network));
+            // DHCP of our own choosing is no standard for the platform's data.
+            if own.is_some_and(|own| !self.is_fallback(&own.network)) {
+                Offered::Diminished
+            } else {
+                Offered::Working
+            }
         } else if network.is_reachable() {
             let names: Vec<&str> = self.nics.iter().map(|nic| nic.name.as_str()).collect();
             report.warn(
@@ -181,7 +223,13 @@ impl<'a> Site<'a> {
 
     fn applied(&self, network: Network) -> AppliedNetwork {
         let renderer = renderer(self.context).name.to_owned();
-        AppliedNetwork { renderer, network, macs: self.macs().collect(), without_nics: self.nics.is_empty() }
+        AppliedNetwork {
+            renderer,
+            network,
+            digest: None,
+            macs: self.macs().collect(),
+            without_nics: self.nics.is_empty(),
+        }
     }
 
     /// Writes `given`, for a NIC that may yet come, with DHCP on the first NIC that it leaves out.

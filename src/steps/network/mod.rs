@@ -5,11 +5,13 @@ mod boot_nic;
 mod choose;
 mod prerequisites;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use sha2::{Digest, Sha256};
 
 use super::{Inputs, Keys, Module, Step};
+use crate::base::text::hex;
 use crate::config::Context;
 use crate::instance::{Field, NetworkData};
 use crate::network::model::Dns;
@@ -78,6 +80,12 @@ pub fn renderer(context: &Context) -> &'static Renderer {
     context.choices.renderer.or(context.config.renderer).or_else(detected).unwrap_or(&render::ALL[0])
 }
 
+/// Of files, each a path and its text, in any order.
+fn digest<'a>(files: impl Iterator<Item = (&'a str, impl AsRef<str>)>) -> String {
+    let sorted: BTreeMap<_, _> = files.collect();
+    hex(&sorted.values().fold(Sha256::new(), |hash, text| hash.chain_update(text.as_ref())).finalize()[..8])
+}
+
 /// Puts `files`, which describe the prepared `network`, in place of our earlier ones.
 fn write(
     context: &Context,
@@ -92,6 +100,7 @@ fn write(
     if !files.is_empty() {
         prerequisites::check(root, renderer.name, &network, plan);
     }
+    let digest = digest(files.iter().map(|file| (file.path.as_str(), &file.contents)));
     let paths: BTreeSet<String> = files.iter().map(|file| file.path.clone()).collect();
     // Claimed before they are written, so that a power cut cannot orphan them.
     let mut actions = vec![Action::Record(Change::OwnNetworkFiles(&owned.network_files | &paths))];
@@ -105,7 +114,7 @@ fn write(
     };
     let needs_reload = paths != owned.network_files || !files.iter().all(is_written);
     actions.push(Action::Record(Change::OwnNetworkFiles(paths)));
-    actions.push(Action::Record(Change::Network(applied)));
+    actions.push(Action::Record(Change::Network(AppliedNetwork { digest: Some(digest), ..applied })));
 
     if !root.is_live() || !machine.is_real() {
         return plan.task(actions);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use anyhow::{Context, Result, ensure};
 
 use crate::base::Severity;
-use crate::instance::AccountName;
+use crate::instance::{AccountName, Field};
 use crate::plan::{Action, Directory, FileWrite, Frequency, Owner, Phase, Plan, Work};
 use crate::ssh::{PublicKey, authorized_keys};
 use crate::state::{Change, Predecessor};
@@ -49,7 +49,7 @@ fn set<'a>(keys: impl IntoIterator<Item = &'a PublicKey>) -> HashSet<&'a PublicK
 fn from_user_data(inputs: &Inputs<'_>, default: Option<&AccountName>) -> KeysByUser {
     let config = inputs.config();
     let mut keys = inputs.current.user_keys.clone();
-    if inputs.engine.takes_user_data(Phase::Keys) {
+    if inputs.engine.takes_user_data(Phase::Keys) || inputs.engine.state.owned.unplaced_keys.is_some() {
         config.users.accounts.iter().for_each(|(user, account)| add(&mut keys, user, &account.keys));
         default.iter().for_each(|user| {
             add(&mut keys, user, config.users.default.keys.iter().chain(&config.ssh.authorized_keys))
@@ -105,6 +105,11 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         plan.task([Action::Record(Change::UserKeys(user.clone(), keys.clone()))]);
     }
 
+    let mut sharers: BTreeSet<AccountName> =
+        default.iter().cloned().chain((!ssh.disable_root).then(AccountName::root)).collect();
+    sharers.retain(|user| !ssh.authorized_keys.is_empty() && !inputs.current.with_shared_keys.contains(user));
+    plan.task((!sharers.is_empty()).then_some(Action::Record(Change::SharedKeysWentTo(sharers))));
+
     let mut wanted = KeysByUser::new();
     default.iter().for_each(|user| add(&mut wanted, user, offered));
     lasting.iter().for_each(|(user, keys)| add(&mut wanted, user, keys));
@@ -138,7 +143,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     for (user, keys) in wanted {
         let count = keys.iter().filter(|key| gives_a_login(key)).count();
         summary.extend((count > 0 || Some(&user) == default.as_ref()).then(|| format!("{count} for {user}")));
-        let owned = Owned::by(inputs, &user, named.contains(&user));
+        let owned = Owned::by(inputs, &user, &keys, named.contains(&user));
         let wanted = set(&keys);
         if inputs.engine.has_changed(&Change::Keys(user.clone(), keys.clone()))
             || owned.replaceable.iter().any(|key| !wanted.contains(key))
@@ -155,7 +160,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     plan.summary = summary.join(", ");
     updates.into_iter().for_each(|update| plan.try_task(update.map(|update| update.actions)));
     plan.task(
-        (!inputs.engine.state.owned.unplaced_keys.is_empty()).then_some(Action::Record(Change::KeysPlaced)),
+        inputs.engine.state.owned.unplaced_keys.is_some().then_some(Action::Record(Change::KeysPlaced)),
     );
     Ok(())
 }
@@ -163,20 +168,27 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 fn credentials(inputs: &Inputs<'_>, wanted: &KeysByUser) -> Credentials {
     let (current, owned) = (inputs.current, &inputs.engine.state.owned);
     let has_a_login = |keys: &[PublicKey]| keys.iter().any(gives_a_login);
-    let exists = |user: &AccountName| accounts::user(&inputs.context.root, user).is_some();
+    let has_no_shell = |user: &AccountName| {
+        let listed = inputs.config().users.accounts.iter().find(|(name, _)| name == user);
+        listed.and_then(|(_, account)| account.shell.as_deref()).is_some_and(accounts::refuses_logins)
+    };
+    let can_log_in =
+        |user: &AccountName| accounts::user(&inputs.context.root, user).is_some() && !has_no_shell(user);
     let was_image = current.predecessor == Some(Predecessor::Image);
     let (users, passwords) = (&inputs.config().users, &inputs.config().passwords);
     let mut accounts = users.accounts.iter().map(|(_, account)| account).chain([&users.default]);
     Credentials {
         had_own_key: current.keys.values().any(|keys| has_a_login(keys)),
         had_earlier_key: (!was_image && owned.keys.values().any(|keys| has_a_login(keys)))
-            || has_a_login(&owned.unplaced_keys),
-        gives_key: wanted.iter().any(|(user, keys)| has_a_login(keys) && exists(user)),
+            || owned.unplaced_keys.as_deref().is_some_and(has_a_login),
+        gives_key: wanted.iter().any(|(user, keys)| has_a_login(keys) && can_log_in(user)),
         gives_password: inputs.instance.password.is_some()
             || was_set_for_anyone(inputs.engine)
             || inputs.instance.root_password.as_ref().is_some_and(|password| password.clear.is_some())
             || !passwords.changes.is_empty()
             || accounts.any(Account::has_usable_password),
+        may_have_lost_key: inputs.instance.unknown.contains(&Field::SshKeys)
+            || !inputs.user_data.is_flawless(),
         has_users_key: false,
     }
 }
@@ -189,12 +201,14 @@ struct Owned {
 }
 
 impl Owned {
-    fn by(inputs: &Inputs<'_>, user: &AccountName, is_named: bool) -> Self {
+    fn by(inputs: &Inputs<'_>, user: &AccountName, wanted: &[PublicKey], is_named: bool) -> Self {
         let owned = &inputs.engine.state.owned;
         let earlier = set(of(&owned.earlier_user_keys, user).iter().filter(|_| !is_named));
         let (of_image, mut replaceable): (Vec<_>, Vec<_>) =
             of(&owned.keys, user).iter().cloned().partition(|key| earlier.contains(key));
-        replaceable.extend(owned.unplaced_keys.iter().filter(|_| is_named).cloned());
+        if let Some(unplaced) = owned.unplaced_keys.as_ref().filter(|_| is_named) {
+            replaceable.extend(unplaced.iter().chain(wanted).cloned());
+        }
         Self { replaceable, of_image }
     }
 }
