@@ -183,3 +183,14 @@ fn a_failure_that_leaves_the_login_still_reports_ready() {
         vm.assert_ready();
     });
 }
+
+#[test]
+fn a_key_that_is_refused_on_purpose_is_no_failure() {
+    on_azure(|vm| {
+        let user_data = openssl::base64::encode_block(b"#cloud-config\nallow_public_ssh_keys: false\n");
+        vm.fabric.cloud().instance["compute"]["userData"] = user_data.into();
+        vm.apply().exits(0);
+        assert!(vm.texts("home").values().all(|text| !text.contains(KEY_A)));
+        vm.assert_ready();
+    });
+}

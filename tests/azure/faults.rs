@@ -24,14 +24,34 @@ fn imds_versions_are_tried_from_the_newest_down() {
 }
 
 #[test]
+fn when_every_version_is_refused_the_newest_is_tried_again() {
+    on_azure(|vm| {
+        vm.fabric.cloud().next(Instance, [400; 3].map(Reply::status));
+        vm.apply().exits(0);
+        assert_eq!(versions_asked(vm), ["2021-08-01", "2021-02-01", "2019-06-01", "2021-08-01"]);
+        vm.assert_provisioned("imds-name", KEY_A);
+    });
+}
+
+#[test]
+fn a_wireserver_that_throttles_with_403_is_asked_at_most_once_a_second() {
+    on_azure(|vm| {
+        vm.fabric.cloud().always(GoalState, Reply::status(403));
+        vm.run(&["check-in", BRIEF]).exits(1).says("403");
+        assert!(vm.fabric.count(GoalState) <= 2, "{:?}", vm.fabric.order());
+    });
+}
+
+#[test]
 fn passing_faults_are_retried() {
     let half = Reply::Cut(b"HTTP/1.1 200 OK\r\nContent-Length: 900\r\n\r\n{\"compu".to_vec());
     let no_role = "<GoalState><Incarnation>3</Incarnation><Container><ContainerId>c</ContainerId>\
                    <RoleInstanceList/></Container></GoalState>";
-    let faults: [(Endpoint, Vec<Reply>); 4] = [
+    let faults: [(Endpoint, Vec<Reply>); 5] = [
         (Instance, [404, 410, 500].map(Reply::status).into()),
         (Instance, vec![Reply::cut(), half.clone(), Reply::status(429)]),
         (GoalState, [500, 502, 504].map(Reply::status).into()),
+        (GoalState, [400, 501, 507].map(Reply::status).into()),
         (GoalState, vec![Reply::cut(), half, Reply::ok(no_role)]),
     ];
     lab(|| {

@@ -1,6 +1,8 @@
 //! Which boots are first boots.
 
-use crate::fabric::{Endpoint, SWAPPED_VM_ID, VM_ID};
+use serde_json::json;
+
+use crate::fabric::{Endpoint, MAC, SWAPPED_VM_ID, VM_ID, interface};
 use crate::http::Reply;
 use crate::scratch::{KEY_A, KEY_B};
 use crate::vm::{Vm, on_azure, usual_disc};
@@ -62,5 +64,50 @@ fn a_captured_image_is_a_new_instance_with_the_new_owners_key() {
         vm.fabric.cloud().instance["compute"]["publicKeys"][0]["keyData"] = KEY_B.into();
         assert!(boots_anew(vm));
         assert_eq!(vm.keys(), [KEY_B]);
+    });
+}
+
+const NEW_MAC: &str = "02:00:00:aa:00:09";
+
+/// What a restore from a backup gives: other ids, another NIC, and no word of an owner.
+fn restore(vm: &Vm) {
+    let id = "11111111-2222-3333-4444-555555555555";
+    vm.dmi("product_uuid", id).fact("sys/class/net/eth0/address", NEW_MAC);
+    let document = &mut vm.fabric.cloud().instance;
+    document["compute"]["vmId"] = id.into();
+    document["compute"]["publicKeys"] = json!([]);
+    document["compute"]["osProfile"] =
+        json!({"adminUsername": "", "computerName": "", "disablePasswordAuthentication": ""});
+    document["network"]["interface"] = json!([interface(NEW_MAC, &["10.0.0.9"], &[])]);
+}
+
+#[test]
+fn a_vm_made_from_an_existing_disk_keeps_its_logins_and_name_on_a_new_network() {
+    on_azure(|vm| {
+        vm.disc(&usual_disc()).apply().clean();
+        let accounts = vm.read("etc/passwd");
+        restore(vm);
+        for imds_answers in [true, true, false] {
+            if !imds_answers {
+                vm.fabric.cloud().always(Endpoint::Instance, Reply::status(403));
+            }
+            assert!(!boots_anew(vm));
+            assert_eq!((vm.hostname().as_str(), vm.keys()), ("disc-name", vec![KEY_A.to_owned()]));
+            assert_eq!(vm.read("etc/passwd"), accounts);
+            let network = vm.network_text();
+            assert!(network.contains(NEW_MAC) && !network.contains(MAC), "{network}");
+        }
+        assert_eq!(vm.fabric.states(), ["Ready"; 4]);
+    });
+}
+
+#[test]
+fn an_existing_disk_with_no_state_keeps_its_name_and_gets_no_certificate_as_a_key() {
+    on_azure(|vm| {
+        restore(vm);
+        vm.put("etc/hostname", "migrated\n").run(&["apply", "--user=ops", "--timeout=60s"]).exits(0);
+        assert_eq!(vm.hostname(), "migrated");
+        assert!(vm.texts("home").values().all(|text| !text.contains("ssh-rsa")));
+        vm.assert_ready();
     });
 }

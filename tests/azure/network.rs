@@ -53,9 +53,10 @@ fn further_nics_and_addresses_are_configured_but_not_the_accelerated_twin() {
 #[test]
 fn the_primary_nic_is_the_one_with_a_route_to_the_wireserver() {
     on_azure(|vm| {
-        let wireserver = u32::from_ne_bytes([168, 63, 129, 16]);
-        let routes = format!("Iface\tDestination\neth1\t00000000\neth0\t{wireserver:08X}\n");
-        vm.driven_nic("eth1", SECOND_MAC, "hv_netvsc").fact("proc/net/route", routes);
+        route(
+            vm.driven_nic("eth1", SECOND_MAC, "hv_netvsc"),
+            &[("eth1", [0; 4]), ("eth0", [168, 63, 129, 16])],
+        );
         vm.fabric.cloud().instance["network"]["interface"] =
             json!([interface(SECOND_MAC, &["10.0.1.4"], &[]), interface(MAC, &["10.0.0.4"], &[])]);
         vm.apply().clean();
@@ -86,9 +87,48 @@ fn the_image_can_refuse_secondary_addresses_or_all_network_data() {
                 json!([interface(MAC, &["10.0.0.4", "10.0.0.5"], &[])]);
             vm.put("etc/cloud/cloud.cfg.d/90.cfg", format!("datasource: {{Azure: {{{key}: false}}}}"));
             vm.apply().clean();
-            let files: String = vm.texts("etc/systemd/network").into_values().collect();
+            let files = vm.network_text();
             assert!(files.contains("DHCP=ipv4") && !files.contains("10.0.0.5"), "{files}");
             assert_eq!(files.contains("RouteMetric=100"), is_from_imds, "{files}");
+        });
+    }
+}
+
+fn route(vm: &Vm, routes: &[(&str, [u8; 4])]) {
+    let line = |(nic, to): &(&str, [u8; 4])| format!("{nic}\t{:08X}\n", u32::from_ne_bytes(*to));
+    vm.fact(
+        "proc/net/route",
+        "Iface\tDestination\n".to_owned() + &routes.iter().map(line).collect::<String>(),
+    );
+}
+
+#[test]
+fn the_route_to_imds_marks_the_primary_nic_even_if_the_list_lacks_it() {
+    for is_listed in [true, false] {
+        on_azure(|vm| {
+            vm.driven_nic("eth1", SECOND_MAC, "hv_netvsc");
+            route(vm, &[("eth1", [168, 63, 129, 16]), ("eth0", [169, 254, 169, 254])]);
+            let mut list = vec![interface(SECOND_MAC, &["10.0.1.4"], &[])];
+            list.extend(is_listed.then(|| interface(MAC, &["10.0.0.4"], &[])));
+            vm.fabric.cloud().instance["network"]["interface"] = list.into();
+            vm.apply().clean();
+            let primary = file_for(vm, MAC);
+            assert!(primary.contains("DHCP=ipv4") && primary.contains("RouteMetric=100"), "{primary}");
+            assert!(file_for(vm, SECOND_MAC).contains("RouteMetric=200"));
+        });
+    }
+}
+
+#[test]
+fn a_nic_with_no_address_is_left_out_unless_it_is_the_only_one() {
+    let bare = |mac: &str| json!({"macAddress": mac.replace(':', ""), "ipv4": {"ipAddress": []}});
+    for list in [json!([bare(SECOND_MAC), interface(MAC, &["10.0.0.4"], &[])]), json!([bare(MAC)])] {
+        on_azure(|vm| {
+            vm.driven_nic("eth1", SECOND_MAC, "hv_netvsc");
+            vm.fabric.cloud().instance["network"]["interface"] = list.clone();
+            vm.apply().clean();
+            assert!(file_for(vm, MAC).contains("RouteMetric=100"));
+            assert!(!vm.network_text().contains(SECOND_MAC));
         });
     }
 }

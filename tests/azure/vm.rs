@@ -101,6 +101,10 @@ impl Vm {
         self.read("etc/hostname").trim_end().to_owned()
     }
 
+    pub fn network_text(&self) -> String {
+        self.texts("etc/systemd/network").into_values().collect()
+    }
+
     /// The keys of `ops`, less their comments.
     pub fn keys(&self) -> Vec<String> {
         keys_in(&self.read("home/ops/.ssh/authorized_keys"))

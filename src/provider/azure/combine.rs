@@ -22,7 +22,8 @@ pub fn combine(
 ) {
     let absent = Node::default();
     let document = answer(&answers.imds).unwrap_or(&absent);
-    let is_named = earlier.is_some_and(|earlier| earlier.hostname.is_some());
+    let is_named =
+        earlier.is_some_and(|earlier| earlier.hostname.is_some()) || answers.is_existing_disk(disc);
     hostname(instance, disc, answers, is_named);
     admin(instance, disc, document);
     keys(instance, disc, answers);
@@ -102,7 +103,7 @@ fn keys(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers) {
     let listed = disc.map_or(&[][..], |disc| &disc.settings.keys);
     instance.reading(disc.map_or("the WireServer's certificates", |disc| &disc.file), |instance, report| {
         // Certificates that no disc names may be meant for something else, so they are the last resort.
-        if listed.is_empty() && instance.ssh_keys.is_empty() {
+        if listed.is_empty() && instance.ssh_keys.is_empty() && !answers.is_existing_disk(disc) {
             bundle.iter().for_each(|key| instance.offer_keys(&key.line, None, report));
         }
         for key in listed {

@@ -27,6 +27,12 @@ impl Imds<'_> {
             let path = format!("/metadata/instance?api-version={}&extended=true", VERSIONS[version]);
             match self.get(&path, silence, WORTH_RETRYING).await {
                 Err(Failure { status: Some(400), .. }) if version + 1 < VERSIONS.len() => version += 1,
+                // IMDS also says 400 while it starts, to versions that it knows.
+                Err(refusal @ Failure { status: Some(400), .. }) => {
+                    version = 0;
+                    on_failure();
+                    return Err(Failure::transient(refusal.cause));
+                }
                 outcome => return outcome.inspect_err(|_| on_failure()),
             }
         };

@@ -43,7 +43,7 @@ const REPORT_RESERVE: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub struct Azure {
     is_stack: bool,
-    /// From the fetch, so that the report needs no sources trip but its own.
+    /// From the fetch, so that the report needs no round trip but its own.
     wire: Option<Result<WireServer>>,
     /// Why this machine must not be reported as Ready.
     refusal: Option<String>,
@@ -221,7 +221,7 @@ impl Azure {
 
         let vm_id = document.and_then(|document| imds::text(document, "compute.vmId"));
         identity.imds_vm_id = vm_id.filter(|id| !id.contains(char::is_control)).map(str::to_ascii_lowercase);
-        identity.set_azure_id(&mut instance, earlier);
+        identity.set_azure_id(&mut instance, earlier, answers.is_existing_disk(disc));
         if instance.id.is_none() && earlier.is_none() {
             instance.id = answer(&answers.wire).map(|wire| one_line(&wire.goal.instance).into_owned());
         }

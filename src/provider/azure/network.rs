@@ -11,9 +11,12 @@ use crate::transport::dhcp::lease::PLATFORM;
 
 pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Option<Config> {
     let nics = machine.nics();
-    // Only the primary NIC's lease has a host route to the platform's services.
-    let route = machine.ipv4_routes().into_iter().find(|(_, destination)| PLATFORM.contains(destination));
-    let primary = route.and_then(|(name, _)| nics.iter().find(|nic| nic.name == name)?.mac);
+    // The primary NIC's lease has host routes to the platform's services. IMDS's counts first: the
+    // WireServer is also the name server, to which networkd routes on every NIC that takes DNS.
+    let routes = machine.ipv4_routes();
+    let route = PLATFORM.iter().rev().find_map(|service| routes.iter().find(|(_, to)| to == service));
+    let primary = route.and_then(|(name, _)| nics.iter().find(|nic| nic.name == *name)?.mac);
+    let unlisted = Node::default();
     let mut listed: Vec<(Mac, &Node)> = Vec::new();
     for interface in items(document, "network.interface") {
         let given = text(interface, "macAddress").unwrap_or_default();
@@ -23,8 +26,13 @@ pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Opt
         };
         listed.push((mac, interface));
     }
-    // The list's order is not promised.
-    listed.sort_by_key(|(mac, _)| Some(*mac) != primary);
+    // The list can lack the primary NIC, and its order is not promised.
+    if !listed.is_empty() && listed.iter().all(|(mac, _)| Some(*mac) != primary) {
+        listed.extend(primary.map(|mac| (mac, &unlisted)));
+    }
+    listed.sort_by_key(|(mac, interface)| (Some(*mac) != primary, !has_address(interface)));
+    // A further NIC with no address would wait for a lease, and hold up network-online.target.
+    listed.truncate(1 + listed.iter().skip(1).filter(|(_, interface)| has_address(interface)).count());
 
     let mut ethernets = serde_json::Map::new();
     for (index, (mac, interface)) in listed.into_iter().enumerate() {
@@ -39,6 +47,14 @@ pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Opt
     network::parse_generated(&json!({ "version": 2, "ethernets": ethernets }), report)
 }
 
+fn addresses<'a>(interface: &'a Node, family: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    items(interface, &format!("{family}.ipAddress")).filter_map(|entry| text(entry, "privateIpAddress"))
+}
+
+fn has_address(interface: &Node) -> bool {
+    addresses(interface, "ipv4").chain(addresses(interface, "ipv6")).next().is_some()
+}
+
 fn settings(interface: &Node, index: usize) -> Value {
     let mut overrides = json!({ "route-metric": 100 * (index + 1) });
     if index > 0 {
@@ -48,8 +64,7 @@ fn settings(interface: &Node, index: usize) -> Value {
     let mut secondary = Vec::new();
     for (family, usual_prefix) in [("ipv4", "24"), ("ipv6", "128")] {
         let prefix = items(interface, &format!("{family}.subnet")).find_map(|subnet| text(subnet, "prefix"));
-        let mut addresses = items(interface, &format!("{family}.ipAddress"))
-            .filter_map(|entry| text(entry, "privateIpAddress"));
+        let mut addresses = addresses(interface, family);
         if addresses.next().is_some() && family == "ipv6" {
             settings["dhcp6"] = true.into();
             settings["dhcp6-overrides"] = overrides.clone();

@@ -64,6 +64,14 @@ impl Answers {
         keys.filter_map(|key| key.get("keyData"))
     }
 
+    /// A VM that was restored or made from an attached disk has no disc, no keys and a blank `osProfile`.
+    pub fn is_existing_disk(&self, disc: Option<&Disc>) -> bool {
+        let profile = answer(&self.imds).and_then(|document| imds::member(document, "compute.osProfile"));
+        let is_blank =
+            |profile| ["adminUsername", "computerName"].iter().all(|key| imds::text(profile, key).is_none());
+        disc.is_none() && profile.is_some_and(is_blank) && self.imds_keys().next().is_none()
+    }
+
     fn imds_has_a_usable_key(&self) -> bool {
         self.imds_keys().filter_map(Node::text).any(is_usable_key)
     }

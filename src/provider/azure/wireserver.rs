@@ -11,8 +11,9 @@ use crate::transport::http;
 use crate::transport::retry::{Again, Failure, GaveUp, RetryPolicy};
 
 const VERSION: &str = "2012-11-30";
-/// 403 is also how it throttles, and 404 and 410 mean a goal state that is not there yet, or no longer.
-const WORTH_RETRYING: &[u16] = &[403, 404, 408, 410, 429, 500, 502, 503, 504];
+/// 403 is also how it throttles. 400, 404, 409 and 410 mean a goal state that is not there yet, or no longer.
+const WORTH_RETRYING: &[u16] = &[400, 403, 404, 408, 409, 410, 429, 500, 501, 502, 503, 504, 507];
+const THROTTLED_PAUSE: Duration = Duration::from_secs(1);
 /// The fabric cuts a description at 4096 bytes, and escaping can make it five times as long.
 const LONGEST_DESCRIPTION: usize = 800;
 
@@ -97,7 +98,7 @@ impl WireServer {
                 .header("x-ms-cipher-name", ciphers.next().unwrap_or_default())
                 .header("x-ms-guest-agent-public-x509-cert", transport_certificate);
             tries += 1;
-            http::send(request, silence, WORTH_RETRYING).await.map_err(|failure| match failure.status {
+            send(request, silence).await.map_err(|failure| match failure.status {
                 Some(400..500) if tries == 1 && failure.again == Again::Never => {
                     Failure::transient(failure.cause)
                 }
@@ -109,7 +110,7 @@ impl WireServer {
 
     /// The machine's dynamic and virtual IPv4 addresses, from SharedConfig.
     pub async fn addresses(&self, policy: &RetryPolicy) -> Result<[Option<String>; 2]> {
-        let get = async |request, silence| http::send(request, silence, WORTH_RETRYING).await;
+        let get = async |request, silence| send(request, silence).await;
         let body =
             self.document("the WireServer's SharedConfig", |goal| &goal.shared_config, policy, get).await?;
         if body.is_empty() {
@@ -133,8 +134,7 @@ impl WireServer {
             let post = request(&self.client, Method::POST, self.address, "/machine?comp=health")
                 .header("content-type", "text/xml;charset=utf-8")
                 .body(goal.health_report(failure));
-            // A stale goal state is not always answered with 410.
-            http::send(post, silence, &[WORTH_RETRYING, &[400, 409]].concat()).await.map(drop)
+            send(post, silence).await.map(drop)
         };
         self.retry(&format!("the health report to {}", super::host(self.address)), policy, attempt).await
     }
@@ -178,9 +178,18 @@ fn request(client: &Client, method: Method, address: SocketAddr, path: &str) -> 
     request.header("x-ms-version", VERSION).header("x-ms-agent-name", "firstlight")
 }
 
+async fn send(request: RequestBuilder, silence: Duration) -> Result<Vec<u8>, Failure> {
+    http::send(request, silence, WORTH_RETRYING).await.map_err(|mut failure| {
+        if let (Some(403), Again::After(asked)) = (failure.status, &mut failure.again) {
+            *asked = THROTTLED_PAUSE.max(*asked);
+        }
+        failure
+    })
+}
+
 async fn goal_state(client: &Client, address: SocketAddr, silence: Duration) -> Result<GoalState, Failure> {
     let get = request(client, Method::GET, address, "/machine/?comp=goalstate");
-    let body = http::send(get, silence, WORTH_RETRYING).await.map_err(|mut failure| {
+    let body = send(get, silence).await.map_err(|mut failure| {
         // The Azure agent's firewall rule drops other users' packets, and its proxy refuses them.
         if !nix::unistd::geteuid().is_root() && matches!(failure.status, None | Some(403)) {
             failure.cause += "; it may answer only root";
