@@ -9,11 +9,19 @@ use crate::instance::{Document, Instance};
 /// Each index costs a call to the host, and a VM has at most ten NICs.
 const MOST_OF_A_KIND: usize = 256;
 
-pub fn settings(keys: &mut Guestinfo<'_>, part: &mut Instance, report: &mut Report) {
+/// In place of `interface.N.name`, when neither a name nor a MAC is given.
+const ANY_NIC: &str = "e*";
+
+/// Settings that say no more than "DHCP on any NIC" are an OVA's defaults. They are returned, to rank last.
+pub fn settings(keys: &mut Guestinfo<'_>, part: &mut Instance, report: &mut Report) -> Vec<NicSettings> {
     part.offer_hostname(&keys.text("hostname").unwrap_or_default(), None, report);
     let mut nics: Vec<NicSettings> = numbered(|index| nic(keys, index, part, report));
+    let is_vague = |nic: &NicSettings| {
+        nic.name.as_deref() == Some(ANY_NIC) && nic.mac.is_none() && nic.addresses.is_empty()
+    };
+    nics.retain(|nic| nic.dhcp4 || !is_vague(nic));
     if nics.is_empty() {
-        return;
+        return nics;
     }
     let dns = numbered(|index| keys.text(&format!("dns.server.{index}")));
     let search = numbered(|index| keys.text(&format!("dns.domain.{index}")));
@@ -21,7 +29,11 @@ pub fn settings(keys: &mut Guestinfo<'_>, part: &mut Instance, report: &mut Repo
         nic.dns.clone_from(&dns);
         nic.search.clone_from(&search);
     }
+    if nics.iter().all(is_vague) {
+        return nics;
+    }
     nics::offer(nics, part, report);
+    Vec::new()
 }
 
 pub fn config(keys: &mut Guestinfo<'_>, part: &mut Instance, report: &mut Report) {
@@ -74,6 +86,6 @@ fn nic(
         part.metadata.entry(format!("{scope}-ipv{family}")).or_insert(address.split('/').next().into());
     }
     // coreos-cloudinit matches every NIC when it is told of none in particular.
-    let name = name.or_else(|| mac.is_none().then(|| "e*".to_owned()));
+    let name = name.or_else(|| mac.is_none().then(|| ANY_NIC.to_owned()));
     Some(NicSettings { label, name, mac, dhcp4, addresses, routes, ..NicSettings::default() })
 }

@@ -14,7 +14,7 @@ use std::net::IpAddr;
 
 use anyhow::{Context as _, Result, bail};
 use futures_util::future::LocalBoxFuture;
-use slog::debug;
+use slog::{debug, warn};
 
 use super::identity::Identity;
 use super::{Applied, Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request, detect, seed};
@@ -108,8 +108,11 @@ impl Reporter for Vmware {
                 return waited.map(|()| "there is no channel to the host".into());
             }
             for ((key, now), before) in addresses::KEYS.into_iter().zip(current).zip(published) {
-                if let Some(address) = now.filter(|_| now != before) {
-                    rpci.set(key, &address.to_string()).with_context(|| guestinfo::name(key))?;
+                // Hardening guides forbid this, and the machine works without it.
+                if let Some(address) = now.filter(|_| now != before)
+                    && let Err(error) = rpci.set(key, &address.to_string())
+                {
+                    warn!(context.log, "{} was not set: {error}", guestinfo::name(key));
                 }
             }
             let listed: Vec<String> =
@@ -177,6 +180,7 @@ fn read_keys(context: &Context, rpci: &mut Rpci, base: &mut Instance) -> Vec<Par
     let (ovf_file, properties) = ovf::find(context, keys, &mut ovf.data);
     ovf.data.reading(&ovf_file, |data, report| ovf::standard(&properties, data, report));
     keys.properties.clone_from(&properties);
+    let mut any_nic = Vec::new();
     let parts = vec![
         document(
             keys,
@@ -193,9 +197,12 @@ fn read_keys(context: &Context, rpci: &mut Rpci, base: &mut Instance) -> Vec<Par
         part("guestinfo.coreos.config", "guestinfo.coreos.config.data", |data, report| {
             coreos::config(keys, data, report)
         }),
-        part("guestinfo.interface", "guestinfo", |data, report| coreos::settings(keys, data, report)),
+        part("guestinfo.interface", "guestinfo", |data, report| {
+            any_nic = coreos::settings(keys, data, report)
+        }),
         ovf,
         part("cloud-director", &ovf_file, |data, report| ovf::cloud_director(&properties, data, report)),
+        part("guestinfo.interface.dhcp", "guestinfo", |data, report| nics::offer(any_nic, data, report)),
     ];
     match keys.failure.take() {
         Some((_, error @ rpci::Error::NoTransport)) => debug!(context.log, "guestinfo is not read: {error}"),

@@ -38,6 +38,9 @@ pub fn words(list: &str) -> impl Iterator<Item = String> {
 
 /// The primary NIC's first gateway is the default route. Every other gateway gets a worse metric.
 pub fn offer(mut nics: Vec<NicSettings>, part: &mut Instance, report: &mut Report) {
+    if nics.is_empty() {
+        return;
+    }
     nics.sort_by_key(|nic| !nic.is_primary);
     let mut defaults = [0, 0];
     let mut ethernets = Map::new();

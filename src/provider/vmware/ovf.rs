@@ -103,8 +103,5 @@ pub fn cloud_director(properties: &Properties, part: &mut Instance, report: &mut
             ..NicSettings::default()
         }
     };
-    let nics: Vec<NicSettings> = indexes.map(nic).collect();
-    if !nics.is_empty() {
-        nics::offer(nics, part, report);
-    }
+    nics::offer(indexes.map(nic).collect(), part, report);
 }

@@ -96,6 +96,23 @@ fn a_host_that_never_reconnects_is_given_up_on() {
     vm.hand_over("cust.cfg", &cust_cfg("web1", "192.0.2.10")).hand_over("nics.txt", "1");
     vm.host_file("unplugged", "").run(&["apply", "--timeout=3s"]).exits(1).says("not reconnected");
     vm.assert_is("web1", "192.0.2.10");
+    assert_eq!(vm.states().last().unwrap(), "4 101");
+}
+
+#[test]
+fn a_refused_request_to_reconnect_is_repeated() {
+    let vm = Vm::new();
+    vm.hand_over("cust.cfg", &cust_cfg("web1", "192.0.2.10")).hand_over("nics.txt", "1");
+    vm.host_file("refuse-once", "deployPkg.update.state 4 103").boot();
+    assert_eq!(vm.states(), ["4 0", "4 103@1", "4 103@1", "4 104@1", "5 0"]);
+}
+
+#[test]
+fn a_host_that_takes_no_addresses_costs_only_a_warning() {
+    let vm = Vm::new();
+    vm.hand_over("cust.cfg", &cust_cfg("web1", "192.0.2.10")).host_file("refuse-always", "info-set");
+    vm.provision().exits(0).says("guestinfo.local-ipv4 was not set");
+    vm.assert_is("web1", "192.0.2.10");
 }
 
 #[test]
@@ -158,10 +175,12 @@ fn the_time_zone_is_linked_and_a_bad_one_costs_only_itself() {
 }
 
 #[test]
-fn a_custom_script_is_named_in_a_warning() {
+fn a_custom_script_is_named_in_a_warning_and_is_no_success() {
     let vm = Vm::new();
     vm.hand_over("cust.cfg", &(cust_cfg("web1", "192.0.2.10") + "[CUSTOM-SCRIPT]\nSCRIPT-NAME = a.sh\n"));
     vm.provision().exits(0).says("SCRIPT-NAME` is not supported");
+    assert_eq!(vm.states(), ["4 0", "4 6"]);
+    vm.assert_is("web1", "192.0.2.10");
 }
 
 #[test]

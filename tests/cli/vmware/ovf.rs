@@ -75,3 +75,17 @@ fn sources_rank_in_the_documented_order() {
     assert_eq!(vm.fetched("hostname"), "custom.example.org");
     vm.set("metadata", "local-hostname: web1").boot().assert_is("web1", "192.0.2.10");
 }
+
+#[test]
+fn an_ovas_idle_interface_keys_do_not_hide_cloud_directors_address() {
+    for dhcp in ["yes", "no"] {
+        let vm = Vm::new();
+        vm.set("interface.0.dhcp", dhcp).set("ovfEnv", cloud_director("web1", "192.0.2.10"));
+        vm.boot().assert_is("web1", "192.0.2.10");
+        vm.restart().boot().assert_is("web1", "192.0.2.10");
+
+        let alone = Vm::new();
+        alone.set("interface.0.dhcp", dhcp).set("hostname", "web1").boot().assert_network(&["DHCP=ipv4"]);
+        assert_eq!(alone.network_text().contains("Name=e*"), dhcp == "yes");
+    }
+}

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::metadata;
 use crate::base::problem::has_errors;
-use crate::base::quote;
+use crate::base::{Deadline, quote};
 use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
 use crate::system::Machine;
@@ -22,12 +22,14 @@ use ini::Ini;
 const FOLDERS: [&str; 2] = ["run/vmware-imc", "var/run/vmware-imc"];
 /// As long as cloud-init waits.
 const HAND_OVER_WAIT: Duration = Duration::from_secs(15);
-const RECONNECT_WAIT: Duration = Duration::from_secs(10);
+/// As long as Tools' own five rounds.
+const RECONNECT_WAIT: Duration = Duration::from_secs(25);
 const POLL: Duration = Duration::from_millis(50);
 const LOG_PATH: &str = "/run/firstlight/status.json";
 
 const RUNNING: u8 = 4;
 const DONE: u8 = 5;
+const SCRIPT_DISABLED: u8 = 6;
 const MALFORMED_DATA: u8 = 9;
 const GENERAL_FAILURE: u8 = 100;
 const NETWORK_FAILURE: u8 = 101;
@@ -81,7 +83,7 @@ pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {
     let nics = machine
         .text(&format!("{folder}/nics.txt"))
         .map(|text| text.chars().filter(|c| c.is_ascii_digit() || *c == ',').collect());
-    let mut wants_gc_status = false;
+    let (mut wants_gc_status, mut has_script) = (false, false);
     part.reading(format!("/{folder}/cust.cfg"), |part, report| {
         let bytes = file("cust.cfg").or_else(|| {
             report.error(None, "the file cannot be read");
@@ -107,7 +109,13 @@ pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {
                 part.reading(name, |part, report| metadata::read(&bytes, part, report))
             }
             Some((_, None)) => part.unknown.extend([Field::Metadata, Field::Network]),
-            None => settings::read(&ini, part, report),
+            None => {
+                has_script = ini.get("CUSTOM-SCRIPT", "SCRIPT-NAME").is_some();
+                if has_script {
+                    report.warn(None, "`[CUSTOM-SCRIPT] SCRIPT-NAME` is not supported: the host is told that it did not run");
+                }
+                settings::read(&ini, part, report);
+            }
         }
     });
     let failure = has_errors(&part.problems).then(|| match () {
@@ -115,7 +123,7 @@ pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {
         () if part.unknown.contains(&Field::Network) => NETWORK_FAILURE,
         () => GENERAL_FAILURE,
     });
-    Some(Package { nics, wants_gc_status, failure })
+    Some(Package { nics, wants_gc_status, failure: failure.or(has_script.then_some(SCRIPT_DISABLED)) })
 }
 
 /// vCenter keeps the line ends of the browser that the text was pasted into.
@@ -127,7 +135,7 @@ fn with_unix_line_ends(bytes: Vec<u8>) -> Vec<u8> {
 impl Package {
     /// Reconnects the NICs whatever else happened: without that the VM stays offline.
     pub async fn finish(self, context: &Context, rpci: &mut Rpci, network_failed: bool) -> Result<String> {
-        let failure = self.failure.or(network_failed.then_some(NETWORK_FAILURE));
+        let mut failure = self.failure.or(network_failed.then_some(NETWORK_FAILURE));
         if !rpci.has_transport() {
             return Ok("there is no channel to the host".into());
         }
@@ -137,7 +145,9 @@ impl Package {
         }
         outcomes.push(update(rpci, RUNNING, 0, "").map(drop));
         if let Some(nics) = self.nics.as_deref().filter(|nics| !nics.is_empty()) {
-            outcomes.push(reconnect(context, rpci, nics).await);
+            let reconnected = reconnect(context, rpci, nics).await;
+            failure = failure.or(reconnected.is_err().then_some(NETWORK_FAILURE));
+            outcomes.push(reconnected);
         }
         let (state, code) = failure.map_or((DONE, 0), |code| (RUNNING, code));
         outcomes.push(update(rpci, state, code, "").map(drop));
@@ -159,13 +169,21 @@ fn update(rpci: &mut Rpci, state: u8, code: u8, text: &str) -> Result<String> {
 
 async fn reconnect(context: &Context, rpci: &mut Rpci, nics: &str) -> Result<()> {
     let deadline = context.deadline.within(RECONNECT_WAIT);
-    // The request is repeated every few seconds, as the host can miss one.
-    while update(rpci, RUNNING, CONNECT_NICS, nics)? == "queryNicsSupported" {
-        for _ in 0..20 {
-            if update(rpci, RUNNING, QUERY_NICS, nics)? == "connected" {
-                return Ok(());
-            }
-            ensure!(!deadline.has_passed(), "the host has not reconnected the NICs ({nics})");
+    loop {
+        // The host can miss a request, or refuse it while it is busy.
+        let outcome = ask_to_reconnect(rpci, nics, deadline).await;
+        if outcome.is_ok() || deadline.has_passed() {
+            return outcome;
+        }
+        sleep(deadline.within(POLL * 10).remaining()).await;
+    }
+}
+
+async fn ask_to_reconnect(rpci: &mut Rpci, nics: &str, deadline: Deadline) -> Result<()> {
+    let round = deadline.within(RECONNECT_WAIT / 5);
+    if update(rpci, RUNNING, CONNECT_NICS, nics)? == "queryNicsSupported" {
+        while update(rpci, RUNNING, QUERY_NICS, nics)? != "connected" {
+            ensure!(!round.has_passed(), "the host has not reconnected the NICs ({nics})");
             sleep(POLL * 4).await;
         }
     }
