@@ -10,7 +10,12 @@ impl Network {
     pub fn gives_less_than(&self, other: &Self) -> bool {
         let with_address = other.interfaces.iter().filter(|interface| interface.reaches_a_network());
         let had_address: HashSet<&Id> = with_address.map(|interface| &interface.id).collect();
-        let has_lost_it = |it: &Interface| had_address.contains(&it.id) && !it.reaches_a_network();
+        let (lower, was_lower) = (self.lower_interfaces(), other.lower_interfaces());
+        // An address may move up to a new bond, bridge or VLAN.
+        let has_passed_it_on = |id: &Id| lower.contains(id) && !was_lower.contains(id);
+        let has_lost_it = |it: &Interface| {
+            had_address.contains(&it.id) && !it.reaches_a_network() && !has_passed_it_on(&it.id)
+        };
         let has_gateway = |it: &Self| {
             let mut routes =
                 it.interfaces.iter().flat_map(|interface| &interface.ip.routes).chain(&it.routes);
@@ -18,6 +23,10 @@ impl Network {
                 || it.interfaces.iter().any(|interface| interface.ip.dhcp4.is_some())
         };
         self.interfaces.iter().any(has_lost_it) || (has_gateway(other) && !has_gateway(self))
+    }
+
+    fn lower_interfaces(&self) -> HashSet<&Id> {
+        self.interfaces.iter().flat_map(|interface| interface.kind.lower()).collect()
     }
 
     /// Whether some interface comes up at boot, asks for an address, and has a NIC beneath it.

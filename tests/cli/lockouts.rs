@@ -293,3 +293,26 @@ fn an_upgrade_that_reads_the_data_otherwise_keeps_the_owners_edits() {
     boot("192.0.2.12/24").clean();
     assert!(scratch.network_text().contains("192.0.2.12/24"));
 }
+
+#[test]
+fn an_upgrade_that_meets_another_nic_replaces_edited_files() {
+    let scratch = provisioned();
+    as_the_first_release_left_it(&scratch);
+    let path = scratch.texts("etc/systemd/network").into_keys().next().unwrap();
+    scratch.put(&path, scratch.read(&path) + "# mine\n").only_nic("ens3", OTHER_MAC);
+    scratch.boot(&meta_data("one", "web1", &[KEY_A]), &network_config("ens3", "192.0.2.11/24")).clean();
+    assert!(scratch.network_text().contains("192.0.2.11/24"));
+}
+
+#[test]
+fn a_standing_warning_does_not_stop_an_address_from_moving_to_a_bond() {
+    let address = "addresses: [192.0.2.10/24], gateway4: 192.0.2.1, colour: red";
+    let scratch = Scratch::new();
+    scratch
+        .nic("eth0", MAC)
+        .boot("instance-id: one", &format!("ethernets: {{eth0: {{{address}}}}}"))
+        .exits(0);
+    let bonded = format!("ethernets: {{eth0: {{}}}}\nbonds: {{bond0: {{interfaces: [eth0], {address}}}}}");
+    scratch.boot("instance-id: one", &bonded).exits(0).says("colour");
+    assert!(scratch.network_text().contains("Bond=bond0"));
+}

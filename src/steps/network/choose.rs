@@ -126,10 +126,16 @@ impl<'a> Site<'a> {
         digest(paths.map(|path| (path.as_str(), self.context.root.text(path))))
     }
 
-    /// Whether the owner has edited files that the first release wrote.
+    fn works(&self, applied: &AppliedNetwork) -> bool {
+        let prepared = network::prepare(applied.network.clone(), &self.nics, &mut Report::new(""));
+        prepared.is_some_and(|network| network.is_reachable_on(&self.nics))
+    }
+
+    /// Whether the owner has edited files that the first release wrote for these NICs.
     fn has_old_edits(&self) -> bool {
         let old = self.own().filter(|own| own.digest.is_none() && own.macs.is_empty() && !own.without_nics);
-        let old = old.filter(|old| old.renderer == renderer(self.context).name && self.has_files());
+        let old = old
+            .filter(|old| old.renderer == renderer(self.context).name && self.has_files() && self.works(old));
         let rendered = old.and_then(|old| self.render(old.network.clone(), &mut Report::new("")));
         rendered.is_some_and(|(_, files)| {
             digest(files.iter().map(|file| (file.path.as_str(), &file.contents))) != self.digest_on_disk()
@@ -154,22 +160,18 @@ impl<'a> Site<'a> {
             return Written::Useless;
         }
         let current = self.state.instance.as_ref();
-        let works = |applied: &AppliedNetwork| {
-            let prepared = network::prepare(applied.network.clone(), &self.nics, &mut Report::new(""));
-            prepared.is_some_and(|network| network.is_reachable_on(&self.nics))
-        };
         let is_working = match self.own() {
             Some(own) if !own.network.is_reachable() => return Written::NoAddress,
             Some(own) => {
                 let awaits_a_nic =
                     self.is_same_machine(own) && !own.macs.iter().all(|mac| self.macs().any(|it| it == *mac));
                 // The owner may have fitted the files to the machine.
-                awaits_a_nic || works(own) || own.digest != Some(self.digest_on_disk())
+                awaits_a_nic || self.works(own) || own.digest != Some(self.digest_on_disk())
             }
             None if current.is_some_and(|current| current.predecessor.is_none()) => true,
             // On another machine, an earlier instance's address is its parent's.
             None => self.state.owned.earlier_network.as_ref().is_some_and(|earlier| {
-                !self.nics.is_empty() && self.is_same_machine(earlier) && works(earlier)
+                !self.nics.is_empty() && self.is_same_machine(earlier) && self.works(earlier)
             }),
         };
         if is_working { Written::Working } else { Written::Useless }
