@@ -85,11 +85,10 @@ impl Identity {
         self.azure_ids().into_iter().flatten().next()
     }
 
-    /// The same VM keeps its instance id, whichever source gives it this time. So does one that was made
-    /// from an existing disk: it has other ids, but nothing to be provisioned with.
-    pub fn set_azure_id(&self, instance: &mut Instance, earlier: Option<&Instance>, is_existing_disk: bool) {
-        let same =
-            earlier.filter(|earlier| is_existing_disk || self.is_same(Rule::Azure, earlier) == Some(true));
+    /// The same VM keeps its instance id, whichever source gives it this time. So does another VM on
+    /// which the earlier instance `goes_on`, as after a restore.
+    pub fn set_azure_id(&self, instance: &mut Instance, earlier: Option<&Instance>, goes_on: bool) {
+        let same = earlier.filter(|earlier| goes_on || self.is_same(Rule::Azure, earlier) == Some(true));
         instance.id = same.map_or(self.azure_vm_id(), |earlier| earlier.id.clone());
         for (key, id) in AZURE_IDS.into_iter().zip(self.azure_ids()) {
             instance.metadata.extend(id.map(|id| (key.to_owned(), id.into())));

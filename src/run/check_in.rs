@@ -103,9 +103,9 @@ impl Run<'_> {
             let has_trouble =
                 status.steps.iter().any(|step| !step.errors.is_empty() || !step.warnings.is_empty());
             // With nothing offered and nothing amiss, the image is taken to bring its own logins.
+            let may_be_lost = status.first_boot && has_trouble && instance.unknown.contains(&Field::SshKeys);
             let key_was_due = !instance.ssh_keys.is_empty()
-                || instance.ssh_password_auth == Some(false)
-                || (status.first_boot && has_trouble && instance.unknown.contains(&Field::SshKeys));
+                || instance.ssh_password_auth.map_or(may_be_lost, |is_on| !is_on);
             // Azure demands a key even from those who will not use it.
             let wants_key = self.user_data.as_ref().is_none_or(|data| data.config.ssh.allow_platform_keys);
             let login_was_due = instance.password.is_some() || (key_was_due && wants_key);

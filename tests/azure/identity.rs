@@ -1,5 +1,6 @@
 //! Which boots are first boots.
 
+use openssl::base64::encode_block;
 use serde_json::json;
 
 use crate::fabric::{Endpoint, MAC, SWAPPED_VM_ID, VM_ID, interface};
@@ -110,4 +111,20 @@ fn an_existing_disk_with_no_state_keeps_its_name_and_gets_no_certificate_as_a_ke
         assert!(vm.texts("home").values().all(|text| !text.contains("ssh-rsa")));
         vm.assert_ready();
     });
+}
+
+#[test]
+fn an_existing_disk_is_a_new_instance_only_with_other_user_data() {
+    let user_data = |key| encode_block(format!("#cloud-config\nssh_authorized_keys: [{key}]\n").as_bytes());
+    for key in [KEY_A, KEY_B] {
+        on_azure(|vm| {
+            vm.fabric.cloud().instance["compute"]["userData"] = user_data(KEY_A).into();
+            vm.apply().clean();
+            restore(vm);
+            vm.fabric.cloud().instance["compute"]["userData"] = user_data(key).into();
+            assert_eq!(boots_anew(vm), key == KEY_B);
+            assert!(!boots_anew(vm));
+            assert_eq!((vm.hostname().as_str(), vm.keys()), ("imds-name", vec![key.to_owned()]));
+        });
+    }
 }

@@ -179,7 +179,7 @@ fn a_password_only_vm_asks_for_no_certificates() {
         cloud.always(Endpoint::GoalState, Reply::ok(goal_state));
         let vm = Vm::on(cloud);
         assert_eq!(vm.run(&["fetch", "--json", PATIENT]).exits(0).json()["ssh_keys"], json!([]));
-        vm.apply().exits(0);
+        vm.run(&["apply", "--timeout=6s"]).exits(0).says("the password is missing");
         vm.assert_ready();
         assert_eq!(vm.fabric.count(Endpoint::Certificates) + vm.fabric.count(Endpoint::Unknown), 0);
     });

@@ -146,3 +146,9 @@ fn user_data(instance: &mut Instance, disc: Option<&Disc>, document: &Node, earl
         (None, _) => _ = report.error(None, "`userData` is not base64"),
     });
 }
+
+/// Whether IMDS has user-data that `earlier` did not run with.
+pub fn brings_user_data(answers: &Answers, earlier: &Instance) -> bool {
+    let given = answer(&answers.imds).and_then(|document| decode_base64(text(document, "compute.userData")?));
+    given.is_some_and(|given| earlier.user_data.as_ref().is_none_or(|stored| stored.bytes.expose() != given))
+}

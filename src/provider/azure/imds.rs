@@ -21,7 +21,11 @@ pub struct Imds<'a> {
 
 impl Imds<'_> {
     /// The whole instance document. `on_failure` is called on each try that fails.
-    pub async fn instance(&self, policy: &RetryPolicy, on_failure: impl Fn()) -> Result<Node, GaveUp> {
+    pub async fn instance(
+        &self,
+        policy: &RetryPolicy,
+        on_failure: impl Fn(&Failure),
+    ) -> Result<Node, GaveUp> {
         let mut version = 0;
         let attempt = async |silence| loop {
             let path = format!("/metadata/instance?api-version={}&extended=true", VERSIONS[version]);
@@ -30,10 +34,10 @@ impl Imds<'_> {
                 // IMDS also says 400 while it starts, to versions that it knows.
                 Err(refusal @ Failure { status: Some(400), .. }) => {
                     version = 0;
-                    on_failure();
+                    on_failure(&refusal);
                     return Err(Failure::transient(refusal.cause));
                 }
-                outcome => return outcome.inspect_err(|_| on_failure()),
+                outcome => return outcome.inspect_err(&on_failure),
             }
         };
         policy.retry(format!("IMDS at {}", super::host(self.address)), attempt).await
@@ -97,7 +101,7 @@ mod tests {
         let log = slog::Logger::root(slog::Discard, slog::o!());
         let policy = RetryPolicy::until(Deadline::after(Duration::from_secs(60)), &log);
         let imds = Imds { client: &http::client().unwrap(), address: server.socket_address() };
-        let document = imds.instance(&policy, || panic!("a version refusal is no failure")).await.unwrap();
+        let document = imds.instance(&policy, |_| panic!("a version refusal is no failure")).await.unwrap();
         assert_eq!(text(&document, "compute.name"), Some("a"));
         for mock in mocks {
             mock.assert_async().await;

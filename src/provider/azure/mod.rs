@@ -10,6 +10,7 @@ pub mod leases;
 mod network;
 mod ovf;
 mod sources;
+mod waagent;
 mod wireserver;
 
 use std::net::SocketAddr;
@@ -20,7 +21,7 @@ use futures_util::future::LocalBoxFuture;
 use slog::{debug, info};
 
 use super::identity::{Identity, Rule};
-use super::{Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request};
+use super::{Applied, Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request};
 use crate::base::{Deadline, Severity, Stage, one_line, quote};
 use crate::config::Context;
 use crate::instance::Instance;
@@ -45,6 +46,7 @@ pub struct Azure {
     is_stack: bool,
     /// From the fetch, so that the report needs no round trip but its own.
     wire: Option<Result<WireServer>>,
+    disc: Option<Disc>,
     /// Why this machine must not be reported as Ready.
     refusal: Option<String>,
 }
@@ -75,6 +77,13 @@ impl Provider for Azure {
 impl Reporter for Azure {
     fn reports_failure(&self) -> bool {
         true
+    }
+
+    fn acknowledge<'a>(&'a mut self, context: &'a Context, applied: Applied<'a>) -> Reported<'a> {
+        Box::pin(async move {
+            let Some(instance) = applied.stored else { return Ok(String::new()) };
+            waagent::hand_over(context, self.disc.as_ref(), instance)
+        })
     }
 
     fn checks_in_at(&self, stage: Stage, _: Option<&Instance>) -> bool {
@@ -119,8 +128,8 @@ impl Azure {
     async fn read(&mut self, request: Request<'_>) -> Result<Fetched> {
         let Request { context, earlier, .. } = request;
         let mut instance = Instance::default();
-        let disc = disc::find(context, &mut instance)?;
-        self.refuse_preprovisioned(disc.as_ref().and_then(|disc| disc.settings.preprovisioned.as_deref()))?;
+        let mut disc = disc::find(context, &mut instance)?;
+        self.refuse_placeholders(disc.as_ref())?;
         let mut identity = Identity::of(&context.machine);
         // Without DMI, a disc is the sign of a new deployment.
         let seems_known =
@@ -132,8 +141,20 @@ impl Azure {
         let had_login = earlier
             .is_some_and(|earlier| !earlier.ssh_keys.is_empty() || earlier.ssh_password_auth == Some(true));
         let is_later_boot = seems_known && disc.is_none() && had_login;
-        let answers = Answers::default();
-        let lease = self.ask(request, disc.as_ref(), is_later_boot, &answers).await?;
+        let mut answers = Answers::default();
+        let mut lease = self.ask(request, disc.as_ref(), is_later_boot, &answers).await?;
+        if let Some(at_stake) = answers.only_on_disc().filter(|_| disc.is_none() && !seems_known) {
+            instance.provisional = !request.network_is_up;
+            if request.network_is_up && request.wants.check_in {
+                disc = disc::wait_for(context, at_stake, &mut instance).await;
+            }
+            // The disc changes which certificates count, if any do.
+            if disc.is_some() {
+                self.refuse_placeholders(disc.as_ref())?;
+                answers = Answers::default();
+                lease = self.ask(request, disc.as_ref(), false, &answers).await?.or(lease);
+            }
+        }
         let fetched = self.assemble(request, instance, disc.as_ref(), &answers, &mut identity);
         // Not before now: its routes show which NIC is the primary one.
         if let Some(lease) = lease
@@ -141,7 +162,7 @@ impl Azure {
         {
             info!(context.log, "the temporary DHCP lease stays until it runs out: {error:#}");
         }
-        self.wire = answers.wire.into_inner();
+        (self.wire, self.disc) = (answers.wire.into_inner(), disc);
         fetched
     }
 
@@ -209,7 +230,7 @@ impl Azure {
         ];
         let answered: Vec<&str> = sources.iter().filter(|source| source.1).map(|source| source.0).collect();
         let failures = answers.failures();
-        instance.provisional = !network_is_up && (document.is_none() || !failures.is_empty());
+        instance.provisional |= !network_is_up && (document.is_none() || !failures.is_empty());
         if instance.provisional && disc.is_none() {
             return Ok(Fetched::NeedsNetwork);
         }
@@ -221,13 +242,19 @@ impl Azure {
 
         let vm_id = document.and_then(|document| imds::text(document, "compute.vmId"));
         identity.imds_vm_id = vm_id.filter(|id| !id.contains(char::is_control)).map(str::to_ascii_lowercase);
-        identity.set_azure_id(&mut instance, earlier, answers.is_existing_disk(disc));
+        let before_the_move = earlier.filter(|_| answers.is_existing_disk(disc));
+        // User-data is the only way to give such a VM a new owner.
+        let goes_on = before_the_move.is_some_and(|earlier| !combine::brings_user_data(answers, earlier));
+        identity.set_azure_id(&mut instance, earlier, goes_on);
         if instance.id.is_none() && earlier.is_none() {
             instance.id = answer(&answers.wire).map(|wire| one_line(&wire.goal.instance).into_owned());
         }
         let same =
             earlier.filter(|earlier| disc.is_none() && (instance.id.is_none() || instance.id == earlier.id));
         combine::combine(&mut instance, disc, answers, &context.machine, same);
+        if let Some(earlier) = before_the_move {
+            instance.admin_user.clone_from(&earlier.admin_user);
+        }
         super::image::restrict_network(&mut instance, context, "Azure");
 
         // Many Stacks have no IMDS, which is no fault.
@@ -239,6 +266,10 @@ impl Azure {
             instance.incomplete |= !is_harmless;
         }
         Ok(instance.into())
+    }
+
+    fn refuse_placeholders(&mut self, disc: Option<&Disc>) -> Result<()> {
+        self.refuse_preprovisioned(disc.and_then(|disc| disc.settings.preprovisioned.as_deref()))
     }
 
     fn refuse_preprovisioned(&mut self, kind: Option<&str>) -> Result<()> {

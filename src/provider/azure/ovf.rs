@@ -6,6 +6,7 @@ use crate::base::{Report, Secret, text, xml};
 
 /// What other agents put in place of the password in their stored copy.
 const REDACTED: &str = "REDACTED";
+const PASSWORDS: [&str; 2] = ["UserPassword", "AdminPassword"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Provisioning {
@@ -19,6 +20,7 @@ pub struct Provisioning {
     /// The type of a pre-provisioned VM, whose disc holds only placeholders.
     pub preprovisioned: Option<String>,
     pub guest_proxy_agent: bool,
+    pub refuses_guest_agent: bool,
 }
 
 /// A login key. At least one field is set.
@@ -38,6 +40,25 @@ pub fn parse(bytes: &[u8], report: &mut Report) -> Option<Provisioning> {
             Err(error) => report.error(None, error.to_string()),
         };
         None
+    })
+}
+
+/// The root element as it was written, but with [`REDACTED`] for each password.
+pub fn without_password(bytes: &[u8]) -> anyhow::Result<String> {
+    xml::read(bytes, |root| {
+        let text = root.document().input_text();
+        let (mut copy, mut copied) = (String::new(), root.range().start);
+        for node in root.descendants().filter(|node| PASSWORDS.contains(&node.tag_name().name())) {
+            let (range, element) = (node.range(), &text[node.range()]);
+            if let (Some(start), Some(end)) = (element.find('>'), element.rfind('<'))
+                && range.start >= copied
+                && node.has_children()
+            {
+                copy.extend([&text[copied..=range.start + start], REDACTED]);
+                copied = range.start + end;
+            }
+        }
+        Ok(copy + &text[copied..root.range().end])
     })
 }
 
@@ -61,7 +82,7 @@ fn environment(root: Node, report: &mut Report) -> Option<Provisioning> {
         host_name: string(&["HostName"]),
         computer_name: string(&["ComputerName"]),
         user_name: string(&["UserName", "AdminUsername"]),
-        password: field(&["UserPassword", "AdminPassword"])
+        password: field(&PASSWORDS)
             .and_then(|element| xml::untrimmed_text(element, ""))
             .filter(|password| password.trim() != REDACTED)
             .map(Secret::new),
@@ -75,6 +96,8 @@ fn environment(root: Node, report: &mut Report) -> Option<Provisioning> {
         // The flag without a type is the older way to say `Running`.
         preprovisioned: preprovisioned_type.or(preprovisioned.then_some("Running")).map(str::to_owned),
         guest_proxy_agent,
+        refuses_guest_agent: setting("ProvisionGuestAgent").and_then(|element| boolean(element, report))
+            == Some(false),
     })
 }
 

@@ -17,7 +17,7 @@ use super::wireserver::WireServer;
 use crate::base::Node;
 use crate::provider::Request;
 use crate::transport::http;
-use crate::transport::retry::{RetryPolicy, poll_until};
+use crate::transport::retry::{Failure, RetryPolicy, poll_until};
 
 /// What a source that still fails gets, once the machine can be named and logged in to.
 const GRACE: Duration = Duration::from_secs(2);
@@ -34,6 +34,8 @@ pub struct Answers {
     pub addresses: OnceCell<Result<[Option<String>; 2]>>,
     /// Set once any request to IMDS has failed.
     imds_has_failed: OnceCell<()>,
+    /// Set once IMDS has said "not yet", which shows that there is one.
+    imds_is_starting: OnceCell<()>,
     changes: watch::Sender<()>,
 }
 
@@ -72,6 +74,19 @@ impl Answers {
         disc.is_none() && profile.is_some_and(is_blank) && self.imds_keys().next().is_none()
     }
 
+    /// What IMDS says that the disc holds, and that no other source has.
+    pub fn only_on_disc(&self) -> Option<&'static str> {
+        let flag = |path| imds::member(answer(&self.imds)?, path)?.boolean();
+        let has_password = flag("compute.osProfile.disablePasswordAuthentication") == Some(false);
+        let has_custom_data = flag("extended.compute.hasCustomData") == Some(true);
+        match (has_password, has_custom_data) {
+            (true, true) => Some("the password with the custom data"),
+            (true, false) => Some("the password"),
+            (false, true) => Some("the custom data"),
+            (false, false) => None,
+        }
+    }
+
     fn imds_has_a_usable_key(&self) -> bool {
         self.imds_keys().filter_map(Node::text).any(is_usable_key)
     }
@@ -108,17 +123,27 @@ impl Sources<'_> {
         let imds = Imds { client: self.client, address: context.config.azure_imds };
 
         let instance = async {
-            let outcome = imds.instance(self.policy, || answers.store(&answers.imds_has_failed, ())).await;
+            let on_failure = |failure: &Failure| {
+                if matches!(failure.status, Some(404 | 410 | 429)) {
+                    answers.store(&answers.imds_is_starting, ());
+                }
+                answers.store(&answers.imds_has_failed, ());
+            };
+            let outcome = imds.instance(self.policy, on_failure).await;
             answers.store(&answers.imds, outcome.map_err(Into::into));
         };
         let name = async {
             answers.wait_for_imds().await;
-            if wants.hostname && !self.knows_name() {
-                tokio::select! {
-                    biased;
-                    () = answers.until(|| self.knows_name()) => {}
-                    outcome = imds.stack_name(self.policy) => answers.store(&answers.stack_name, outcome.map_err(Into::into)),
-                }
+            let needs_name = || wants.hostname && !self.knows_name();
+            // An answer is also the sign of a Stack, where IMDS may never come. The lease may come later.
+            let is_wanted = || needs_name() || self.awaits_imds();
+            answers.until(|| is_wanted() || answers.imds.get().is_some()).await;
+            tokio::select! {
+                biased;
+                () = answers.until(|| !is_wanted()) => {}
+                outcome = imds.stack_name(self.policy) => if outcome.is_ok() || needs_name() {
+                    answers.store(&answers.stack_name, outcome.map_err(Into::into));
+                },
             }
         };
         let grace = async {
@@ -128,6 +153,8 @@ impl Sources<'_> {
                 || http::is_routed(imds.address) || http::is_routed(context.config.azure_wireserver);
             let is_online = || !wants.check_in || is_routed() || answer(&answers.wire).is_some();
             poll_until(Duration::from_millis(100), is_online).await;
+            answers.wait_for_imds().await;
+            answers.until(|| !self.awaits_imds()).await;
             self.policy.shorten_to(GRACE);
             std::future::pending().await
         };
@@ -198,6 +225,18 @@ impl Sources<'_> {
             Some(disc) => !disc.keys.iter().all(has_usable_value),
             None => !has_a_key && !self.is_later_boot,
         }
+    }
+
+    /// A first boot without IMDS loses `userData` and all but one address, so it waits for one that exists.
+    fn awaits_imds(&self) -> bool {
+        let Self { request: Request { context, wants, .. }, answers, .. } = *self;
+        let is_stack = self.is_stack || answer(&answers.stack_name).is_some();
+        let has_route = || {
+            let routes = context.machine.ipv4_routes();
+            routes.iter().any(|(_, to)| context.config.azure_imds.ip() == *to)
+        };
+        let is_pending = wants.network && !self.is_later_boot && !is_stack && answers.imds.get().is_none();
+        is_pending && (answers.imds_is_starting.get().is_some() || has_route())
     }
 
     fn knows_name(&self) -> bool {

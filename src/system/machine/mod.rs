@@ -76,7 +76,12 @@ impl Machine {
 
     /// Block devices that hold a file system, in descending name order.
     pub fn devices(&self) -> &[Device] {
-        self.devices.get_or_init(|| media::scan(&self.dir))
+        self.devices.get_or_init(|| self.devices_now())
+    }
+
+    /// As [`Self::devices`], but not from the first look.
+    pub fn devices_now(&self) -> Vec<Device> {
+        media::scan(&self.dir)
     }
 
     /// The NICs that are not bonds, VLANs, bridges or the like, with `eth2` before `eth10`.
