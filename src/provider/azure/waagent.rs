@@ -53,7 +53,8 @@ pub fn hand_over(
 /// What the agent's parser demands.
 fn least_environment(instance: &Instance) -> String {
     let host = xml::escape(instance.hostname.as_ref().map_or("localhost", |name| name.as_str()));
-    let user = xml::escape(instance.admin_user.as_ref().map_or("root", |name| name.as_str()));
+    // `waagent -deprovision+user` deletes this account, so a guess must not name a real one.
+    let user = xml::escape(instance.admin_user.as_ref().map_or("no-admin-user", |name| name.as_str()));
     format!(
         r#"<o:Environment xmlns:o="http://schemas.dmtf.org/ovf/environment/1" xmlns="http://schemas.microsoft.com/windowsazure">
 <ProvisioningSection><Version>1.0</Version>
