@@ -39,7 +39,7 @@ pub fn check(path: &Path, renderer: Option<&Renderer>) -> Findings {
     let Subject { mut instance, baked, has_metadata } = read(path, &name).unwrap_or_else(|error| {
         let (mut subject, cause) = (Subject::default(), format!("{error:#}"));
         let cause = cause.strip_prefix(&format!("{}: ", name.trim_end_matches('/'))).unwrap_or(&cause);
-        subject.instance.reading(&name, |_, report| _ = report.error(None, cause));
+        subject.instance.report(Severity::Error, &name, cause);
         subject
     });
     let mut findings = Findings { problems: std::mem::take(&mut instance.problems), ..Findings::default() };

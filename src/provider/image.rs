@@ -172,15 +172,14 @@ fn address(node: &Node) -> Option<String> {
     (url.scheme() == "http").then(|| url.as_str().trim_end_matches('/').to_owned())
 }
 
-/// Takes away as much of the platform's network data as the image does not want.
+pub fn is_off(context: &Context, section: &str, key: &str) -> bool {
+    context.config.image.boolean(&["datasource", section, key]) == Some(false)
+}
+
+/// Takes away the platform's network data if the image does not want it.
 pub fn restrict_network(instance: &mut Instance, context: &Context, section: &str) {
-    let is_off = |key| context.config.image.boolean(&["datasource", section, key]) == Some(false);
-    if is_off("apply_network_config") {
+    if is_off(context, section, "apply_network_config") {
         (instance.network, instance.name_servers) = (None, Dns::default());
         instance.unknown.remove(&Field::Network);
-    }
-    if section == "Azure" && is_off("apply_network_config_for_secondary_ips") {
-        let networks = instance.network.iter_mut().flat_map(|data| &mut data.network);
-        networks.flat_map(|network| &mut network.interfaces).for_each(|nic| nic.ip.addresses.clear());
     }
 }

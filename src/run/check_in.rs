@@ -4,16 +4,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Run;
 use super::status_log::StepReport;
+use super::{Run, user_data};
 use crate::base::Stage;
 use crate::config::Context;
 use crate::instance::{Field, Instance};
 use crate::provider::{self, Applied, Readiness};
 use crate::state::{Store, Stored};
-use crate::steps::{self, UserData, passwords};
+use crate::steps::{self, passwords};
 use crate::system::{Distribution, accounts};
-use crate::userdata::{self, Sources};
 
 /// sshd waits for the report, which matters less once the platform has had one.
 const LATER_BOOT_WAIT: Duration = Duration::from_secs(20);
@@ -42,9 +41,7 @@ pub fn check_in(context: &Context) -> Result<Option<String>> {
 
 /// Calls the stored user-data's `phone_home`, if it has one, and says where.
 fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> {
-    let (baked, distribution) = (&context.config.cloud_cfg, &Distribution::of(&context.root));
-    let sources = Sources { baked, instance, distribution, unknown_variables: false };
-    let user_data = UserData::from(userdata::expand(&sources));
+    let user_data = user_data::as_stored(context, instance, &Distribution::of(&context.root));
     let Some(form) = user_data.config.call_home(instance, &context.root) else { return Ok(None) };
     context.runtime.block_on(async { Ok(form.post(context).await?) })?;
     Ok(Some(form.to_string()))
@@ -86,7 +83,7 @@ impl Run<'_> {
     /// Whether this instance has been given a key or a password to log in with.
     pub(super) fn has_login(&self) -> bool {
         let Some(current) = &self.executor.state.instance else { return false };
-        current.keys.values().flatten().any(steps::ssh::authorized_keys::gives_a_login)
+        steps::ssh::authorized_keys::has_a_key(current)
             || passwords::was_set_for_anyone(self.engine(&passwords::STEP))
             || self.user_data.as_ref().is_some_and(|data| {
                 data.config.users.accounts.iter().any(|(name, account)| {

@@ -6,13 +6,21 @@ use super::schedule::{SourceState, UserDataState};
 use super::source::Reading;
 use super::status_log::StepReport;
 use crate::base::Report;
+use crate::config::Context;
 use crate::instance::Instance;
 use crate::plan::Phase;
 use crate::state::Progress;
 use crate::steps::UserData;
-use crate::steps::ssh::authorized_keys::gives_a_login;
+use crate::steps::ssh::authorized_keys::has_a_key;
+use crate::system::Distribution;
 use crate::userdata::includes::{self, Mode};
 use crate::userdata::{self, Expanded, Sources};
+
+/// The user-data of a stored instance, with nothing fetched.
+pub(super) fn as_stored(context: &Context, instance: &Instance, distribution: &Distribution) -> UserData {
+    let baked = &context.config.cloud_cfg;
+    userdata::expand(&Sources { baked, instance, distribution, unknown_variables: false }).into()
+}
 
 impl Run<'_> {
     /// `stored` is the earlier reading of this same instance, if the source has just given a new one.
@@ -30,13 +38,7 @@ impl Run<'_> {
         if let Some(stored) =
             stored.filter(|stored| stored.has_documents() && !stored.has_same_documents(instance))
         {
-            let (baked, distribution) = (&self.context.config.cloud_cfg, &self.distribution);
-            let old = UserData::from(userdata::expand(&Sources {
-                baked,
-                instance: &stored,
-                distribution,
-                unknown_variables: false,
-            }));
+            let old = as_stored(self.context, &stored, &self.distribution);
             if data.is_incomplete && !old.is_incomplete && !self.trigger.has_network() {
                 // Only the online stage can tell what the new documents are worth.
                 held_back = Some(stored.documents_in(instance.clone()));
@@ -81,8 +83,7 @@ impl Run<'_> {
 
     /// Expands all layers. It may add the includes that it fetched to the instance.
     pub(super) fn load_user_data(&mut self, mode: Mode) {
-        let current = self.executor.state.instance.iter();
-        let has_login = current.flat_map(|current| current.keys.values().flatten()).any(gives_a_login);
+        let has_login = self.executor.state.instance.as_ref().is_some_and(has_a_key);
         let is_brief = mode == Mode::Online && has_login && !self.status_log.status.first_boot;
         let mode = if is_brief { Mode::Brief } else { mode };
         let Some(instance) = &mut self.instance else { return };

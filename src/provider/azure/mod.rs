@@ -255,7 +255,7 @@ impl Azure {
         if let Some(earlier) = before_the_move {
             instance.admin_user.clone_from(&earlier.admin_user);
         }
-        super::image::restrict_network(&mut instance, context, "Azure");
+        network::restrict(&mut instance, context);
 
         // Many Stacks have no IMDS, which is no fault.
         let is_expected = self.is_stack || answer(&answers.stack_name).is_some() || instance.provisional;

@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 
 use super::imds::{items, text};
 use crate::base::{Node, Report, quote};
+use crate::config::Context;
+use crate::instance::Instance;
 use crate::network::{self, Config, Mac};
+use crate::provider::image;
 use crate::system::Machine;
 use crate::system::machine::{self, SYNTHETIC_DRIVER};
 use crate::transport::dhcp::lease::PLATFORM;
@@ -45,6 +48,15 @@ pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Opt
         ethernets.insert(format!("nic{index}"), settings);
     }
     network::parse_generated(&json!({ "version": 2, "ethernets": ethernets }), report)
+}
+
+/// Takes away as much as the image does not want.
+pub fn restrict(instance: &mut Instance, context: &Context) {
+    image::restrict_network(instance, context, "Azure");
+    if image::is_off(context, "Azure", "apply_network_config_for_secondary_ips") {
+        let networks = instance.network.iter_mut().flat_map(|data| &mut data.network);
+        networks.flat_map(|network| &mut network.interfaces).for_each(|nic| nic.ip.addresses.clear());
+    }
 }
 
 fn addresses<'a>(interface: &'a Node, family: &str) -> impl Iterator<Item = &'a str> + use<'a> {

@@ -230,13 +230,17 @@ impl Sources<'_> {
     /// A first boot without IMDS loses `userData` and all but one address, so it waits for one that exists.
     fn awaits_imds(&self) -> bool {
         let Self { request: Request { context, wants, .. }, answers, .. } = *self;
-        let is_stack = self.is_stack || answer(&answers.stack_name).is_some();
         let has_route = || {
             let routes = context.machine.ipv4_routes();
             routes.iter().any(|(_, to)| context.config.azure_imds.ip() == *to)
         };
-        let is_pending = wants.network && !self.is_later_boot && !is_stack && answers.imds.get().is_none();
+        let is_pending =
+            wants.network && !self.is_later_boot && !self.is_on_a_stack() && answers.imds.get().is_none();
         is_pending && (answers.imds_is_starting.get().is_some() || has_route())
+    }
+
+    fn is_on_a_stack(&self) -> bool {
+        self.is_stack || answer(&self.answers.stack_name).is_some()
     }
 
     fn knows_name(&self) -> bool {
@@ -253,8 +257,7 @@ impl Sources<'_> {
         let Self { request: Request { wants, .. }, answers, .. } = *self;
         let (disc, has_imds) = (self.disc.map(|disc| &disc.settings), answer(&answers.imds).is_some());
         // A Stack may have no IMDS at all, so there even an empty bundle ends the search for keys.
-        let is_stack = self.is_stack || answer(&answers.stack_name).is_some();
-        let is_last_source = is_stack || disc.is_some() || has_imds;
+        let is_last_source = self.is_on_a_stack() || disc.is_some() || has_imds;
         let knows_login = self.is_later_boot
             || disc.is_some_and(|disc| disc.password.is_some() || disc.keys.iter().any(has_usable_value))
             || answers.imds_has_a_usable_key()

@@ -8,7 +8,7 @@ use crate::base::Severity;
 use crate::instance::{AccountName, Field};
 use crate::plan::{Action, Directory, FileWrite, Frequency, Owner, Phase, Plan, Work};
 use crate::ssh::{PublicKey, authorized_keys};
-use crate::state::{Change, Predecessor};
+use crate::state::{Change, Current, Predecessor};
 use crate::steps::accounts::{Account, default_user, lacks_its_home};
 use crate::steps::passwords::was_set_for_anyone;
 use crate::steps::safeguards::Credentials;
@@ -165,6 +165,11 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
+/// Whether this instance has been given a key to log in with.
+pub fn has_a_key(current: &Current) -> bool {
+    current.keys.values().flatten().any(gives_a_login)
+}
+
 fn credentials(inputs: &Inputs<'_>, wanted: &KeysByUser) -> Credentials {
     let (current, owned) = (inputs.current, &inputs.engine.state.owned);
     let has_a_login = |keys: &[PublicKey]| keys.iter().any(gives_a_login);
@@ -178,7 +183,7 @@ fn credentials(inputs: &Inputs<'_>, wanted: &KeysByUser) -> Credentials {
     let (users, passwords) = (&inputs.config().users, &inputs.config().passwords);
     let mut accounts = users.accounts.iter().map(|(_, account)| account).chain([&users.default]);
     Credentials {
-        had_own_key: current.keys.values().any(|keys| has_a_login(keys)),
+        had_own_key: has_a_key(current),
         had_earlier_key: (!was_image && owned.keys.values().any(|keys| has_a_login(keys)))
             || owned.unplaced_keys.as_deref().is_some_and(has_a_login),
         gives_key: wanted.iter().any(|(user, keys)| has_a_login(keys) && can_log_in(user)),
