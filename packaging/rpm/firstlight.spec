@@ -30,6 +30,8 @@ BuildRequires:  shadow-utils
 
 Requires:       /usr/bin/ssh-keygen
 Requires:       /usr/sbin/useradd
+# Its udev rules keep network managers off the twin of an accelerated NIC.
+Recommends:     azure-vm-utils
 
 %description
 Firstlight turns a blank Linux image into a named, networked, reachable machine

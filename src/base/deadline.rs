@@ -13,6 +13,10 @@ impl Deadline {
         Self(Instant::now() + wait.min(Duration::from_secs(365 * 24 * 3600)))
     }
 
+    pub fn never() -> Self {
+        Self::after(Duration::MAX)
+    }
+
     pub fn remaining(self) -> Duration {
         self.0.saturating_duration_since(Instant::now())
     }

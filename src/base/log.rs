@@ -49,6 +49,15 @@ fn stderr_is_journal() -> bool {
 
 /// Shows what the run is doing in `systemctl status`, when systemd started it.
 pub fn tell_systemd(status: &str) {
+    notify(&format!("STATUS={}", text::one_line(status)));
+}
+
+/// Gives the unit its 15 minutes again, from now.
+pub fn extend_unit_limit() {
+    notify("EXTEND_TIMEOUT_USEC=900000000");
+}
+
+fn notify(message: &str) {
     let Some(socket) = std::env::var_os("NOTIFY_SOCKET") else { return };
     let address = match socket.as_bytes().strip_prefix(b"@") {
         Some(name) => SocketAddr::from_abstract_name(name),
@@ -57,7 +66,7 @@ pub fn tell_systemd(status: &str) {
     let _ = address.and_then(|address| {
         let sender = UnixDatagram::unbound()?;
         sender.set_nonblocking(true)?;
-        sender.send_to_addr(format!("STATUS={}", text::one_line(status)).as_bytes(), &address)
+        sender.send_to_addr(message.as_bytes(), &address)
     });
 }
 

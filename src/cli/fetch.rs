@@ -59,7 +59,7 @@ struct Facts<'a> {
 pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
     let attributes =
         key.is_none_or(|key| !["platform", "instance_id", "hostname", "ssh_keys", "network"].contains(&key));
-    let Some(instance) = read(context, Wants { attributes, check_in: false, ..Wants::ALL })? else {
+    let Some(instance) = read(context, Wants { attributes, ..Wants::ALL })? else {
         return Ok(no_platform(context));
     };
     log::problems(&context.log, &instance.problems);

@@ -118,7 +118,7 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
     Ok(Context {
         root,
         machine,
-        deadline: Deadline::after(timeout.unwrap_or(config.timeout)),
+        deadline: Deadline::after(timeout.unwrap_or(config.timeout)).into(),
         config,
         choices: Choices { provider, seed, token_file, user, renderer },
         log: log.clone(),

@@ -27,7 +27,7 @@ pub fn look(context: &Context, wait: bool, timeout_given: bool) -> Result<(Statu
     let mut status = Status::load(&context.root)?;
     let mut gave_up = false;
     while wait && matches!(status.status, Overall::NotStarted | Overall::Running) {
-        gave_up = context.deadline.has_passed() && (timeout_given || status.status == Overall::NotStarted);
+        gave_up = context.deadline().has_passed() && (timeout_given || status.status == Overall::NotStarted);
         if gave_up {
             error!(context.log, "gave up waiting: the status is still {}", status.status);
             break;

@@ -1,12 +1,13 @@
 //! What one run works on: the root, the machine, the settings and the deadline.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use slog::Logger;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::base::Deadline;
+use crate::base::{Deadline, log};
 use crate::config::Config;
 use crate::instance::AccountName;
 use crate::network::render::Renderer;
@@ -34,9 +35,32 @@ pub struct Context {
     pub machine: Machine,
     pub config: Config,
     pub choices: Choices,
-    pub deadline: Deadline,
+    pub deadline: Cell<Deadline>,
     pub log: Logger,
     pub runtime: LazyRuntime,
+}
+
+impl Context {
+    pub fn deadline(&self) -> Deadline {
+        self.deadline.get()
+    }
+
+    /// For a wait that the platform imposes. It counts against neither the deadline nor the unit's limit.
+    pub async fn off_the_clock<T>(&self, wait: impl Future<Output = T>) -> T {
+        let left = self.deadline().remaining();
+        let keep_unit_alive = async {
+            loop {
+                log::extend_unit_limit();
+                tokio::time::sleep(Duration::from_secs(60)).await;
+            }
+        };
+        let outcome = tokio::select! {
+            outcome = wait => outcome,
+            never = keep_unit_alive => never,
+        };
+        self.deadline.set(Deadline::after(left));
+        outcome
+    }
 }
 
 /// Started on first use, so that a run with nothing to wait for does not pay for it.

@@ -28,6 +28,9 @@ pub struct Instance {
     /// For `--hostname`, where Afterburn reads another name than cloud-init does.
     #[serde(skip)]
     pub afterburn_hostname: Option<Hostname>,
+    /// The platform's DNS learns the host name from DHCP requests.
+    #[serde(skip)]
+    pub dhcp_registers_hostname: bool,
     pub admin_user: Option<AccountName>,
     /// The admin user's, in clear text. It is never stored.
     #[serde(skip)]
@@ -136,6 +139,11 @@ impl Instance {
     pub fn has_whole_user_data(&self) -> bool {
         self.user_data.as_ref().is_some_and(|data| !data.is_empty())
             && !(self.vendor_data.is_empty() && self.unknown.contains(&Field::VendorData))
+    }
+
+    /// Whether there is no user-data, and that may be only because its source was not read.
+    pub fn lacks_unread_user_data(&self) -> bool {
+        self.user_data.is_none() && self.unknown.contains(&Field::UserData)
     }
 
     pub fn has_documents(&self) -> bool {

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::image::{Image, open_without_waiting};
-use super::probe;
+use super::probe::{self, Format, Superblock};
 
 /// Memory never holds a seed, and reading an empty floppy drive takes seconds and logs errors.
 const SKIPPED_DRIVERS: [&str; 3] = ["ram", "zram", "fd"];
@@ -19,6 +19,8 @@ pub struct Device {
     pub name: String,
     pub path: PathBuf,
     pub optical: bool,
+    /// It holds ISO 9660 or UDF, whatever the drive.
+    pub has_disc_format: bool,
     pub labels: Vec<String>,
 }
 
@@ -53,8 +55,9 @@ fn examine(machine_dir: &Path, sysfs: &Path, name: String) -> Option<Device> {
     if optical && image.len() == EMPTY_DRIVE_BYTES {
         return None;
     }
-    let labels = probe::identify(&image).ok()??.labels;
-    Some(Device { name, path, optical, labels })
+    let Superblock { format, labels, .. } = probe::identify(&image).ok()??;
+    let has_disc_format = matches!(format, Format::Iso9660 | Format::Udf | Format::Bridge);
+    Some(Device { name, path, optical, has_disc_format, labels })
 }
 
 /// False where a read would find nothing, block, or put errors in the kernel's log.

@@ -101,11 +101,20 @@ pub struct Wants {
     pub attributes: bool,
     /// A check-in follows, for which time must be left.
     pub check_in: bool,
+    /// The data will be applied, so the platform may be answered and waited for.
+    pub provisioning: bool,
 }
 
 impl Wants {
-    pub const ALL: Self =
-        Self { hostname: true, keys: true, network: true, attributes: true, check_in: true };
+    /// All the data, only to read.
+    pub const ALL: Self = Self {
+        hostname: true,
+        keys: true,
+        network: true,
+        attributes: true,
+        check_in: false,
+        provisioning: false,
+    };
 }
 
 #[derive(Clone, Copy)]

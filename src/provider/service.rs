@@ -95,7 +95,7 @@ impl Service {
         }
         let identity = Identity::of(&context.machine);
         let is_later_boot = earlier.is_some_and(|earlier| !identity.is_clone(Rule::Service, earlier));
-        let deadline = if is_later_boot { later_boot::deadline(context).await } else { context.deadline };
+        let deadline = if is_later_boot { later_boot::deadline(context).await } else { context.deadline() };
         let policy = &RetryPolicy::until(deadline, &context.log);
         let endpoints = self.endpoints(self.addresses(request), &context.machine)?;
         let (endpoint, first_reply) = match self.first_answer(&endpoints, policy, is_later_boot).await {

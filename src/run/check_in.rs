@@ -5,17 +5,21 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::status_log::StepReport;
-use super::{Run, user_data};
+use super::{Run, Trigger, user_data};
 use crate::base::Stage;
 use crate::config::Context;
 use crate::instance::{Field, Instance};
+use crate::plan::{Frequency, Work};
 use crate::provider::{self, Applied, Readiness};
-use crate::state::{Store, Stored};
+use crate::state::{Progress, Store, Stored};
 use crate::steps::{self, passwords};
 use crate::system::{Distribution, accounts};
 
 /// sshd waits for the report, which matters less once the platform has had one.
 const LATER_BOOT_WAIT: Duration = Duration::from_secs(20);
+
+/// Owed by a new instance to a platform that fails the deployment without it.
+pub const FIRST_REPORT: Work = Work::new("first-report", Frequency::OnRequest);
 
 /// Only reports, and says what was reported. `None` if there is no platform and no earlier instance.
 pub fn check_in(context: &Context) -> Result<Option<String>> {
@@ -30,7 +34,7 @@ pub fn check_in(context: &Context) -> Result<Option<String>> {
     {
         return Ok(Some(called));
     }
-    let readiness = Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline };
+    let readiness = Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline() };
     match &mut provider {
         Some(provider) => provider::check_in(&mut **provider, context, readiness).map(Some),
         None => {
@@ -67,17 +71,31 @@ impl Run<'_> {
         self.save_status();
         let mut report = StepReport::begin("check-in");
         let failure = self.lockout();
-        let Some(provider) = &mut self.provider else { return };
         // A slow `bootcmd` must not use up the time for the report.
-        let deadline = self.context.deadline.postponed(self.time_at_work);
-        let is_later_boot = self.instance.is_some() && !self.status_log.status.first_boot;
-        let deadline = if is_later_boot { deadline.within(LATER_BOOT_WAIT) } else { deadline };
+        let deadline = self.context.deadline().postponed(self.time_at_work);
+        let is_brief =
+            self.instance.is_some() && !self.status_log.status.first_boot && !self.is_retrying_check_in();
+        let deadline = if is_brief { deadline.within(LATER_BOOT_WAIT) } else { deadline };
+        let Some(provider) = &mut self.provider else { return };
         let readiness = Readiness { instance: self.instance.as_ref(), failure: failure.as_deref(), deadline };
-        report.conclude(provider::check_in(&mut **provider, self.context, readiness));
-        if failure.is_some() && provider.reporter().is_some_and(|reporter| reporter.reports_failure()) {
+        let outcome = provider::check_in(&mut **provider, self.context, readiness);
+        let is_awaited = provider.reporter().is_some_and(|reporter| reporter.reports_failure());
+        let state = &self.executor.state;
+        let is_owed = state.instance.is_none() || *state.progress(&FIRST_REPORT.key) == Progress::Requested;
+        self.status_log.status.check_in_pending = is_awaited && is_owed && outcome.is_err();
+        if is_owed && outcome.is_ok() && state.instance.is_some() {
+            self.record(FIRST_REPORT.record(Progress::Done));
+        }
+        report.conclude(outcome);
+        if failure.is_some() && is_awaited {
             report.effects.errors.push("no login could be set up".into());
         }
         self.status_log.finish(report);
+    }
+
+    /// Whether this is the online stage again, after it gave up on the first report.
+    pub(super) fn is_retrying_check_in(&self) -> bool {
+        self.trigger == Trigger::Stage(Stage::Online) && self.status_log.status.check_in_pending
     }
 
     /// Whether this instance has been given a key or a password to log in with.

@@ -28,7 +28,7 @@ pub struct Also {
 
 pub fn clean(context: &Context, also: Also) -> Result<()> {
     let Context { root, log, .. } = context;
-    let _lock = Lock::take(root, context.deadline.remaining(), log)?;
+    let _lock = Lock::take(root, context.deadline().remaining(), log)?;
     let store = Store(root);
     let mut state = store.load()?.state;
     let mut writer = Writer::new(root);

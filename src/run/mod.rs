@@ -46,7 +46,7 @@ pub struct Finished {
 /// Runs one stage, or all of them. An error means that the run could not start.
 pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finished> {
     let Context { root, log, .. } = context;
-    let _lock = if dry_run { None } else { Some(Lock::take(root, context.deadline.remaining(), log)?) };
+    let _lock = if dry_run { None } else { Some(Lock::take(root, context.deadline().remaining(), log)?) };
     let stage = if let Trigger::Stage(stage) = trigger { stage } else { Stage::Early };
     let Stored { mut state, instance, lost, warnings } = Store(root).load().inspect_err(|error| {
         if !dry_run {

@@ -36,7 +36,7 @@ pub enum SourceState {
 pub enum UserDataState {
     Whole,
     Broken,
-    /// An `#include` has yet to be fetched.
+    /// It, or an `#include` in it, has yet to be fetched.
     Incomplete,
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 use slog::debug;
 
 use super::Run;
+use super::check_in::FIRST_REPORT;
 use super::schedule::SourceState;
 use super::status_log::StepReport;
 use crate::instance::{Instance, NetworkData};
@@ -32,7 +33,9 @@ impl Run<'_> {
         let mut reading =
             Reading { state: SourceState::Applied, name: None, network: None, is_stored: false };
         // A later stage works from what an earlier one of this boot stored, unless it is told otherwise.
-        if self.status_log.status.source.is_some() && !self.context.choices.change_the_outcome() {
+        // An outage that kept the report back may have kept a source back too.
+        let is_read = self.status_log.status.source.is_some() && !self.is_retrying_check_in();
+        if is_read && !self.context.choices.change_the_outcome() {
             self.load_user_data(Mode::Stored);
             return reading;
         }
@@ -91,8 +94,9 @@ impl Run<'_> {
         self.status_log.status.platform = Some(provider.name().to_owned());
         let (context, network_is_up) = (self.context, self.trigger.has_network());
         // Attributes can cost a round trip, and provisioning uses none.
+        let provisioning = !self.status_log.dry_run;
         let wants =
-            Wants { attributes: false, check_in: network_is_up && !self.status_log.dry_run, ..Wants::ALL };
+            Wants { attributes: false, check_in: network_is_up && provisioning, provisioning, ..Wants::ALL };
         provider::fetch(
             &mut **provider,
             Request { context, network_is_up, wants, earlier: self.instance.as_ref() },
@@ -102,6 +106,7 @@ impl Run<'_> {
     /// Stores a new instance before anything is done about it, and says whether that worked.
     fn adopt(&mut self, state_was_lost: bool, stored: Option<&Instance>, report: &mut StepReport) -> bool {
         let earlier_errors = report.effects.errors.len();
+        let is_awaited = self.reporter().is_some_and(|reporter| reporter.reports_failure());
         let (state, status) = (&mut self.executor.state, &mut self.status_log.status);
         if let Some(instance) = &self.instance {
             let is_taken_over = state.instance.is_none()
@@ -124,6 +129,9 @@ impl Run<'_> {
                 for work in [host_keys::REPLACE, Phase::Accounts.user_data(), Phase::Commands.user_data()] {
                     state.record(&Change::Progress(work.key, Progress::Done));
                 }
+            }
+            if is_new && is_awaited {
+                state.record(&Change::Progress(FIRST_REPORT.key, Progress::Requested));
             }
             if let (Some(current), Some(user)) = (&mut state.instance, &self.context.choices.user) {
                 current.user = Some(user.clone());

@@ -60,6 +60,8 @@ pub struct Status {
     pub source: Option<String>,
     /// The stages that still have work in this boot.
     pub pending: Vec<Stage>,
+    /// The platform has yet to accept a first report, and the last try gave up.
+    pub check_in_pending: bool,
     /// The process that is at work now.
     pub pid: Option<i32>,
     pub steps: Vec<Step>,
@@ -86,15 +88,9 @@ impl Status {
 
     pub fn save(&mut self, writer: &mut Writer<'_>) -> Result<()> {
         self.status = self.overall();
-        // The units of the later stages start only if their flag is there.
-        for stage in [Stage::Online, Stage::Final] {
-            let path = flag(stage);
-            if self.pending.contains(&stage) {
-                writer.write(&path, b"", 0o644, None)
-            } else {
-                writer.remove(&path)
-            }
-            .with_context(|| format!("writing {path}"))?;
+        for (path, is_set) in self.flags() {
+            if is_set { writer.write(&path, b"", 0o644, None) } else { writer.remove(&path) }
+                .with_context(|| format!("writing {path}"))?;
         }
         writer
             .write(PATH, &serde_json::to_vec_pretty(self)?, 0o644, None)
@@ -103,8 +99,8 @@ impl Status {
     }
 
     pub fn clear(writer: &mut Writer<'_>) -> Result<()> {
-        for path in [PATH, &flag(Stage::Online), &flag(Stage::Final)] {
-            writer.remove(path).with_context(|| format!("removing {path}"))?;
+        for path in [PATH.to_owned()].into_iter().chain(Self::default().flags().map(|(path, _)| path)) {
+            writer.remove(&path).with_context(|| format!("removing {path}"))?;
         }
         Ok(())
     }
@@ -120,6 +116,13 @@ impl Status {
         }
         self.steps.retain(|earlier| earlier.name != step.name);
         self.steps.push(step);
+    }
+
+    /// The later units start only if their flag is there.
+    fn flags(&self) -> [(String, bool); 3] {
+        let stage = |stage: Stage| (stage.as_str(), self.pending.contains(&stage));
+        [stage(Stage::Online), stage(Stage::Final), ("check-in", self.check_in_pending)]
+            .map(|(unit, is_set)| (format!("/run/firstlight/{unit}-pending"), is_set))
     }
 
     fn overall(&self) -> Overall {
@@ -150,8 +153,4 @@ impl Status {
             errors: vec!["the run was cut off; the next `firstlight apply` or boot finishes it".into()],
         });
     }
-}
-
-fn flag(stage: Stage) -> String {
-    format!("/run/firstlight/{stage}-pending")
 }

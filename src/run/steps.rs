@@ -67,9 +67,12 @@ impl Run<'_> {
                 && steps::all().iter().any(|step| step.name == done.name && step.phase > Phase::Network)
         };
         if has_user_data && is_read && !self.status_log.status.steps.iter().any(will_be_retried) {
-            let actions = Ok(vec![phase.user_data().record(Progress::Done)]);
-            self.carry_out(StepReport::begin("record"), vec![Task { work: None, actions }]);
+            self.record(phase.user_data().record(Progress::Done));
         }
+    }
+
+    pub(super) fn record(&mut self, record: Action) {
+        self.carry_out(StepReport::begin("record"), vec![Task { work: None, actions: Ok(vec![record]) }]);
     }
 
     pub(super) fn engine(&self, step: &Step) -> Engine<'_> {

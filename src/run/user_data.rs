@@ -60,7 +60,8 @@ impl Run<'_> {
         report.effects.note(self.executor.save_instance(held_back.as_ref().unwrap_or(instance)));
         reading.is_stored &= report.effects.errors.is_empty() && held_back.is_none() && !data.is_stored_copy;
 
-        let user_data = match (data.is_incomplete, data.is_broken()) {
+        let may_come = instance.provisional && instance.lacks_unread_user_data();
+        let user_data = match (data.is_incomplete || may_come, data.is_broken()) {
             (true, _) => UserDataState::Incomplete,
             (_, true) => UserDataState::Broken,
             _ => UserDataState::Whole,

@@ -20,6 +20,9 @@ const USER_DATA: &str = "/var/lib/firstlight/user-data";
 /// A file for each user whose password was `RANDOM`.
 pub const GENERATED_PASSWORDS: &str = "/var/lib/firstlight/passwords";
 
+/// There from a pooled Azure VM's first report until its customer's.
+pub const AZURE_POOL: &str = "/var/lib/firstlight/azure-pool";
+
 #[derive(Serialize)]
 struct Versioned<'a, T> {
     format: u32,
@@ -117,7 +120,7 @@ impl Store<'_> {
             .iter()
             .map(|user| format!("{GENERATED_PASSWORDS}/{user}"))
             .collect();
-        let mut obsolete = vec![INSTANCE, USER_DATA];
+        let mut obsolete = vec![INSTANCE, USER_DATA, AZURE_POOL];
         obsolete.extend(passwords.iter().map(String::as_str));
         if state == State::default() {
             obsolete.insert(0, STATE);

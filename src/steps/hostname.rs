@@ -2,8 +2,9 @@
 //! The name is applied whenever the value from the platform or its user-data changes.
 
 use anyhow::Result;
+use nix::unistd::gethostname;
 
-use super::{Inputs, Keys, Module, Step};
+use super::{Inputs, Keys, Module, Step, network};
 use crate::instance::Hostname;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::Target;
@@ -66,7 +67,12 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     plan.summary = name.to_owned();
     plan.when_due(WORK.of(name).replacing(Target::file("/etc/hostname")), |plan| {
         // Its own task, so that a read-only `/etc` still leaves a named machine.
-        plan.task(inputs.context.root.is_live().then(|| Action::SetHostname(name.to_owned())));
+        if inputs.context.root.is_live() {
+            let tells_dhcp =
+                inputs.instance.dhcp_registers_hostname && !gethostname().is_ok_and(|now| now == name);
+            let requests = if tells_dhcp { network::request_lease_again(inputs.context) } else { Vec::new() };
+            plan.task([Action::SetHostname(name.to_owned())].into_iter().chain(requests));
+        }
         Ok(vec![Action::write("/etc/hostname", format!("{name}\n"), 0o644)])
     });
     Ok(())

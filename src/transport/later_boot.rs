@@ -13,7 +13,7 @@ const ROUTE_WAIT: Duration = Duration::from_secs(10);
 
 /// A few seconds from the moment when the machine has a network.
 pub async fn deadline(context: &Context) -> Deadline {
-    let Context { machine, deadline, .. } = context;
+    let (machine, deadline) = (&context.machine, context.deadline());
     let has_route = || {
         let ipv4 = machine.text("proc/net/route").is_none_or(|table| table.lines().count() > 1);
         ipv4 || machine.text("proc/net/if_inet6").is_some_and(|table| {

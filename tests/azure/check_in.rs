@@ -1,23 +1,12 @@
 //! Ready, ProvisioningFailed and the KVP report.
 
-use std::fs;
 use std::sync::mpsc;
 
 use crate::fabric::Endpoint::{Certificates, GoalState, Health, Instance, SharedConfig};
 use crate::fabric::{Cloud, VM_ID};
 use crate::http::Reply;
 use crate::scratch::KEY_A;
-use crate::vm::{BRIEF, PATIENT, Vm, lab, on_azure, usual_disc};
-
-const KVP_POOL: &str = "var/lib/hyperv/.kvp_pool_1";
-
-fn kvp_report(vm: &Vm) -> String {
-    let pool = fs::read(vm.root.join(KVP_POOL)).unwrap();
-    assert_eq!(pool.len() % 2560, 0);
-    let text = |field: &[u8]| String::from_utf8_lossy(field).trim_end_matches('\0').to_owned();
-    let record = pool.chunks(2560).rfind(|record| text(&record[..512]) == "PROVISIONING_REPORT");
-    text(&record.unwrap()[512..])
-}
+use crate::vm::{BRIEF, KVP_POOL, PATIENT, Vm, lab, on_azure, usual_disc};
 
 #[test]
 fn a_healthy_boot_asks_for_each_thing_once() {
@@ -132,9 +121,9 @@ fn a_dry_run_neither_writes_nor_checks_in() {
 fn success_is_written_to_the_kvp_pool() {
     on_azure(|vm| {
         vm.apply().clean();
-        let report = kvp_report(vm);
+        let report = vm.kvp_report();
         assert!(report.starts_with("result=success|"), "{report}");
-        for pair in ["|agent=", "|timestamp=20", &format!("|vm_id={VM_ID}")] {
+        for pair in ["|agent=", "|pps_type=None|", "|timestamp=20", &format!("|vm_id={VM_ID}")] {
             assert!(report.contains(pair), "{report}");
         }
     });
@@ -158,8 +147,10 @@ fn with_no_login_the_cause_is_reported() {
         let report = vm.fabric.cloud().reports[0].clone();
         assert_eq!(report.sub_status.as_deref(), Some("ProvisioningFailed"));
         assert!(report.description.as_ref().unwrap().contains("cannot lock <passwd> &"), "{report:?}");
-        let row = kvp_report(vm);
+        let row = vm.kvp_report();
         assert!(row.starts_with("result=error|") && row.split('|').all(|pair| pair.contains('=')), "{row}");
+        assert!(row.ends_with("|documentation_url=https://aka.ms/linuxprovisioningerror"), "{row}");
+        assert_eq!(report.description, Some(row));
     });
 }
 
@@ -192,5 +183,50 @@ fn a_key_that_is_refused_on_purpose_is_no_failure() {
         vm.apply().exits(0);
         assert!(vm.texts("home").values().all(|text| !text.contains(KEY_A)));
         vm.assert_ready();
+    });
+}
+
+const RETRY_FLAG: &str = "run/firstlight/check-in-pending";
+
+/// What `firstlight-check-in.service` runs, if its condition holds.
+fn retry(vm: &Vm) {
+    let unit = include_str!("../../systemd/firstlight-check-in.service");
+    assert!(unit.contains(&format!("ConditionPathExists=/{RETRY_FLAG}\n")) && vm.has(RETRY_FLAG));
+    let command = unit.lines().find_map(|line| line.strip_prefix("ExecStart=/usr/bin/firstlight ")).unwrap();
+    vm.run(&command.split(' ').collect::<Vec<_>>()).exits(0);
+    assert!(!vm.has(RETRY_FLAG));
+}
+
+#[test]
+fn ready_is_owed_across_reboots_until_it_is_accepted_once() {
+    on_azure(|vm| {
+        let boot = || {
+            vm.fabric.cloud().always(Health, Reply::status(503));
+            vm.reboot().run(&["apply", "--stage=early", PATIENT]).exits(0);
+            vm.run(&["apply", "--stage=online", BRIEF]).exits(1);
+            vm.fabric.cloud().recover();
+        };
+        boot();
+        assert!(vm.has(RETRY_FLAG));
+        boot();
+        retry(vm);
+        vm.assert_provisioned("imds-name", KEY_A);
+        assert_eq!(vm.status()["status"], "done");
+        boot();
+        assert!(!vm.has(RETRY_FLAG));
+    });
+}
+
+#[test]
+fn a_fabric_that_was_down_altogether_still_provisions_the_vm() {
+    on_azure(|vm| {
+        for endpoint in [GoalState, Instance] {
+            vm.fabric.cloud().always(endpoint, Reply::status(500));
+        }
+        vm.run(&["apply", "--stage=early", BRIEF]);
+        vm.run(&["apply", "--stage=online", BRIEF]).exits(1);
+        vm.fabric.cloud().recover();
+        retry(vm);
+        vm.assert_provisioned("imds-name", KEY_A);
     });
 }

@@ -201,9 +201,23 @@ fn without_a_usable_dhcp_reply_the_online_stage_does_the_work() {
         let before = addresses_and_routes();
         run(vm, &["apply", "--stage=early"]).exits(0);
         assert_eq!(addresses_and_routes(), before);
+        assert!(vm.kvp_report().starts_with("result=error|reason=no DHCP server gave a lease on eth0|"));
 
         start_network();
         run(vm, &["apply", "--stage=online"]).exits(0);
         vm.assert_provisioned("imds-name", KEY_A);
+        assert!(vm.kvp_report().starts_with("result=success|"));
     });
+}
+
+#[test]
+fn a_lease_on_a_secondary_nic_is_explained_to_the_host() {
+    wired(
+        FALLBACK,
+        || Dnsmasq::start("121,10.9.0.0/16,10.0.0.1"),
+        |vm| {
+            run(vm, &["apply", "--stage=early"]).exits(0);
+            assert!(vm.kvp_report().contains("secondary NIC"), "{}", vm.kvp_report());
+        },
+    );
 }

@@ -279,32 +279,6 @@ fn custom_data_comes_from_the_xml_then_the_file_then_imds() {
 }
 
 #[test]
-fn a_preprovisioned_vm_is_reported_and_left_alone() {
-    lab(|| {
-        let placeholder = || Ovf::linux("placeholder", "nobody-yet").key(KEY_B);
-        for ovf in [
-            Some(placeholder().platform("PreprovisionedVm", "true")),
-            Some(
-                placeholder()
-                    .platform("PreprovisionedVm", "false")
-                    .platform("PreprovisionedVMType", "Savable"),
-            ),
-            None,
-        ] {
-            let vm = Vm::azure();
-            if let Some(ovf) = &ovf {
-                vm.disc(ovf);
-            } else {
-                vm.fabric.cloud().instance["extended"]["compute"]["ppsType"] = "Running".into();
-            }
-            vm.apply().exits(1).says("pre-provision");
-            assert!(!vm.has("etc/hostname") && !vm.has("home"));
-            assert_eq!(vm.fabric.states(), ["NotReady"]);
-        }
-    });
-}
-
-#[test]
 fn a_disc_that_denies_preprovisioning_is_ordinary() {
     on_azure(|vm| {
         vm.disc(&usual_disc().platform("PreprovisionedVm", "false").platform("PreprovisionedVMType", "None"));

@@ -1,8 +1,11 @@
 //! A scratch machine with Azure's DMI strings, beside a running fabric.
 
-use std::fs;
+use std::fs::{self, File};
 use std::ops::Deref;
 use std::os::unix::fs::symlink;
+use std::process::Child;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::fabric::ovf::Ovf;
 use crate::fabric::{ADDRESSES, ASSET_TAG, Cloud, Fabric, MAC, SWAPPED_VM_ID};
@@ -15,6 +18,8 @@ use crate::tools;
 pub const PATIENT: &str = "--timeout=60s";
 /// For runs that must wait until the deadline.
 pub const BRIEF: &str = "--timeout=2s";
+
+pub const KVP_POOL: &str = "var/lib/hyperv/.kvp_pool_1";
 
 /// Runs `test` in a namespace whose `lo` holds the fabric's addresses.
 pub fn lab(test: impl FnOnce()) {
@@ -97,6 +102,35 @@ impl Vm {
         self.run(&["apply", PATIENT])
     }
 
+    /// Starts a run that goes on beside the test.
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        Running(
+            self.command().args(arguments).stderr(File::create(self.path("log")).unwrap()).spawn().unwrap(),
+        )
+    }
+
+    /// Waits until the run that [`Self::start`] began has logged this.
+    pub fn wait_for_log(&self, text: &str) {
+        self.wait_until(text, || fs::read_to_string(self.path("log")).unwrap().contains(text));
+    }
+
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, holds: impl Fn() -> bool) {
+        let hung = Instant::now() + Duration::from_secs(90);
+        while !holds() {
+            assert!(Instant::now() < hung, "no {what}:\n{}", fs::read_to_string(self.path("log")).unwrap());
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    pub fn kvp_report(&self) -> String {
+        let pool = fs::read(self.root.join(KVP_POOL)).unwrap();
+        assert_eq!(pool.len() % 2560, 0);
+        let text = |field: &[u8]| String::from_utf8_lossy(field).trim_end_matches('\0').to_owned();
+        let record = pool.chunks(2560).rfind(|record| text(&record[..512]) == "PROVISIONING_REPORT");
+        text(&record.unwrap()[512..])
+    }
+
     pub fn hostname(&self) -> String {
         self.read("etc/hostname").trim_end().to_owned()
     }
@@ -120,6 +154,25 @@ impl Vm {
         assert_eq!(self.hostname(), hostname);
         assert_eq!(self.keys(), [key]);
         self.assert_ready();
+    }
+}
+
+/// Dropping it cuts the power.
+pub struct Running(Child);
+
+impl Running {
+    pub fn goes_on(&mut self) -> bool {
+        self.0.try_wait().unwrap().is_none()
+    }
+
+    pub fn exit_code(mut self) -> Option<i32> {
+        self.0.wait().unwrap().code()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
     }
 }
 

@@ -3,34 +3,69 @@
 use std::fs;
 
 use crate::fabric::ovf::Ovf;
-use crate::fabric::{ADDRESSES, ASSET_TAG, Cloud, Fabric, LEASED, MAC, SWAPPED_VM_ID, VM_ID};
-use crate::harness::host::Daemon;
-use crate::harness::{Disc, Guest, Lab};
+use crate::fabric::{ADDRESSES, ASSET_TAG, Cloud, Endpoint, FALLBACK, Fabric, IMDS, LEASED, MAC};
+use crate::fabric::{SWAPPED_VM_ID, VM_ID};
+use crate::harness::host::{Daemon, wait_for};
+use crate::harness::{Agent, Disc, Guest, Lab};
+use crate::http::Reply;
 
-const ADDRESS: &str = "192.0.2.30";
+pub const ADDRESS: &str = "192.0.2.30";
+pub const POOL_MAC: &str = "02:00:00:aa:00:01";
+pub const SECONDARY_MAC: &str = "02:00:00:aa:00:02";
 
-#[test]
-fn udf_disc_names_the_guest_before_its_first_dhcp_request_and_ready_is_seen() {
-    let lab = Lab::enter();
+pub fn fabric(lab: &Lab) -> Fabric {
     for address in ADDRESSES {
         lab.run(&format!("ip address add {address}/32 dev br0"));
     }
     let mut cloud = Cloud::azure(&[&lab.public_key()]);
     cloud.wireserver = LEASED;
-    let fabric = Fabric::start(cloud);
-    let dhcp_log = lab.dir().join("dnsmasq.log");
+    Fabric::start(cloud)
+}
+
+/// Gives [`MAC`] this address. Only a primary NIC gets routes to the platform.
+pub fn dhcp(lab: &Lab, address: &str) -> Daemon {
+    let routes = ["0.0.0.0/0".to_owned(), format!("{FALLBACK}/32"), format!("{IMDS}/32")];
+    let routes = routes.map(|to| format!("{to},192.0.2.1")).join(",");
     let options = format!(
         "--keep-in-foreground --conf-file=/dev/null --pid-file= --user=root --port=0 --no-ping --leasefile-ro
-         --dhcp-range={ADDRESS},static,255.255.255.0 --dhcp-host={MAC},{ADDRESS} --dhcp-option-force=245,c0:00:02:10
+         --dhcp-range={ADDRESS},static,255.255.255.0 --dhcp-host={MAC},set:primary,{address}
+         --dhcp-host={POOL_MAC},set:primary,192.0.2.31 --dhcp-host={SECONDARY_MAC},192.0.2.32
+         --dhcp-option-force=245,c0:00:02:10 --dhcp-option=tag:primary,121,{routes}
          --log-dhcp --log-facility={}",
-        dhcp_log.display()
+        lab.dir().join("dnsmasq.log").display()
     );
-    let _dnsmasq = Daemon::spawn("dnsmasq", options.split_whitespace());
+    Daemon::spawn("dnsmasq", options.split_whitespace())
+}
 
-    let ovf = Ovf::linux("disc-name", "ops").with("DisableSshPasswordAuthentication", "true");
-    let mut guest = Guest::new(&lab);
-    guest.dmi("chassis_asset_tag", ASSET_TAG).dmi("product_uuid", SWAPPED_VM_ID).nic(MAC);
-    guest.disc(Disc::udf("rd_rdfe_stable", &[("ovf-env.xml", ovf.xml())])).boot("ops", ADDRESS);
+pub fn dhcp_log(lab: &Lab) -> String {
+    fs::read_to_string(lab.dir().join("dnsmasq.log")).unwrap_or_default()
+}
+
+/// Firstlight's own requests carry no name, so every name here is networkd's.
+fn names_in_dhcp(lab: &Lab) -> Vec<String> {
+    let log = dhcp_log(lab);
+    log.lines().filter_map(|line| Some(line.split_once("client provides name: ")?.1.to_owned())).collect()
+}
+
+pub fn guest<'lab>(lab: &'lab Lab, mac: &str, disc: Option<Ovf>) -> Guest<'lab> {
+    let mut guest = Guest::new(lab);
+    guest.dmi("chassis_asset_tag", ASSET_TAG).dmi("product_uuid", SWAPPED_VM_ID).nic(mac);
+    if let Some(ovf) = disc {
+        guest.disc(Disc::udf("rd_rdfe_stable", &[("ovf-env.xml", ovf.xml())]));
+    }
+    guest
+}
+
+pub fn usual_disc() -> Option<Ovf> {
+    Some(Ovf::linux("disc-name", "ops").with("DisableSshPasswordAuthentication", "true"))
+}
+
+#[test]
+fn udf_disc_names_the_guest_before_its_first_dhcp_request_and_is_ejected() {
+    let lab = Lab::enter();
+    let (fabric, _dhcp) = (fabric(&lab), dhcp(&lab, ADDRESS));
+    let mut guest = guest(&lab, MAC, usual_disc());
+    guest.boot("ops", ADDRESS);
 
     let status = guest.status();
     assert_eq!(
@@ -41,10 +76,62 @@ fn udf_disc_names_the_guest_before_its_first_dhcp_request_and_ready_is_seen() {
     assert_eq!(guest.ssh("uname -n"), "disc-name");
     assert_eq!(fabric.states(), ["Ready"]);
     assert_eq!(guest.sudo("sshd -T | grep ^passwordauthentication"), "passwordauthentication no");
+    assert!(guest.monitor("info block").contains("tray open"), "{}", guest.monitor("info block"));
+    let names = names_in_dhcp(&lab);
+    assert!(!names.is_empty() && names.iter().all(|name| name == "disc-name"), "{names:?}");
+}
 
-    // Firstlight's own requests carry no name, so every name here is networkd's.
-    let log = fs::read_to_string(dhcp_log).unwrap();
-    let names: Vec<_> =
-        log.lines().filter_map(|line| Some(line.split_once("client provides name: ")?.1)).collect();
-    assert!(!names.is_empty() && names.iter().all(|name| *name == "disc-name"), "{log}");
+#[test]
+fn a_late_name_reaches_dhcp_and_a_late_ready_does_not_hold_up_sshd() {
+    let lab = Lab::enter();
+    let (fabric, _dhcp) = (fabric(&lab), dhcp(&lab, ADDRESS));
+    fabric
+        .cloud()
+        .always(Endpoint::Instance, Reply::status(410))
+        .always(Endpoint::Health, Reply::status(503));
+    let mut guest = guest(&lab, MAC, None);
+    // No new network files, whose reload would make a request anyway.
+    guest.file("/etc/cloud/cloud.cfg", "datasource: {Azure: {apply_network_config: false}}\n");
+    guest.file("/etc/hostname", "image-name\n").file("/etc/firstlight/config.d/test.yaml", "timeout: 40s\n");
+    guest.power_on();
+    wait_for("networkd's request", || !names_in_dhcp(&lab).is_empty());
+    fabric.cloud().recover().always(Endpoint::Health, Reply::status(503));
+    guest.log_in("ops", ADDRESS);
+    let names = names_in_dhcp(&lab);
+    assert_eq!([&names[0], names.last().unwrap()], ["image-name", "imds-name"]);
+
+    wait_for("multi-user.target", || guest.ssh("systemctl is-active multi-user.target || true") == "active");
+    assert_eq!(guest.ssh("systemctl is-active firstlight-check-in || true"), "activating");
+    assert!(fabric.states().is_empty());
+    fabric.cloud().recover();
+    guest.expect_failure_of("firstlight-online.service").check_units();
+    assert_eq!((fabric.states(), &guest.status()["status"]), (vec!["Ready".into()], &"done".into()));
+}
+
+#[test]
+fn waagent_starts_beside_us_without_provisioning_again() {
+    let lab = Lab::enter_with(Agent::FirstlightOnFullImage);
+    let (fabric, _dhcp) = (fabric(&lab), dhcp(&lab, ADDRESS));
+    fabric.cloud().wireserver = FALLBACK;
+    let mut guest = guest(&lab, MAC, usual_disc().map(|ovf| ovf.platform("ProvisionGuestAgent", "true")));
+    guest.file("/etc/systemd/system/walinuxagent.service.d/test.conf", "[Unit]\nConditionVirtualization=\n");
+    guest.boot("ops", ADDRESS);
+    let identity =
+        || guest.sudo("cat /etc/ssh/ssh_host_*.pub /etc/shadow /etc/hostname ~ops/.ssh/authorized_keys");
+    let before = identity();
+
+    let log = || guest.sudo("cat /var/log/waagent.log 2>/dev/null || true");
+    wait_for("the agent's extension handler", || log().contains("ExtHandler"));
+    let log = log();
+    assert!(log.contains("End provisioning") && !log.contains("Provisioning failed"), "{log}");
+    assert!(
+        !log.contains("Waiting for cloud-init") && !log.contains("Running default provisioning"),
+        "{log}"
+    );
+    assert!(fabric.states().iter().all(|state| state == "Ready"), "{log}");
+    assert!(
+        fabric.server.log().iter().any(|it| it.request.header("x-ms-agent-name") == Some("WALinuxAgent"))
+    );
+    assert_eq!(identity(), before);
+    eprintln!("{log}");
 }

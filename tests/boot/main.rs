@@ -7,6 +7,7 @@ use support::{openchami as chami, *};
 mod harness;
 
 mod azure;
+mod azure_pool;
 mod comparison;
 mod config_drive;
 mod initramfs;

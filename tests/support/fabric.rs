@@ -35,6 +35,7 @@ pub enum Endpoint {
     Health,
     Instance,
     Identity,
+    Reprovision,
     Unknown,
 }
 
@@ -44,6 +45,7 @@ impl Endpoint {
         if request.to.ip().to_string() == IMDS {
             return match (method, path) {
                 ("GET", "/Microsoft.Compute/identity") => Self::Identity,
+                ("GET", "/metadata/reprovisiondata") => Self::Reprovision,
                 ("GET", _) if path.starts_with("/metadata/instance") => Self::Instance,
                 _ => Self::Unknown,
             };
@@ -81,6 +83,8 @@ pub struct Cloud {
     /// IMDS's document in its newest version.
     pub instance: Value,
     pub newest_version: &'static str,
+    /// The `ovf-env.xml` of a pooled VM's customer, from the hand-over until the next report.
+    pub customer: Option<String>,
     /// The health reports that were accepted.
     pub reports: Vec<Report>,
     /// Runs as a report is accepted, before the agent hears of it.
@@ -118,6 +122,7 @@ impl Cloud {
             has_certificates: true,
             instance,
             newest_version: "2023-11-15",
+            customer: None,
             reports: Vec::new(),
             on_report: Box::new(|_| {}),
             moves_left: 0,
@@ -131,6 +136,21 @@ impl Cloud {
         let mut cloud = Self { stack: Some(kind), newest_version: "2021-05-01", ..Self::azure(&[]) };
         cloud.instance["compute"]["azEnvironment"] = "AzureStack".into();
         cloud
+    }
+
+    /// Puts the VM into a pool. Until [`Self::hand_over`], IMDS has only placeholders.
+    pub fn pool(&mut self, kind: &str) -> &mut Self {
+        self.instance["extended"]["compute"]["ppsType"] = kind.into();
+        self.instance["compute"]["osProfile"]["computerName"] = "placeholder".into();
+        self
+    }
+
+    pub fn hand_over(&mut self, customer: &ovf::Ovf) -> &mut Self {
+        self.instance["extended"]["compute"]["ppsType"] = "None".into();
+        self.instance["compute"]["osProfile"]["computerName"] = "imds-name".into();
+        self.customer = Some(customer.xml());
+        self.incarnation += 1;
+        self
     }
 
     /// The next requests to `endpoint` get these replies.

@@ -69,7 +69,8 @@ fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
     }
     if flags.check_in {
         // Never a failure: another program may have set up the login, and the platform would give the machine up.
-        let readiness = Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline };
+        let readiness =
+            Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline() };
         match provider::check_in(&mut *found.provider, context, readiness) {
             Ok(outcome) => info!(log, "check-in: {outcome}"),
             Err(error) => fail(format!("--check-in: {error:#}")),
@@ -91,6 +92,7 @@ fn wants(flags: &Flags) -> Wants {
         network: folders.into_iter().any(Option::is_some),
         attributes: flags.attributes.is_some(),
         check_in: flags.check_in,
+        provisioning: false,
     }
 }
 

@@ -61,7 +61,7 @@ fn from_platform(context: &mut Context, cmdline: bool, on_demand: bool) -> Resul
     match found.provider.network_arguments(context)? {
         None if found.provider.has_local_network_data() && is_managed(context) => {
             // Nothing arrives this early, so no source is waited for.
-            context.deadline = Deadline::after(Duration::ZERO);
+            context.deadline.set(Deadline::after(Duration::ZERO));
             let mut arguments = from_network_data(&mut *found.provider, context)?;
             arguments.retain(|argument| !on_demand || argument != dracut::NEED_NET);
             Ok((!arguments.is_empty()).then(|| arguments.join(" ")))

@@ -1,9 +1,11 @@
 //! The instance metadata service, and Azure Stack's older identity endpoint at the same address.
 
+use std::cell::RefCell;
 use std::net::SocketAddr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use reqwest::Client;
+use tokio::time::sleep;
 
 use crate::base::{Node, Report, yaml};
 use crate::transport::http;
@@ -14,12 +16,24 @@ const VERSIONS: [&str; 3] = ["2021-08-01", "2021-02-01", "2019-06-01"];
 /// 404 and 410 mean "not yet" early in a boot.
 const WORTH_RETRYING: &[u16] = &[404, 408, 410, 429, 500, 502, 503, 504];
 
+/// IMDS throttles a VM at this many requests in a second. The span has a margin for the way there.
+const MOST_REQUESTS: usize = 5;
+const RATE_SPAN: Duration = Duration::from_millis(1200);
+const POOL_POLL: Duration = Duration::from_secs(1);
+const POOL_SILENCE: Duration = Duration::from_secs(30);
+
 pub struct Imds<'a> {
-    pub client: &'a Client,
+    client: &'a Client,
     pub address: SocketAddr,
+    /// When the latest requests began.
+    sent: RefCell<Vec<Instant>>,
 }
 
-impl Imds<'_> {
+impl<'a> Imds<'a> {
+    pub fn new(client: &'a Client, address: SocketAddr) -> Self {
+        Self { client, address, sent: RefCell::default() }
+    }
+
     /// The whole instance document. `on_failure` is called on each try that fails.
     pub async fn instance(
         &self,
@@ -52,9 +66,36 @@ impl Imds<'_> {
         Ok(text(&identity, "vmName").map(str::to_owned))
     }
 
-    async fn get(&self, path: &str, silence: Duration, worth_retrying: &[u16]) -> Result<Node, Failure> {
+    /// Polls for the `ovf-env.xml` of a pooled VM's customer. A failure calls for a new lease.
+    pub async fn customer(&self) -> Result<Vec<u8>, Failure> {
+        loop {
+            match self.send("/metadata/reprovisiondata?api-version=2019-06-01", POOL_SILENCE, &[]).await {
+                Ok(body) if !body.trim_ascii().is_empty() => return Ok(body),
+                Ok(_) | Err(Failure { status: Some(404 | 410 | 429 | 500), .. }) => sleep(POOL_POLL).await,
+                Err(failure) => return Err(failure),
+            }
+        }
+    }
+
+    async fn send(&self, path: &str, silence: Duration, worth_retrying: &[u16]) -> Result<Vec<u8>, Failure> {
+        // With no route nothing is sent, so such a try does not count.
+        while http::is_routed(self.address) && !self.take_turn() {
+            sleep(RATE_SPAN / 20).await;
+        }
         let request = self.client.get(format!("http://{}{path}", self.address)).header("metadata", "true");
-        let body = http::send(request, silence, worth_retrying).await?;
+        http::send(request, silence, worth_retrying).await
+    }
+
+    fn take_turn(&self) -> bool {
+        let mut sent = self.sent.borrow_mut();
+        sent.retain(|began| began.elapsed() < RATE_SPAN);
+        let has_room = sent.len() < MOST_REQUESTS;
+        sent.extend(has_room.then(Instant::now));
+        has_room
+    }
+
+    async fn get(&self, path: &str, silence: Duration, worth_retrying: &[u16]) -> Result<Node, Failure> {
+        let body = self.send(path, silence, worth_retrying).await?;
         let mut report = Report::new("a malformed reply");
         match yaml::parse(&body, &mut report) {
             Some(document) if document.entries().is_some() => Ok(document),
@@ -100,7 +141,8 @@ mod tests {
         }
         let log = slog::Logger::root(slog::Discard, slog::o!());
         let policy = RetryPolicy::until(Deadline::after(Duration::from_secs(60)), &log);
-        let imds = Imds { client: &http::client().unwrap(), address: server.socket_address() };
+        let client = http::client().unwrap();
+        let imds = Imds::new(&client, server.socket_address());
         let document = imds.instance(&policy, |_| panic!("a version refusal is no failure")).await.unwrap();
         assert_eq!(text(&document, "compute.name"), Some("a"));
         for mock in mocks {

@@ -12,28 +12,32 @@ use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 use nix::time::ClockId;
 
+use super::pool;
 use crate::base::{Deadline, limits};
 use crate::system::{Root, Writer, selinux};
+use crate::transport::http;
 
 pub const POOL: &str = "/var/lib/hyperv/.kvp_pool_1";
 const KEY: &str = "PROVISIONING_REPORT";
 const KEY_BYTES: usize = 512;
 const RECORD_BYTES: usize = KEY_BYTES + 2048;
-/// With these, a row stays within the 1022 bytes that the host is known to take.
-const REASON_BYTES: usize = 768;
+/// With these, a row stays within the 1022 bytes that the host is known to take, and fits a health report.
+const REASON_BYTES: usize = 512;
 const VM_ID_BYTES: usize = 64;
+/// Azure links to it from the failure that it shows.
+const HELP: &str = "https://aka.ms/linuxprovisioningerror";
 /// Others hold the pool for one read or write, and Ready waits behind this.
 const LOCK_WAIT: Duration = Duration::from_millis(250);
 
 /// Stores the report, in place of an earlier one. The pool matters only in this boot, so it is not synced.
-pub fn report(root: &Root, vm_id: Option<&str>, failure: Option<&str>) -> Result<()> {
+pub fn store(root: &Root, row: &str) -> Result<()> {
     let mut writer = Writer::new(root);
     let pool = writer.open_in_place(POOL)?;
     lock(&pool)?;
     if predates_boot(&pool)? {
         pool.set_len(0)?;
     }
-    let record = record(&row(vm_id, failure));
+    let record = record(row);
     let old = limits::read_document(&pool)?;
     let (records, _torn) = old.as_chunks::<RECORD_BYTES>();
     let same_key = records.iter().position(|old| old.starts_with(&record[..=KEY.len()]));
@@ -48,7 +52,7 @@ pub fn report(root: &Root, vm_id: Option<&str>, failure: Option<&str>) -> Result
 }
 
 /// The report as one row of `name=value` fields between bars.
-pub fn row(vm_id: Option<&str>, failure: Option<&str>) -> String {
+pub fn row(vm_id: Option<&str>, pool: Option<pool::Kind>, failure: Option<&str>) -> String {
     let result = match failure {
         None => "result=success".to_owned(),
         Some(reason) => format!("result=error|reason={}", field(reason, REASON_BYTES)),
@@ -56,7 +60,9 @@ pub fn row(vm_id: Option<&str>, failure: Option<&str>) -> String {
     let now = humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH));
     let timestamp = now.to_string().replace('Z', "+00:00");
     let vm_id = vm_id.map(|id| format!("|vm_id={}", field(id, VM_ID_BYTES))).unwrap_or_default();
-    format!("{result}|agent=firstlight/{}|timestamp={timestamp}{vm_id}", env!("CARGO_PKG_VERSION"))
+    let (agent, pool) = (http::AGENT, pool.map_or("None", pool::Kind::as_str));
+    let help = failure.map(|_| format!("|documentation_url={HELP}")).unwrap_or_default();
+    format!("{result}|agent={agent}|pps_type={pool}|timestamp={timestamp}{vm_id}{help}")
 }
 
 /// Readers disagree on how a row is quoted, so no value may need quoting.
@@ -122,21 +128,21 @@ mod tests {
 
     #[test]
     fn a_row_has_its_fields_and_no_others() {
-        let success = row(Some("id-1"), None);
+        let success = row(Some("id-1"), None, None);
         assert!(success.starts_with("result=success|agent=firstlight/"), "{success}");
         assert!(success.ends_with("+00:00|vm_id=id-1"), "{success}");
         let long = format!("a|b='c\"\n{}", "é".repeat(2000));
-        let failure = row(Some(&long), Some(&long));
+        let failure = row(Some(&long), Some(pool::Kind::OsDisk), Some(&long));
         assert!(failure.starts_with("result=error|reason=a/b=`c` é"), "{failure}");
-        assert_eq!(failure.split('|').count(), 5);
-        assert!(failure.len() <= 1022);
+        assert_eq!(failure.split('|').count(), 7);
+        assert!(failure.len() <= super::super::wireserver::LONGEST_DESCRIPTION);
     }
 
     #[test]
     fn other_records_stay_while_a_torn_one_and_an_earlier_report_go() {
         let (_dir, root, _pool) = pool_holding(&[b'x'; RECORD_BYTES + 7]);
-        report(&root, None, Some("no key")).unwrap();
-        report(&root, None, None).unwrap();
+        store(&root, "result=error|").unwrap();
+        store(&root, "result=success|").unwrap();
         let pool = root.read(POOL).unwrap().unwrap();
         assert_eq!(pool.len(), 2 * 2560);
         assert_eq!(pool[..2560], [b'x'; 2560]);
@@ -148,7 +154,7 @@ mod tests {
     fn the_pool_of_an_earlier_boot_is_emptied() {
         let (_dir, root, pool) = pool_holding(&[b'x'; RECORD_BYTES]);
         pool.set_modified(SystemTime::UNIX_EPOCH).unwrap();
-        report(&root, None, None).unwrap();
+        store(&root, "result=success|").unwrap();
         assert_eq!(pool.metadata().unwrap().len(), 2560);
         assert!(root.text(POOL).starts_with(KEY));
     }
@@ -160,7 +166,7 @@ mod tests {
         for hold in holders {
             let (_dir, root, pool) = pool_holding(b"");
             assert!(hold(&pool));
-            assert!(format!("{:#}", report(&root, None, None).unwrap_err()).contains("holds its lock"));
+            assert!(format!("{:#}", store(&root, "result=success|").unwrap_err()).contains("holds its lock"));
             assert_eq!(root.text(POOL), "");
         }
     }

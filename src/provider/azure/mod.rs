@@ -9,6 +9,10 @@ mod kvp;
 pub mod leases;
 mod network;
 mod ovf;
+mod own_lease;
+mod pool;
+mod proxy_agent;
+mod report;
 mod sources;
 mod waagent;
 mod wireserver;
@@ -16,19 +20,20 @@ mod wireserver;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use futures_util::future::LocalBoxFuture;
-use slog::{debug, info};
+use slog::info;
 
 use super::identity::{Identity, Rule};
-use super::{Applied, Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request};
-use crate::base::{Deadline, Severity, Stage, one_line, quote};
+use super::{Evidence, Fetched, Provider, Reporter, Request};
+use crate::base::{Deadline, Severity, one_line};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::transport::dhcp::TemporaryLease;
 use crate::transport::http;
 use crate::transport::retry::RetryPolicy;
 use disc::Disc;
+use pool::Place;
 use sources::{Answers, Sources, answer};
 use wireserver::WireServer;
 
@@ -44,6 +49,7 @@ const REPORT_RESERVE: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub struct Azure {
     is_stack: bool,
+    has_read: bool,
     /// From the fetch, so that the report needs no round trip but its own.
     wire: Option<Result<WireServer>>,
     disc: Option<Disc>,
@@ -74,143 +80,125 @@ impl Provider for Azure {
     }
 }
 
-impl Reporter for Azure {
-    fn reports_failure(&self) -> bool {
-        true
-    }
-
-    fn acknowledge<'a>(&'a mut self, context: &'a Context, applied: Applied<'a>) -> Reported<'a> {
-        Box::pin(async move {
-            let Some(instance) = applied.stored else { return Ok(String::new()) };
-            waagent::hand_over(context, self.disc.as_ref(), instance)
-        })
-    }
-
-    fn checks_in_at(&self, stage: Stage, _: Option<&Instance>) -> bool {
-        stage == Stage::Online
-    }
-
-    fn check_in<'a>(&'a mut self, context: &'a Context, report: Readiness<'a>) -> Reported<'a> {
-        Box::pin(async move {
-            if !matches!(self.wire, Some(Ok(_))) && self.refusal.is_none() {
-                let disc = disc::find(context, &mut Instance::default()).ok().flatten();
-                self.refusal = disc.and_then(|disc| disc.settings.preprovisioned).as_deref().map(refusal);
-            }
-            let failure = self.refusal.as_deref().or(report.failure);
-            let instance_id = report.instance.and_then(|instance| instance.id.clone());
-            let vm_id = instance_id.or_else(|| Identity::of(&context.machine).azure_vm_id());
-            // First, because the host collects it when the health report arrives.
-            if let Err(error) = kvp::report(&context.root, vm_id.as_deref(), failure) {
-                info!(context.log, "no KVP report was written: cannot write {}: {error:#}", kvp::POOL);
-            }
-            let policy = RetryPolicy::until(report.deadline, &context.log);
-            let wire = match self.wire.take() {
-                Some(Ok(wire)) => wire,
-                failed => {
-                    if let Some(Err(error)) = failed {
-                        discovery::wait_to_ask_again(error, report.deadline).await?;
-                    }
-                    discovery::discover(&http::client()?, context, None, &policy).await?
-                }
-            };
-            wire.report(failure, &policy).await?;
-            let state = if failure.is_some() { "ProvisioningFailed" } else { "Ready" };
-            Ok(format!("{state} to {}", host(wire.address)))
-        })
-    }
-}
-
 impl Azure {
     pub fn stack() -> Self {
         Self { is_stack: true, ..Self::default() }
     }
 
     async fn read(&mut self, request: Request<'_>) -> Result<Fetched> {
-        let Request { context, earlier, .. } = request;
-        let mut instance = Instance::default();
+        let Request { context, earlier, network_is_up, wants } = request;
+        self.has_read = true;
+        let mut instance = Instance { dhcp_registers_hostname: true, ..Instance::default() };
         let mut disc = disc::find(context, &mut instance)?;
-        self.refuse_placeholders(disc.as_ref())?;
         let mut identity = Identity::of(&context.machine);
         // Without DMI, a disc is the sign of a new deployment.
         let seems_known =
             earlier.is_some_and(|earlier| identity.is_same(Rule::Azure, earlier).unwrap_or(disc.is_none()));
-        if seems_known && disc.is_none() && !request.network_is_up {
-            return Ok(Fetched::NeedsNetwork);
-        }
-
         let had_login = earlier
             .is_some_and(|earlier| !earlier.ssh_keys.is_empty() || earlier.ssh_password_auth == Some(true));
-        let is_later_boot = seems_known && disc.is_none() && had_login;
-        let mut answers = Answers::default();
-        let mut lease = self.ask(request, disc.as_ref(), is_later_boot, &answers).await?;
-        if let Some(at_stake) = answers.only_on_disc().filter(|_| disc.is_none() && !seems_known) {
-            instance.provisional = !request.network_is_up;
-            if request.network_is_up && request.wants.check_in {
+        let mut place = Place::find(&context.root, disc.as_ref(), seems_known);
+        let (mut was_pooled, mut may_await_disc) = (false, !seems_known);
+        // Each round after the first has other settings than the one before: a customer's, or a late disc.
+        let (answers, lease) = loop {
+            let placeholder = disc.take_if(|disc| disc.settings.preprovisioned.is_some());
+            let needs_the_real_boot = place.is_some() || proxy_agent::is_asked_for(disc.as_ref());
+            if needs_the_real_boot && context.machine.is_in_initramfs() {
+                return Ok(Fetched::NeedsNetwork);
+            }
+            if let Some(place) = place {
+                let left = match place.refusal().filter(|_| !wants.provisioning) {
+                    Some(cause) => Err(anyhow!(cause)),
+                    None => pool::leave(request, place, placeholder.or(disc).as_ref(), &mut instance).await,
+                };
+                disc = left.inspect_err(|error| self.refusal = Some(format!("{error:#}")))?;
+                (was_pooled, may_await_disc) = (true, false);
+            }
+            if seems_known && disc.is_none() && !network_is_up {
+                return Ok(Fetched::NeedsNetwork);
+            }
+            let answers = Answers::default();
+            let is_later_boot = seems_known && disc.is_none() && had_login;
+            let lease = self.ask(request, disc.as_ref(), is_later_boot, &answers).await?;
+            place = answers.pool().filter(|_| !seems_known && !was_pooled).map(Place::Entering);
+            if place.is_none() {
+                let at_stake = answers.only_on_disc().filter(|_| disc.is_none() && may_await_disc);
+                instance.provisional = at_stake.is_some() && !network_is_up;
+                let Some(at_stake) = at_stake.filter(|_| wants.check_in) else { break (answers, lease) };
                 disc = disc::wait_for(context, at_stake, &mut instance).await;
+                if disc.is_none() {
+                    break (answers, lease);
+                }
+                place = Place::find(&context.root, disc.as_ref(), false);
             }
-            // The disc changes which certificates count, if any do.
-            if disc.is_some() {
-                self.refuse_placeholders(disc.as_ref())?;
-                answers = Answers::default();
-                lease = self.ask(request, disc.as_ref(), false, &answers).await?.or(lease);
-            }
+            own_lease::release(context, lease).await;
+        };
+        if let Some(kind) = answers.pool().filter(|_| was_pooled && disc.is_some()) {
+            self.refusal = Some(format!("the VM has a customer, but `ppsType` in IMDS is still {kind}"));
+        }
+        if let Some(cause) = &self.refusal {
+            instance.report(Severity::Error, self.name(), cause);
         }
         let fetched = self.assemble(request, instance, disc.as_ref(), &answers, &mut identity);
         // Not before now: its routes show which NIC is the primary one.
-        if let Some(lease) = lease
-            && let Err(error) = lease.release().await
-        {
-            info!(context.log, "the temporary DHCP lease stays until it runs out: {error:#}");
-        }
+        own_lease::release(context, lease).await;
         (self.wire, self.disc) = (answers.wire.into_inner(), disc);
         fetched
     }
 
     async fn ask(
-        &self,
+        &mut self,
         request: Request<'_>,
         disc: Option<&Disc>,
         is_later_boot: bool,
         answers: &Answers,
     ) -> Result<Option<TemporaryLease>> {
         let Request { context, network_is_up, wants, .. } = request;
-        let Context { config, log, .. } = context;
-        let client = &http::client()?;
-        let mut deadline = context.deadline;
-        let is_routed = || [config.azure_imds, config.azure_wireserver].into_iter().any(http::is_routed);
         let mut lease = None;
-        if !network_is_up {
-            if !is_routed() {
-                lease = temporary_lease(context, deadline.within(EARLY_LEASE_WAIT)).await;
-                if lease.is_none() {
-                    return Ok(None);
-                }
+        if !network_is_up && !own_lease::is_routed(context) {
+            lease = own_lease::take(request, context.deadline().within(EARLY_LEASE_WAIT)).await;
+            if lease.is_none() {
+                return Ok(None);
             }
-            deadline = deadline.within(EARLY_FETCH_WAIT);
-        } else if wants.check_in {
-            let left = deadline.remaining();
-            deadline = deadline.within(left - (left / 5).min(REPORT_RESERVE));
         }
-        let policy = &RetryPolicy::until(deadline, log);
+        let (client, is_stack) = (&http::client()?, self.is_stack);
         let own_lease = lease.as_ref().and_then(TemporaryLease::wireserver);
-        let is_stack = self.is_stack;
-        let sources = Sources { request, client, disc, own_lease, is_stack, is_later_boot, policy, answers };
+        let ask = async {
+            if (wants.provisioning || wants.check_in)
+                && let Err(error) = proxy_agent::wait(context, disc).await
+            {
+                if !network_is_up {
+                    return info!(context.log, "{error:#}; the online stage tries again");
+                }
+                self.refusal = Some(format!("{error:#}"));
+            }
+            let left = context.deadline().remaining();
+            let wait = match (network_is_up, wants.check_in) {
+                (false, _) => EARLY_FETCH_WAIT,
+                (_, true) => left - (left / 5).min(REPORT_RESERVE),
+                _ => left,
+            };
+            let policy = &RetryPolicy::until(context.deadline().within(wait), &context.log);
+            Sources { request, client, disc, own_lease, is_stack, is_later_boot, policy, answers }
+                .ask()
+                .await;
+        };
         // A clone's network files name its parent's MAC, so its own DHCP client may never start.
         let take_own_lease = async {
             tokio::time::sleep(OWN_LEASE_AFTER).await;
-            if network_is_up && wants.check_in && !is_routed() {
-                lease = temporary_lease(context, deadline).await;
+            if network_is_up && wants.check_in && !own_lease::is_routed(context) {
+                lease =
+                    own_lease::take(request, context.deadline().max(Deadline::after(OWN_LEASE_AFTER))).await;
             }
             std::future::pending().await
         };
         tokio::select! {
-            () = sources.ask() => Ok(lease),
+            () = ask => Ok(lease),
             never = take_own_lease => never,
         }
     }
 
     fn assemble(
-        &mut self,
+        &self,
         request: Request<'_>,
         mut instance: Instance,
         disc: Option<&Disc>,
@@ -219,9 +207,6 @@ impl Azure {
     ) -> Result<Fetched> {
         let Request { context, earlier, network_is_up, .. } = request;
         let document = answer(&answers.imds);
-        let kind = document.and_then(|document| imds::text(document, "extended.compute.ppsType"));
-        self.refuse_preprovisioned(kind.filter(|kind| *kind != "None"))?;
-
         let sources = [
             ("the provisioning disc", disc.is_some()),
             ("IMDS", document.is_some()),
@@ -267,27 +252,6 @@ impl Azure {
         }
         Ok(instance.into())
     }
-
-    fn refuse_placeholders(&mut self, disc: Option<&Disc>) -> Result<()> {
-        self.refuse_preprovisioned(disc.and_then(|disc| disc.settings.preprovisioned.as_deref()))
-    }
-
-    fn refuse_preprovisioned(&mut self, kind: Option<&str>) -> Result<()> {
-        let Some(kind) = kind else { return Ok(()) };
-        bail!("{}", self.refusal.insert(refusal(kind)))
-    }
-}
-
-fn refusal(kind: &str) -> String {
-    format!("this is a pre-provisioned VM of type {}, which is not supported", quote(kind))
-}
-
-async fn temporary_lease(context: &Context, deadline: Deadline) -> Option<TemporaryLease> {
-    if !context.machine.is_real() {
-        return None;
-    }
-    let acquired = TemporaryLease::acquire(&context.machine.nics(), deadline, &context.log).await;
-    acquired.inspect_err(|error| debug!(context.log, "no temporary DHCP lease: {error:#}")).ok()
 }
 
 /// An endpoint for messages, without the usual port.

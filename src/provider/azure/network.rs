@@ -6,7 +6,7 @@ use super::imds::{items, text};
 use crate::base::{Node, Report, quote};
 use crate::config::Context;
 use crate::instance::Instance;
-use crate::network::{self, Config, Mac};
+use crate::network::{self, Config, Mac, Nic};
 use crate::provider::image;
 use crate::system::Machine;
 use crate::system::machine::{self, SYNTHETIC_DRIVER};
@@ -14,11 +14,8 @@ use crate::transport::dhcp::lease::PLATFORM;
 
 pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Option<Config> {
     let nics = machine.nics();
-    // The primary NIC's lease has host routes to the platform's services. IMDS's counts first: the
-    // WireServer is also the name server, to which networkd routes on every NIC that takes DNS.
-    let routes = machine.ipv4_routes();
-    let route = PLATFORM.iter().rev().find_map(|service| routes.iter().find(|(_, to)| to == service));
-    let primary = route.and_then(|(name, _)| nics.iter().find(|nic| nic.name == *name)?.mac);
+    let primary = primary_nic(machine).and_then(|nic| nic.mac);
+
     let unlisted = Node::default();
     let mut listed: Vec<(Mac, &Node)> = Vec::new();
     for interface in items(document, "network.interface") {
@@ -48,6 +45,14 @@ pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Opt
         ethernets.insert(format!("nic{index}"), settings);
     }
     network::parse_generated(&json!({ "version": 2, "ethernets": ethernets }), report)
+}
+
+/// The primary NIC's lease has host routes to the platform's services. IMDS's counts first: the
+/// WireServer is also the name server, to which networkd routes on every NIC that takes DNS.
+pub fn primary_nic(machine: &Machine) -> Option<Nic> {
+    let routes = machine.ipv4_routes();
+    let (name, _) = PLATFORM.iter().rev().find_map(|service| routes.iter().find(|(_, to)| to == service))?;
+    machine.nics().into_iter().find(|nic| nic.name == *name)
 }
 
 /// Takes away as much as the image does not want.

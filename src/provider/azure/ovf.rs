@@ -2,6 +2,7 @@
 
 use roxmltree::Node;
 
+use super::pool;
 use crate::base::{Report, Secret, text, xml};
 
 /// What other agents put in place of the password in their stored copy.
@@ -18,7 +19,7 @@ pub struct Provisioning {
     pub custom_data: Option<Secret>,
     pub keys: Vec<Key>,
     /// The type of a pre-provisioned VM, whose disc holds only placeholders.
-    pub preprovisioned: Option<String>,
+    pub preprovisioned: Option<pool::Kind>,
     pub guest_proxy_agent: bool,
     pub refuses_guest_agent: bool,
 }
@@ -75,9 +76,8 @@ fn environment(root: Node, report: &mut Report) -> Option<Provisioning> {
     let mut is_set = |name| setting(name).and_then(|element| boolean(element, report)) == Some(true);
     let (preprovisioned, guest_proxy_agent) =
         (is_set("PreprovisionedVm"), is_set("ProvisionGuestProxyAgent"));
-    let preprovisioned_type = setting("PreprovisionedVMType")
-        .and_then(|element| xml::text(element, ""))
-        .filter(|kind| !kind.eq_ignore_ascii_case("None"));
+    let preprovisioned_type =
+        setting("PreprovisionedVMType").and_then(|element| pool::Kind::named(xml::text(element, "")?));
     Some(Provisioning {
         host_name: string(&["HostName"]),
         computer_name: string(&["ComputerName"]),
@@ -94,7 +94,7 @@ fn environment(root: Node, report: &mut Report) -> Option<Provisioning> {
             .filter_map(|element| key(element, report))
             .collect(),
         // The flag without a type is the older way to say `Running`.
-        preprovisioned: preprovisioned_type.or(preprovisioned.then_some("Running")).map(str::to_owned),
+        preprovisioned: preprovisioned_type.or(preprovisioned.then_some(pool::Kind::Running)),
         guest_proxy_agent,
         refuses_guest_agent: setting("ProvisionGuestAgent").and_then(|element| boolean(element, report))
             == Some(false),
@@ -206,8 +206,8 @@ mod tests {
     #[test]
     fn either_setting_marks_a_preprovisioned_vm() {
         let kind = |settings| read("Linux", "", settings).0.preprovisioned.unwrap();
-        assert_eq!(kind("<PreprovisionedVm>true</PreprovisionedVm>"), "Running");
-        assert_eq!(kind("<PreprovisionedVMType>Savable</PreprovisionedVMType>"), "Savable");
+        assert_eq!(kind("<PreprovisionedVm>true</PreprovisionedVm>"), pool::Kind::Running);
+        assert_eq!(kind("<PreprovisionedVMType>Savable</PreprovisionedVMType>"), pool::Kind::Savable);
     }
 
     #[test]

@@ -14,15 +14,17 @@ use super::disc::Disc;
 use super::discovery::discover;
 use super::imds::{self, Imds};
 use super::wireserver::WireServer;
+use super::{own_lease, pool};
 use crate::base::Node;
 use crate::provider::Request;
-use crate::transport::http;
 use crate::transport::retry::{Failure, RetryPolicy, poll_until};
 
 /// What a source that still fails gets, once the machine can be named and logged in to.
 const GRACE: Duration = Duration::from_secs(2);
 /// How long IMDS may be silent before the other sources are asked too.
 const IMDS_HEAD_START: Duration = Duration::from_millis(300);
+/// As long as the other agents hold Ready back for IMDS.
+const IMDS_WAIT: Duration = Duration::from_secs(300);
 
 /// Each source's outcome. One that was not needed stays empty.
 #[derive(Default)]
@@ -74,6 +76,10 @@ impl Answers {
         disc.is_none() && profile.is_some_and(is_blank) && self.imds_keys().next().is_none()
     }
 
+    pub fn pool(&self) -> Option<pool::Kind> {
+        pool::Kind::in_imds(answer(&self.imds)?)
+    }
+
     /// What IMDS says that the disc holds, and that no other source has.
     pub fn only_on_disc(&self) -> Option<&'static str> {
         let flag = |path| imds::member(answer(&self.imds)?, path)?.boolean();
@@ -120,7 +126,7 @@ pub struct Sources<'a> {
 impl Sources<'_> {
     pub async fn ask(&self) {
         let Self { request: Request { context, wants, .. }, answers, .. } = *self;
-        let imds = Imds { client: self.client, address: context.config.azure_imds };
+        let imds = Imds::new(self.client, context.config.azure_imds);
 
         let instance = async {
             let on_failure = |failure: &Failure| {
@@ -149,12 +155,11 @@ impl Sources<'_> {
         let grace = async {
             answers.until(|| self.knows_enough()).await;
             // A source is not failing while this machine still waits for its own DHCP lease.
-            let is_routed =
-                || http::is_routed(imds.address) || http::is_routed(context.config.azure_wireserver);
-            let is_online = || !wants.check_in || is_routed() || answer(&answers.wire).is_some();
+            let is_online =
+                || !wants.check_in || own_lease::is_routed(context) || answer(&answers.wire).is_some();
             poll_until(Duration::from_millis(100), is_online).await;
             answers.wait_for_imds().await;
-            answers.until(|| !self.awaits_imds()).await;
+            let _ = timeout(IMDS_WAIT, answers.until(|| !self.awaits_imds())).await;
             self.policy.shorten_to(GRACE);
             std::future::pending().await
         };
@@ -201,7 +206,7 @@ impl Sources<'_> {
         let transport = tokio::task::spawn_blocking(Transport::generate).await??;
         // On a slow machine the key can take the whole grace period, and no later boot has the fingerprints.
         let context = self.request.context;
-        let own_grace = RetryPolicy::until(context.deadline.within(GRACE), &context.log);
+        let own_grace = RetryPolicy::until(context.deadline().within(GRACE), &context.log);
         let policy = if self.knows_enough() { &own_grace } else { self.policy };
         let reply = wire.certificates(&transport.header, policy).await?;
         if reply.is_empty() {

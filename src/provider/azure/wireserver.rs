@@ -15,7 +15,7 @@ const VERSION: &str = "2012-11-30";
 const WORTH_RETRYING: &[u16] = &[400, 403, 404, 408, 409, 410, 429, 500, 501, 502, 503, 504, 507];
 const THROTTLED_PAUSE: Duration = Duration::from_secs(1);
 /// The fabric cuts a description at 4096 bytes, and escaping can make it five times as long.
-const LONGEST_DESCRIPTION: usize = 800;
+pub const LONGEST_DESCRIPTION: usize = 800;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GoalState {

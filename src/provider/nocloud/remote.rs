@@ -44,8 +44,8 @@ pub async fn download(
     let read_before = earlier.filter(|earlier| earlier.seed_origin == instance.seed_origin);
     let deadline = match read_before {
         Some(_) => later_boot::deadline(context).await,
-        None if has_fallback => context.deadline.with_reserve(RESERVE),
-        None => context.deadline,
+        None if has_fallback => context.deadline().with_reserve(RESERVE),
+        None => context.deadline(),
     };
     let is_new_instance = |meta_data: &[u8]| {
         let Some(earlier) = read_before else { return true };
@@ -56,12 +56,12 @@ pub async fn download(
 
     let downloader = &Downloader::new(context, instance.seed_origin.as_deref());
     let policy = &RetryPolicy::until(deadline, &context.log);
-    let for_others = &RetryPolicy::until(context.deadline, &context.log);
+    let for_others = &RetryPolicy::until(context.deadline(), &context.log);
     // While the server is down or throttling, only `meta-data` is retried: thousands of nodes may be asking.
     let answered = &watch::Sender::new(false);
     let meta_data = async {
         let bytes = downloader.get_first(&address(seed, FILES[0]), policy).await?;
-        let end = if is_new_instance(&bytes) { context.deadline.with_reserve(RESERVE) } else { deadline };
+        let end = if is_new_instance(&bytes) { context.deadline().with_reserve(RESERVE) } else { deadline };
         for_others.shorten_to(end.remaining());
         answered.send_replace(true);
         Ok::<_, GaveUp>(bytes)

@@ -72,11 +72,11 @@ pub async fn wait(context: &Context, instance: &Instance) -> Result<()> {
     let awaited = if context.machine.is_real() { awaited(instance) } else { [false; 2] };
     let missing = || (0..2).find(|&at| awaited[at] && live(context)[at].is_none()).map(|at| FAMILIES[at]);
     let Some(family) = missing() else { return Ok(()) };
-    if !context.deadline.has_passed() {
+    if !context.deadline().has_passed() {
         let notice = format!("waiting for an {family} address, as `wait-on-network` asks");
         info!(context.log, "{notice}");
         log::tell_systemd(&notice);
-        context.deadline.bound(poll_until(Duration::from_millis(100), || missing().is_none())).await;
+        context.deadline().bound(poll_until(Duration::from_millis(100), || missing().is_none())).await;
     }
     let Some(family) = missing() else { return Ok(()) };
     bail!("`wait-on-network`: there is no {family} address at the deadline")

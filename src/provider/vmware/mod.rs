@@ -124,7 +124,7 @@ impl Reporter for Vmware {
 
 impl Vmware {
     fn rpci(&mut self, context: &Context) -> &mut Rpci {
-        self.rpci.get_or_insert_with(|| Rpci::new(&context.machine, context.deadline, &context.log))
+        self.rpci.get_or_insert_with(|| Rpci::new(&context.machine, context.deadline(), &context.log))
     }
 
     async fn read(&mut self, request: Request<'_>) -> Result<Fetched> {

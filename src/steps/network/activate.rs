@@ -1,5 +1,6 @@
 //! Makes new network files take effect on the running system, in this boot.
 
+use crate::config::Context;
 use crate::network::render::File;
 use crate::plan::Action;
 use crate::system::Root;
@@ -51,6 +52,24 @@ pub fn after(root: &Root, renderer: &str, files: &[File]) -> Vec<Action> {
         _ => {}
     }
     actions
+}
+
+/// Has a running backend start DHCP afresh on the NIC with the default route. A renewal repeats the old name.
+pub fn request_lease_again(Context { root, machine, .. }: &Context) -> Vec<Action> {
+    let routes = machine.ipv4_routes();
+    let route = routes.iter().find(|(_, to)| to.is_unspecified());
+    let Some((nic, _)) = route.filter(|_| machine.is_real() && !machine.has_network_root()) else {
+        return Vec::new();
+    };
+    if is_active(root, NETWORK_MANAGER) {
+        vec![Action::attempt(&["nmcli", "--wait", "0", "device", "connect", nic])]
+    } else if is_active(root, NETWORKD) {
+        vec![Action::attempt(&["networkctl", "reconfigure", nic])]
+    } else if [IFUPDOWN, WICKED, NETWORK_SCRIPTS].iter().any(|unit| is_active(root, unit)) {
+        vec![Action::attempt(&["ifdown", nic]), Action::attempt(&["ifup", nic])]
+    } else {
+        Vec::new()
+    }
 }
 
 /// NetworkManager leaves a device on its present profile until it is told otherwise.

@@ -10,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
+pub use activate::request_lease_again;
+
 use super::{Inputs, Keys, Module, Step};
 use crate::base::text::hex;
 use crate::config::Context;

@@ -34,6 +34,10 @@ impl Machine {
         self.real
     }
 
+    pub fn is_in_initramfs(&self) -> bool {
+        self.path("etc/initrd-release").exists()
+    }
+
     pub fn mounting(&self) -> Mounting {
         if self.real { Mounting::Allowed } else { Mounting::Never }
     }

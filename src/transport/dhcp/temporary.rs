@@ -22,6 +22,7 @@ const SPARE_LIFETIME: Duration = Duration::from_secs(600);
 pub struct TemporaryLease {
     changes: Changes,
     wireserver: Option<Ipv4Addr>,
+    reach: Reach,
 }
 
 impl TemporaryLease {
@@ -50,12 +51,17 @@ impl TemporaryLease {
             }
         }
         debug!(log, "took the temporary address {} on {}", lease.address, link.name);
-        Ok(Self { changes, wireserver: lease.wireserver })
+        Ok(Self { changes, wireserver: lease.wireserver, reach: lease.reach() })
     }
 
     /// Option 245.
     pub fn wireserver(&self) -> Option<Ipv4Addr> {
         self.wireserver
+    }
+
+    /// Whether it has the routes that only the primary NIC is given.
+    pub fn is_primary(&self) -> bool {
+        self.reach == Reach::OwnRoute
     }
 
     /// Undoes what `acquire` did. The server is not told: the system's client is about to ask for the

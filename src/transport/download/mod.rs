@@ -44,7 +44,7 @@ impl Form {
     pub async fn post(&self, context: &Context) -> Result<(), GaveUp> {
         let downloader = Downloader::new(context, self.token_origin.as_deref());
         // The user's commands come before this, and may have taken all the time that sources are given.
-        let time_limit = self.time_limit.min(context.deadline.remaining().max(Duration::from_secs(3)));
+        let time_limit = self.time_limit.min(context.deadline().remaining().max(Duration::from_secs(3)));
         let body: Vec<String> =
             self.fields.iter().map(|(name, value)| format!("{name}={}", text::in_url(value))).collect();
         let mut refusal = None;

@@ -28,7 +28,7 @@ impl Lab {
             machine: Machine::new(self.dir.path()),
             config: Default::default(),
             choices: Default::default(),
-            deadline: Deadline::after(Duration::from_secs(60)),
+            deadline: Deadline::after(Duration::from_secs(60)).into(),
             log: slog::Logger::root(slog::Discard, slog::o!()),
             runtime: Default::default(),
         };

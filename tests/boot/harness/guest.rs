@@ -13,7 +13,7 @@ use super::host::{Daemon, run, wait_for};
 use super::image::{Agent, Image};
 use super::lab::Lab;
 use super::payload::{NetworkManager, Payload};
-use super::qemu::{Hardware, Nic};
+use super::qemu::{self, Hardware, Nic};
 use super::ssh::Login;
 
 const CONSOLE_LINES_ON_FAILURE: usize = 80;
@@ -166,6 +166,27 @@ impl<'lab> Guest<'lab> {
     fn console_path(&self) -> PathBuf {
         self.lab.dir().join("console.log")
     }
+
+    fn monitor_path(&self) -> PathBuf {
+        self.lab.dir().join("monitor")
+    }
+}
+
+/// Changing hardware while it runs.
+impl Guest<'_> {
+    pub fn monitor(&self, command: &str) -> String {
+        qemu::monitor(&self.monitor_path(), command)
+    }
+
+    /// Like [`Self::nic`]. Its name in the monitor is `nic-` and its tap's.
+    pub fn plug_nic(&mut self, mac: &str) -> &mut Self {
+        self.nic(mac);
+        let nic = self.hardware.nics.last().unwrap();
+        for command in [format!("netdev_add {}", nic.netdev()), format!("device_add {}", nic.device())] {
+            assert_eq!(self.monitor(&command), "");
+        }
+        self
+    }
 }
 
 /// Power.
@@ -185,7 +206,8 @@ impl Guest<'_> {
         fs::write(self.console_path(), "").unwrap();
         // The host must not go on sending to the NIC that held an address on the last boot.
         self.lab.run("ip neighbour flush all");
-        self.qemu = Some(self.hardware.power_on(&self.disk(), &initrd, &self.console_path()));
+        self.qemu =
+            Some(self.hardware.power_on(&self.disk(), &initrd, &self.console_path(), &self.monitor_path()));
         self
     }
 
@@ -226,7 +248,7 @@ impl Guest<'_> {
         assert!(self.login.is_some(), "sshd at {address} refused {user}");
     }
 
-    fn check_units(&self) {
+    pub fn check_units(&self) {
         let failed = self.sudo(
             "systemctl is-system-running --wait >/dev/null || true
              systemctl list-units --failed --plain --no-legend",

@@ -10,7 +10,9 @@ use super::host::run;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Agent {
     Firstlight,
-    /// Debian's, reading only NoCloud and rendering for networkd. Firstlight is not installed.
+    /// On the image that has WALinuxAgent, LVM and the other programs of `more-packages`.
+    FirstlightOnFullImage,
+    /// Debian's, on that image, reading only NoCloud and rendering for networkd. Firstlight is not installed.
     CloudInit,
     /// The plain image, for a scenario that installs a package.
     Absent,
@@ -32,8 +34,10 @@ impl Image {
     pub fn of(agent: Agent) -> &'static Self {
         static PLAIN: OnceLock<Image> = OnceLock::new();
         static CLOUD_INIT: OnceLock<Image> = OnceLock::new();
+        static FULL: OnceLock<Image> = OnceLock::new();
         let (image, name) = match agent {
             Agent::Firstlight | Agent::Absent => (&PLAIN, "image"),
+            Agent::FirstlightOnFullImage => (&FULL, "full-image"),
             Agent::CloudInit => (&CLOUD_INIT, "cloud-init-image"),
         };
         image.get_or_init(|| {

@@ -36,7 +36,7 @@ impl Payload {
         let mut payload =
             Self { dir: dir.to_owned(), network_manager: NetworkManager::Networkd, commands: Vec::new() };
         match agent {
-            Agent::Firstlight => payload.install_firstlight(),
+            Agent::Firstlight | Agent::FirstlightOnFullImage => payload.install_firstlight(),
             // The initrd's tar refuses to make an empty archive.
             Agent::CloudInit | Agent::Absent => payload.add_file("/etc/motd", b""),
         }

@@ -1,6 +1,10 @@
 //! The emulated machine. It has no vsock device and no network but its taps.
 
+use std::io::Write;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
+
+use serde_json::{Value, json};
 
 use super::disc::Disc;
 use super::host::Daemon;
@@ -27,14 +31,37 @@ pub struct Nic {
     pub mac: String,
 }
 
+impl Nic {
+    pub fn netdev(&self) -> String {
+        format!("tap,id={0},ifname={0},script=no,downscript=no", self.tap)
+    }
+
+    /// 802.3ad bonds take only members that report a speed and full duplex.
+    pub fn device(&self) -> String {
+        let Self { tap, mac } = self;
+        format!("virtio-net-pci,id=nic-{tap},netdev={tap},mac={mac},speed=1000,duplex=full,romfile=")
+    }
+}
+
+/// Runs one command of QEMU's human monitor, and gives what it prints.
+pub fn monitor(socket: &Path, command: &str) -> String {
+    let socket = UnixStream::connect(socket).unwrap();
+    let command = json!({"execute": "human-monitor-command", "arguments": {"command-line": command}});
+    writeln!(&socket, "{}{command}", json!({"execute": "qmp_capabilities"})).unwrap();
+    let messages = serde_json::Deserializer::from_reader(&socket).into_iter::<Value>().map(Result::unwrap);
+    let reply = messages.filter(|it| it.get("return").or(it.get("error")).is_some()).nth(1).unwrap();
+    reply["return"].as_str().unwrap_or_else(|| panic!("{reply}")).to_owned()
+}
+
 impl Hardware {
-    pub fn power_on(&self, disk: &Path, initrd: &Path, console: &Path) -> Daemon {
+    pub fn power_on(&self, disk: &Path, initrd: &Path, console: &Path, monitor: &Path) -> Daemon {
         let mut options = vec![
             ("-accel", "tcg".to_owned()),
             ("-machine", "pc,vmport=on".to_owned()),
             ("-m", "512".to_owned()),
             ("-display", "none".to_owned()),
             ("-serial", format!("file:{}", console.display())),
+            ("-qmp", format!("unix:{},server=on,wait=off", monitor.display())),
             ("-kernel", Image::get().kernel.display().to_string()),
             ("-initrd", initrd.display().to_string()),
             ("-append", format!("{KERNEL_ARGUMENTS} {}", self.kernel_arguments.join(" "))),
@@ -43,14 +70,8 @@ impl Hardware {
         ];
         options.extend(self.discs.iter().map(|disc| ("-drive", disc.drive_option())));
         options.extend(self.smbios.iter().map(|entry| ("-smbios", entry.clone())));
-        for Nic { tap, mac } in &self.nics {
-            options.push(("-netdev", format!("tap,id={tap},ifname={tap},script=no,downscript=no")));
-            // 802.3ad bonds take only members that report a speed and full duplex.
-            options.push((
-                "-device",
-                format!("virtio-net-pci,netdev={tap},mac={mac},speed=1000,duplex=full,romfile="),
-            ));
-        }
+        options
+            .extend(self.nics.iter().flat_map(|nic| [("-netdev", nic.netdev()), ("-device", nic.device())]));
         let arguments = options.iter().flat_map(|(name, value)| [*name, value]);
         Daemon::spawn("qemu-system-x86_64", arguments.chain(["-nodefaults", "-no-reboot"]))
     }

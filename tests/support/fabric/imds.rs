@@ -33,6 +33,9 @@ pub fn answer(cloud: &Cloud, endpoint: Endpoint, request: &Request) -> Reply {
             json_reply(400, &json!({"error": "Bad request. Required metadata header not specified"}))
         }
         (_, Endpoint::Instance) => instance(cloud, request),
+        (_, Endpoint::Reprovision) if request.query("api-version") == Some("2019-06-01") => {
+            cloud.customer.clone().map_or(Reply::status(404), Reply::ok)
+        }
         (Some(_), Endpoint::Identity) if request.query("api-version") == Some("2019-03-11") => {
             json_reply(200, &json!({"vmName": "identity-name", "subscriptionId": "5ab5c21b"}))
         }

@@ -118,6 +118,7 @@ fn health(cloud: &mut Cloud, request: &Request) -> Option<Reply> {
         return None;
     }
     (cloud.on_report)(&report);
+    cloud.customer = None;
     cloud.reports.push(report);
     Some(Reply::status(200))
 }

@@ -68,13 +68,13 @@ pub fn may_arrive(Context { root, config, .. }: &Context) -> bool {
 }
 
 pub async fn await_hand_over(context: &Context) {
-    if context.deadline.has_passed() {
+    if context.deadline().has_passed() {
         return;
     }
     let given = context.config.image.get(&["datasource", "VMware", "vmware_cust_file_max_wait"]);
     let wait = given.and_then(|given| given.node.integer()).map_or(HAND_OVER_WAIT, Duration::from_secs);
     info!(context.log, "waiting up to {} s for VMware Tools to hand over cust.cfg", wait.as_secs());
-    context.deadline.within(wait).bound(poll_until(POLL, || is_present(&context.machine))).await;
+    context.deadline().within(wait).bound(poll_until(POLL, || is_present(&context.machine))).await;
 }
 
 pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {
@@ -168,7 +168,7 @@ fn update(rpci: &mut Rpci, state: u8, code: u8, text: &str) -> Result<String> {
 }
 
 async fn reconnect(context: &Context, rpci: &mut Rpci, nics: &str) -> Result<()> {
-    let deadline = context.deadline.within(RECONNECT_WAIT);
+    let deadline = context.deadline().within(RECONNECT_WAIT);
     loop {
         // The host can miss a request, or refuse it while it is busy.
         let outcome = ask_to_reconnect(rpci, nics, deadline).await;
