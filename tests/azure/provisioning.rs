@@ -286,3 +286,22 @@ fn a_disc_that_denies_preprovisioning_is_ordinary() {
         vm.assert_provisioned("disc-name", KEY_A);
     });
 }
+
+#[test]
+fn the_admin_is_the_default_user_whom_a_list_of_users_can_leave_out() {
+    let with_key = format!("{{name: other, ssh_authorized_keys: [{KEY_B}]}}");
+    for (users, is_made) in [
+        (format!("[{with_key}]"), false),
+        (format!("[default, {with_key}]"), true),
+        (format!("[{{name: ops}}, {with_key}]"), true),
+        ("[{name: other}]".to_owned(), true),
+    ] {
+        on_azure(|vm| {
+            vm.disc(&usual_disc().custom_data(&format!("#cloud-config\nusers: {users}\n"))).apply().exits(0);
+            vm.reboot().run(&["apply", PATIENT]).exits(0);
+            assert_eq!(vm.has("home/ops") && vm.keys() == [KEY_A], is_made, "{users}");
+            assert_eq!(vm.read("etc/passwd").contains("\nops:"), is_made, "{users}");
+            assert_eq!(vm.fabric.states(), ["Ready", "Ready"]);
+        });
+    }
+}

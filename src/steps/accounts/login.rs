@@ -12,8 +12,9 @@ pub const NOBODY: Work = Work::new("no-default-user", Frequency::UserData);
 
 /// Who could log in with what the platform and the user-data give.
 pub struct Logins {
-    /// The default user, if an option, the platform or user-data names one.
+    /// The default user, if an option or user-data names one.
     named: Option<AccountName>,
+    /// The platform's admin, else the image's or the distribution's user.
     usual: Option<AccountName>,
     /// User-data asks for a default user, or the usual one has been set up already.
     is_default_wanted: bool,
@@ -51,9 +52,12 @@ impl Logins {
         let from_user_data = users.default_name.clone().filter(|_| takes_user_data);
         let wants_nobody = if takes_user_data { users.wants_nobody } else { engine.is_done(&NOBODY) };
         let is_allowed = |name: &AccountName| !wants_nobody || engine.is_done(&SET_UP.of(name));
-        let from_platform = instance.admin_user.clone().filter(is_allowed);
+        // The admin whom `users` lists by name is wanted, and still gets the platform's key.
+        let is_listed = |admin: &AccountName| users.accounts.iter().any(|(name, _)| name == admin);
+        let admin = instance.admin_user.clone();
+        let from_platform = admin.clone().filter(|admin| from_user_data.is_some() || is_listed(admin));
         let named = [&context.choices.user, &current.user, &from_platform, &from_user_data];
-        let usual = context.config.user.clone().or(users.usual_name.clone());
+        let usual = admin.or(context.config.user.clone()).or(users.usual_name.clone());
         let usual = usual.or_else(|| inputs.distribution.usual_user().parse().ok()).filter(is_allowed);
         let was_set_up = usual.as_ref().is_some_and(|usual| engine.is_done(&SET_UP.of(usual)));
         let has_keys =

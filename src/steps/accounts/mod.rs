@@ -138,10 +138,12 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     if let Some(name) = logins.default_user() {
         plan.summary = name.to_string();
-        let is_unasked = !users.wants_default && inputs.instance.admin_user.is_none();
         if users.default_name.as_ref() == Some(name) && inputs.current.user.is_none() {
             plan.task([Action::Record(Change::DefaultUser(name.clone()))]);
-        } else if is_unasked && logins.depend_on_the_default() && !inputs.engine.is_done(&SET_UP.of(name)) {
+        } else if !users.wants_default
+            && logins.depend_on_the_default()
+            && !inputs.engine.is_done(&SET_UP.of(name))
+        {
             plan.warn(
                 "`users`",
                 format!("it lists no `default`, but {name} was made: nobody else could log in"),
