@@ -103,6 +103,8 @@ pub struct Wants {
     pub check_in: bool,
     /// The data will be applied, so the platform may be answered and waited for.
     pub provisioning: bool,
+    /// The platform has yet to accept a report from this machine.
+    pub first_report: bool,
 }
 
 impl Wants {
@@ -114,6 +116,7 @@ impl Wants {
         attributes: true,
         check_in: false,
         provisioning: false,
+        first_report: false,
     };
 }
 

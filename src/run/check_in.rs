@@ -18,7 +18,8 @@ use crate::system::{Distribution, accounts};
 /// sshd waits for the report, which matters less once the platform has had one.
 const LATER_BOOT_WAIT: Duration = Duration::from_secs(20);
 
-/// Owed by a new instance to a platform that fails the deployment without it.
+/// Requested by a new instance, if the platform fails a deployment without it. It is done for each machine
+/// that the disk is in.
 pub const FIRST_REPORT: Work = Work::new("first-report", Frequency::OnRequest);
 
 /// Only reports, and says what was reported. `None` if there is no platform and no earlier instance.
@@ -80,17 +81,32 @@ impl Run<'_> {
         let readiness = Readiness { instance: self.instance.as_ref(), failure: failure.as_deref(), deadline };
         let outcome = provider::check_in(&mut **provider, self.context, readiness);
         let is_awaited = provider.reporter().is_some_and(|reporter| reporter.reports_failure());
-        let state = &self.executor.state;
-        let is_owed = state.instance.is_none() || *state.progress(&FIRST_REPORT.key) == Progress::Requested;
+        let is_owed = self.owes_first_report();
         self.status_log.status.check_in_pending = is_awaited && is_owed && outcome.is_err();
-        if is_owed && outcome.is_ok() && state.instance.is_some() {
-            self.record(FIRST_REPORT.record(Progress::Done));
+        if is_owed && outcome.is_ok() && self.executor.state.instance.is_some() {
+            self.record(self.first_report_from_here().record(Progress::Done));
         }
         report.conclude(outcome);
         if failure.is_some() && is_awaited {
             report.effects.errors.push("no login could be set up".into());
         }
         self.status_log.finish(report);
+    }
+
+    fn first_report_from_here(&self) -> Work {
+        FIRST_REPORT.of(self
+            .context
+            .machine
+            .dmi("product_uuid")
+            .unwrap_or("unknown".into())
+            .to_ascii_lowercase())
+    }
+
+    pub(super) fn owes_first_report(&self) -> bool {
+        let state = &self.executor.state;
+        state.instance.is_none()
+            || (*state.progress(&FIRST_REPORT.key) == Progress::Requested
+                && *state.progress(&self.first_report_from_here().key) != Progress::Done)
     }
 
     /// Whether this is the online stage again, after it gave up on the first report.
@@ -122,7 +138,10 @@ impl Run<'_> {
             let key_was_due = !instance.ssh_keys.is_empty()
                 || instance.ssh_password_auth.map_or(may_be_lost, |is_on| !is_on);
             // Azure demands a key even from those who will not use it.
-            let wants_key = self.user_data.as_ref().is_none_or(|data| data.config.ssh.allow_platform_keys);
+            let wants_key = self
+                .user_data
+                .as_ref()
+                .is_none_or(|data| data.config.ssh.allow_platform_keys && !data.config.users.wants_nobody);
             let login_was_due = instance.password.is_some() || (key_was_due && wants_key);
             if self.has_login() || !login_was_due {
                 return None;

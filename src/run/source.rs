@@ -88,6 +88,7 @@ impl Run<'_> {
     }
 
     fn fetch(&mut self) -> Result<Fetched> {
+        let first_report = self.owes_first_report();
         let Some(provider) = &mut self.provider else {
             return Ok(Fetched::Absent("no platform was detected".into()));
         };
@@ -95,8 +96,13 @@ impl Run<'_> {
         let (context, network_is_up) = (self.context, self.trigger.has_network());
         // Attributes can cost a round trip, and provisioning uses none.
         let provisioning = !self.status_log.dry_run;
-        let wants =
-            Wants { attributes: false, check_in: network_is_up && provisioning, provisioning, ..Wants::ALL };
+        let wants = Wants {
+            attributes: false,
+            check_in: network_is_up && provisioning,
+            provisioning,
+            first_report,
+            ..Wants::ALL
+        };
         provider::fetch(
             &mut **provider,
             Request { context, network_is_up, wants, earlier: self.instance.as_ref() },

@@ -65,15 +65,18 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         short.short()
     };
     plan.summary = name.to_owned();
-    plan.when_due(WORK.of(name).replacing(Target::file("/etc/hostname")), |plan| {
-        // Its own task, so that a read-only `/etc` still leaves a named machine.
-        if inputs.context.root.is_live() {
-            let tells_dhcp =
-                inputs.instance.dhcp_registers_hostname && !gethostname().is_ok_and(|now| now == name);
-            let requests = if tells_dhcp { network::request_lease_again(inputs.context) } else { Vec::new() };
-            plan.task([Action::SetHostname(name.to_owned())].into_iter().chain(requests));
-        }
+    let mut is_due = false;
+    plan.when_due(WORK.of(name).replacing(Target::file("/etc/hostname")), |_| {
+        is_due = true;
         Ok(vec![Action::write("/etc/hostname", format!("{name}\n"), 0o644)])
     });
+    // After the file, from which hostnamed would put the old name back. Its own task, so that a
+    // read-only `/etc` still leaves a named machine.
+    if is_due && inputs.context.root.is_live() {
+        let tells_dhcp =
+            inputs.instance.dhcp_registers_hostname && !gethostname().is_ok_and(|now| now == name);
+        let requests = if tells_dhcp { network::request_lease_again(inputs.context) } else { Vec::new() };
+        plan.task([Action::SetHostname(name.to_owned())].into_iter().chain(requests));
+    }
     Ok(())
 }

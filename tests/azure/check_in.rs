@@ -177,13 +177,15 @@ fn a_failure_that_leaves_the_login_still_reports_ready() {
 
 #[test]
 fn a_key_that_is_refused_on_purpose_is_no_failure() {
-    on_azure(|vm| {
-        let user_data = openssl::base64::encode_block(b"#cloud-config\nallow_public_ssh_keys: false\n");
-        vm.fabric.cloud().instance["compute"]["userData"] = user_data.into();
-        vm.apply().exits(0);
-        assert!(vm.texts("home").values().all(|text| !text.contains(KEY_A)));
-        vm.assert_ready();
-    });
+    for refusal in ["allow_public_ssh_keys: false", "users: []"] {
+        on_azure(|vm| {
+            let user_data = openssl::base64::encode_block(format!("#cloud-config\n{refusal}\n").as_bytes());
+            vm.fabric.cloud().instance["compute"]["userData"] = user_data.into();
+            vm.apply().exits(0);
+            assert!(vm.texts("home").values().all(|text| !text.contains(KEY_A)));
+            vm.assert_ready();
+        });
+    }
 }
 
 const RETRY_FLAG: &str = "run/firstlight/check-in-pending";
@@ -214,6 +216,11 @@ fn ready_is_owed_across_reboots_until_it_is_accepted_once() {
         assert_eq!(vm.status()["status"], "done");
         boot();
         assert!(!vm.has(RETRY_FLAG));
+
+        // Restored into another VM, the instance goes on, but that deployment waits for a report too.
+        vm.dmi("product_uuid", "11111111-2222-3333-4444-555555555555");
+        boot();
+        assert!(vm.has(RETRY_FLAG));
     });
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::fabric::Endpoint::{Health, Reprovision};
+use crate::fabric::Endpoint::{Health, Instance, Reprovision};
 use crate::fabric::ovf::Ovf;
 use crate::http::Reply;
 use crate::scratch::{KEY_A, KEY_B};
@@ -166,5 +166,42 @@ fn fetch_and_the_initramfs_leave_the_pool_to_the_real_boot() {
         vm.disc(&placeholder()).run(&["fetch", PATIENT]).exits(1).says("pre-provisioned");
         vm.fact("etc/initrd-release", "").run(&["apply", "--stage=early", PATIENT]).exits(0);
         assert!(vm.fabric.states().is_empty() && !vm.has("home") && !vm.has(MARKER));
+    });
+}
+
+#[test]
+fn a_type_that_only_a_late_imds_names_still_holds_the_vm() {
+    on_azure(|vm| {
+        vm.disc(&Ovf::linux("placeholder", "nobody-yet").key(KEY_B));
+        vm.fabric.cloud().pool("Running").always(Instance, Reply::status(410));
+        vm.run(&["apply", "--stage=early", BRIEF]).exits(0);
+        vm.fabric.cloud().recover();
+        let run = vm.start(&["apply", "--stage=online", PATIENT]);
+        vm.wait_for_log("waiting for a customer");
+        vm.fabric.cloud().hand_over(&customer());
+        assert_eq!(run.exit_code(), Some(0));
+        assert_eq!((vm.hostname(), vm.keys()), ("customer".into(), vec![KEY_A.into()]));
+        assert!(!vm.read("etc/passwd").contains("nobody-yet"));
+    });
+}
+
+#[test]
+fn after_the_hand_over_no_stage_goes_on_without_the_customers_settings() {
+    on_azure(|vm| {
+        vm.put(MARKER, "Running assigned\n");
+        vm.fabric.cloud().hand_over(&customer()).next(Reprovision, vec![Reply::status(500); 3]);
+        vm.run(&["apply", "--stage=early", BRIEF]).exits(0);
+        assert!(!vm.has("home"));
+        vm.run(&["apply", "--stage=online", PATIENT]).clean();
+        assert_eq!(vm.read("custom"), "data");
+    });
+}
+
+#[test]
+fn a_type_that_nobody_knows_is_an_ordinary_boot() {
+    on_azure(|vm| {
+        vm.disc(&usual_disc().platform("PreprovisionedVMType", "Future")).fabric.cloud().pool("Future");
+        vm.apply().exits(0);
+        vm.assert_provisioned("disc-name", KEY_A);
     });
 }

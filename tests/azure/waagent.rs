@@ -63,3 +63,15 @@ fn nothing_is_written_by_a_dry_run_or_where_the_agent_is_not_installed() {
         assert!(!vm.has(FOLDER));
     });
 }
+
+#[test]
+fn a_vm_that_wants_the_agent_does_not_inherit_its_images_refusal() {
+    on_azure(|vm| {
+        vm.put(PROGRAM, "");
+        for (wanted, is_disabled) in [("false", true), ("true", false)] {
+            vm.disc(&usual_disc().platform("ProvisionGuestAgent", wanted)).apply().clean();
+            assert_eq!(vm.has(DISABLED), is_disabled);
+            vm.run(&["clean"]).exits(0);
+        }
+    });
+}

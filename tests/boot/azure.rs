@@ -92,13 +92,13 @@ fn a_late_name_reaches_dhcp_and_a_late_ready_does_not_hold_up_sshd() {
     let mut guest = guest(&lab, MAC, None);
     // No new network files, whose reload would make a request anyway.
     guest.file("/etc/cloud/cloud.cfg", "datasource: {Azure: {apply_network_config: false}}\n");
-    guest.file("/etc/hostname", "image-name\n").file("/etc/firstlight/config.d/test.yaml", "timeout: 40s\n");
+    guest.file("/etc/hostname", "image-name\n").file("/etc/firstlight/config.d/test.yaml", "timeout: 20s\n");
     guest.power_on();
     wait_for("networkd's request", || !names_in_dhcp(&lab).is_empty());
     fabric.cloud().recover().always(Endpoint::Health, Reply::status(503));
     guest.log_in("ops", ADDRESS);
     let names = names_in_dhcp(&lab);
-    assert_eq!([&names[0], names.last().unwrap()], ["image-name", "imds-name"]);
+    assert_eq!([&names[0], names.last().unwrap()], ["image-name", "imds-name"], "{}", dhcp_log(&lab));
 
     wait_for("multi-user.target", || guest.ssh("systemctl is-active multi-user.target || true") == "active");
     assert_eq!(guest.ssh("systemctl is-active firstlight-check-in || true"), "activating");

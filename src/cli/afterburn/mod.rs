@@ -92,7 +92,7 @@ fn wants(flags: &Flags) -> Wants {
         network: folders.into_iter().any(Option::is_some),
         attributes: flags.attributes.is_some(),
         check_in: flags.check_in,
-        provisioning: false,
+        ..Wants::default()
     }
 }
 

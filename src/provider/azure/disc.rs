@@ -16,7 +16,7 @@ use crate::provider::seed::Seed;
 use crate::system::Tool;
 
 /// As long as WALinuxAgent tries.
-pub const LATE_DISC_WAIT: Duration = Duration::from_secs(25);
+const LATE_DISC_WAIT: Duration = Duration::from_secs(25);
 const EJECT_LIMIT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(250);
 

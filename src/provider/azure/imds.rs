@@ -117,6 +117,10 @@ pub fn text<'a>(document: &'a Node, path: &str) -> Option<&'a str> {
     member(document, path)?.text().filter(|text| !text.is_empty())
 }
 
+pub fn pool_type(document: &Node) -> Option<&str> {
+    text(document, "extended.compute.ppsType").filter(|kind| !kind.eq_ignore_ascii_case("None"))
+}
+
 pub fn items<'a>(document: &'a Node, path: &str) -> impl Iterator<Item = &'a Node> + use<'a> {
     member(document, path).into_iter().flat_map(Node::items)
 }

@@ -26,7 +26,7 @@ use slog::info;
 
 use super::identity::{Identity, Rule};
 use super::{Evidence, Fetched, Provider, Reporter, Request};
-use crate::base::{Deadline, Severity, one_line};
+use crate::base::{Deadline, Severity, one_line, quote};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::transport::dhcp::TemporaryLease;
@@ -96,7 +96,8 @@ impl Azure {
             earlier.is_some_and(|earlier| identity.is_same(Rule::Azure, earlier).unwrap_or(disc.is_none()));
         let had_login = earlier
             .is_some_and(|earlier| !earlier.ssh_keys.is_empty() || earlier.ssh_password_auth == Some(true));
-        let mut place = Place::find(&context.root, disc.as_ref(), seems_known);
+        let has_owner = seems_known && !wants.first_report;
+        let mut place = Place::find(&context.root, disc.as_ref(), has_owner);
         let (mut was_pooled, mut may_await_disc) = (false, !seems_known);
         // Each round after the first has other settings than the one before: a customer's, or a late disc.
         let (answers, lease) = loop {
@@ -113,13 +114,14 @@ impl Azure {
                 disc = left.inspect_err(|error| self.refusal = Some(format!("{error:#}")))?;
                 (was_pooled, may_await_disc) = (true, false);
             }
-            if seems_known && disc.is_none() && !network_is_up {
+            if (seems_known || was_pooled) && disc.is_none() && !network_is_up {
                 return Ok(Fetched::NeedsNetwork);
             }
             let answers = Answers::default();
             let is_later_boot = seems_known && disc.is_none() && had_login;
             let lease = self.ask(request, disc.as_ref(), is_later_boot, &answers).await?;
-            place = answers.pool().filter(|_| !seems_known && !was_pooled).map(Place::Entering);
+            let pool_type = answers.pool_type().filter(|_| !has_owner && !was_pooled);
+            place = pool_type.and_then(|kind| kind.parse().ok()).map(Place::Entering);
             if place.is_none() {
                 let at_stake = answers.only_on_disc().filter(|_| disc.is_none() && may_await_disc);
                 instance.provisional = at_stake.is_some() && !network_is_up;
@@ -132,8 +134,9 @@ impl Azure {
             }
             own_lease::release(context, lease).await;
         };
-        if let Some(kind) = answers.pool().filter(|_| was_pooled && disc.is_some()) {
-            self.refusal = Some(format!("the VM has a customer, but `ppsType` in IMDS is still {kind}"));
+        if let Some(kind) = answers.pool_type().filter(|_| was_pooled && disc.is_some()) {
+            self.refusal =
+                Some(format!("the VM has a customer, but `ppsType` in IMDS is still {}", quote(kind)));
         }
         if let Some(cause) = &self.refusal {
             instance.report(Severity::Error, self.name(), cause);

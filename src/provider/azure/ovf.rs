@@ -77,7 +77,7 @@ fn environment(root: Node, report: &mut Report) -> Option<Provisioning> {
     let (preprovisioned, guest_proxy_agent) =
         (is_set("PreprovisionedVm"), is_set("ProvisionGuestProxyAgent"));
     let preprovisioned_type =
-        setting("PreprovisionedVMType").and_then(|element| pool::Kind::named(xml::text(element, "")?));
+        setting("PreprovisionedVMType").and_then(|element| xml::text(element, "")?.parse().ok());
     Some(Provisioning {
         host_name: string(&["HostName"]),
         computer_name: string(&["ComputerName"]),

@@ -7,11 +7,11 @@ use anyhow::{Context as _, Result};
 use slog::{debug, info, warn};
 use tokio::time::{sleep, timeout};
 
-use super::disc::{Disc, LATE_DISC_WAIT};
+use super::disc::Disc;
 use super::discovery::discover;
 use super::imds::{self, Imds};
 use super::{EARLY_FETCH_WAIT, network, own_lease, proxy_agent, report};
-use crate::base::{Deadline, Node, keywords, log};
+use crate::base::{Deadline, Severity, keywords, log};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::provider::Request;
@@ -24,22 +24,13 @@ use crate::transport::retry::{RetryPolicy, poll_until};
 const NIC_POLL: Duration = Duration::from_millis(100);
 const PAUSE: Duration = Duration::from_secs(1);
 const LEASE_ROUND: Duration = Duration::from_secs(30);
+const SOURCE: &str = "IMDS's reprovisiondata";
 const ASSIGNED: &str = "assigned";
 
 keywords!(
     /// Where the disc and IMDS differ, the later one here wins.
-    Kind { Unknown = "Unknown", Running = "Running", OsDisk = "PreprovisionedOSDisk", Savable = "Savable" }
+    Kind { Running = "Running", OsDisk = "PreprovisionedOSDisk", Savable = "Savable" }
 );
-
-impl Kind {
-    pub fn named(name: &str) -> Option<Self> {
-        (!name.eq_ignore_ascii_case("None")).then(|| name.parse().unwrap_or(Self::Unknown))
-    }
-
-    pub fn in_imds(document: &Node) -> Option<Self> {
-        Self::named(imds::text(document, "extended.compute.ppsType")?)
-    }
-}
 
 /// How far a pooled VM has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +48,7 @@ impl Place {
         let on_disc = disc.and_then(|disc| disc.settings.preprovisioned);
         let marker = root.text(AZURE_POOL);
         let mut words = marker.split_whitespace();
-        match words.next().and_then(Kind::named) {
+        match words.next().and_then(|word| word.parse().ok()) {
             // Beside a customer's own disc, the marker came with the image.
             _ if disc.is_some() && on_disc.is_none() => None,
             Some(kind) if has_owner || words.next() == Some(ASSIGNED) => Some(Self::Assigned(kind)),
@@ -88,9 +79,18 @@ pub async fn leave(
     let context = request.context;
     let settings = if let Place::Assigned(kind) = place {
         // They are gone if only the marker's removal was lost.
-        let wait = if request.network_is_up { LATE_DISC_WAIT } else { EARLY_FETCH_WAIT };
-        let wait = wait.min(context.deadline().remaining() / 2);
-        timeout(wait, poll(context, kind)).await.ok().transpose()?
+        let half = context.deadline().remaining() / 2;
+        let is_last_chance = request.network_is_up && request.wants.first_report;
+        let wait = if is_last_chance { half } else { half.min(EARLY_FETCH_WAIT) };
+        let settings = timeout(wait, poll(context, kind)).await.ok().transpose()?;
+        if settings.is_none() && is_last_chance {
+            instance.report(
+                Severity::Warning,
+                SOURCE,
+                "it did not come, so any password and custom data are missing",
+            );
+        }
+        settings
     } else {
         let stay = async {
             let kind = match place {
@@ -105,7 +105,7 @@ pub async fn leave(
         };
         Some(context.off_the_clock(stay).await?)
     };
-    Ok(settings.and_then(|bytes| Disc::parse("IMDS's reprovisiondata".into(), bytes, instance)))
+    Ok(settings.and_then(|bytes| Disc::parse(SOURCE.into(), bytes, instance)))
 }
 
 /// Once the customer's report is accepted.
@@ -122,7 +122,8 @@ async fn enter(context: &Context, kind: Kind, placeholder: Option<&Disc>) -> Res
     let client = &http::client()?;
     let for_imds = RetryPolicy::until(Deadline::after(config.timeout), log);
     let document = Imds::new(client, config.azure_imds).instance(&for_imds, |_| ()).await;
-    let kind = document.ok().and_then(|document| Kind::in_imds(&document)).map_or(kind, |it| it.max(kind));
+    let in_imds = document.ok().and_then(|document| imds::pool_type(&document)?.parse().ok());
+    let kind = in_imds.map_or(kind, |in_imds| kind.max(in_imds));
 
     let endless = &RetryPolicy::until(Deadline::never(), log);
     let wire =

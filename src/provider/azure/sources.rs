@@ -13,8 +13,8 @@ use super::certificates::{self, Transport};
 use super::disc::Disc;
 use super::discovery::discover;
 use super::imds::{self, Imds};
+use super::own_lease;
 use super::wireserver::WireServer;
-use super::{own_lease, pool};
 use crate::base::Node;
 use crate::provider::Request;
 use crate::transport::retry::{Failure, RetryPolicy, poll_until};
@@ -76,8 +76,8 @@ impl Answers {
         disc.is_none() && profile.is_some_and(is_blank) && self.imds_keys().next().is_none()
     }
 
-    pub fn pool(&self) -> Option<pool::Kind> {
-        pool::Kind::in_imds(answer(&self.imds)?)
+    pub fn pool_type(&self) -> Option<&str> {
+        imds::pool_type(answer(&self.imds)?)
     }
 
     /// What IMDS says that the disc holds, and that no other source has.

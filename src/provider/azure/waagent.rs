@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 
 use super::disc::Disc;
 use super::ovf;
-use crate::base::xml;
+use crate::base::{Report, xml};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::system::{Writer, selinux};
@@ -36,6 +36,15 @@ pub fn hand_over(
         ("provisioned", lacks("provisioned").then(|| machine.dmi("product_uuid").unwrap_or_default())),
     ];
     let (mut writer, mut written) = (Writer::new(root), Vec::new());
+    // The switch that came with the image's own disc is not this VM's.
+    let stored = ovf::parse(root.text(&format!("{FOLDER}/ovf-env.xml")).as_bytes(), &mut Report::new(""));
+    if disc.is_some_and(|disc| !disc.settings.refuses_guest_agent)
+        && stored.is_some_and(|it| it.refuses_guest_agent)
+    {
+        writer
+            .remove(format!("{FOLDER}/disable_agent"))
+            .context("cannot remove the agent's `disable_agent`")?;
+    }
     for (name, text) in files {
         let Some(text) = text else { continue };
         let path = format!("{FOLDER}/{name}");
