@@ -121,17 +121,13 @@ fn waagent_starts_beside_us_without_provisioning_again() {
     let before = identity();
 
     let log = || guest.sudo("cat /var/log/waagent.log 2>/dev/null || true");
-    wait_for("the agent's extension handler", || log().contains("ExtHandler"));
+    wait_for("the agent to go on to extensions", || log().contains("will process extensions"));
     let log = log();
-    assert!(log.contains("End provisioning") && !log.contains("Provisioning failed"), "{log}");
-    assert!(
-        !log.contains("Waiting for cloud-init") && !log.contains("Running default provisioning"),
-        "{log}"
-    );
+    assert!(log.contains("Provisioning already completed, skipping"), "{log}");
+    assert!(!log.contains("provisioning handler") && !log.contains("failed"), "{log}");
     assert!(fabric.states().iter().all(|state| state == "Ready"), "{log}");
     assert!(
         fabric.server.log().iter().any(|it| it.request.header("x-ms-agent-name") == Some("WALinuxAgent"))
     );
     assert_eq!(identity(), before);
-    eprintln!("{log}");
 }

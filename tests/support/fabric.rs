@@ -31,6 +31,7 @@ pub enum Endpoint {
     Versions,
     GoalState,
     SharedConfig,
+    HostingEnvironment,
     Certificates,
     Health,
     Instance,
@@ -55,6 +56,7 @@ impl Endpoint {
             ("GET", "/machine", Some("goalstate")) => Self::GoalState,
             ("POST", "/machine", Some("health")) => Self::Health,
             ("GET", _, Some("config")) if request.query("type") == Some("sharedConfig") => Self::SharedConfig,
+            ("GET", _, Some("config")) => Self::HostingEnvironment,
             ("GET", _, Some("certificates")) => Self::Certificates,
             _ => Self::Unknown,
         }

@@ -34,6 +34,10 @@ pub fn answer(cloud: &mut Cloud, endpoint: Endpoint, request: &Request) -> Reply
         Endpoint::Health => health(cloud, request).unwrap_or_else(|| Reply::new(400, "malformed report")),
         Endpoint::SharedConfig | Endpoint::Certificates if !is_current => Reply::status(410),
         Endpoint::SharedConfig => shared_config(cloud),
+        Endpoint::HostingEnvironment => {
+            xml(r#"<HostingEnvironmentConfig><Deployment name="5eed"/><Incarnation instance="web_IN_0"/>
+               <Role name="web"/></HostingEnvironmentConfig>"#)
+        }
         Endpoint::Certificates => match certificates::envelope(request) {
             Some(data) => xml(&format!(
                 "<CertificateFile><Version>{VERSION}</Version><Incarnation>{}</Incarnation>
