@@ -9,9 +9,10 @@ use clap::{ArgAction, Args, FromArgMatches, Parser, Subcommand};
 
 use crate::base::Stage;
 use crate::base::deadline::parse_duration;
+use crate::base::problem::closest;
 use crate::instance::AccountName;
 use crate::network::render::{self, Renderer};
-use crate::provider;
+use crate::{provider, steps};
 
 const AFTER_HELP: &str = "Afterburn's command lines work too, such as `firstlight --cmdline --hostname=FILE`.\n\
     `firstlight multi --help` lists their flags.\n\n\
@@ -57,6 +58,9 @@ pub enum Command {
         /// Run one stage instead of all three
         #[arg(long)]
         stage: Option<Stage>,
+        /// Run only these steps or cloud-config keys, again if they are done
+        #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "stage", value_parser = step_name)]
+        only: Vec<String>,
         /// Print a diff; write nothing and do not check in
         #[arg(long)]
         dry_run: bool,
@@ -140,6 +144,17 @@ fn providers() -> PossibleValuesParser {
     PossibleValuesParser::new(
         all.iter().map(|provider| PossibleValue::new(provider.name()).aliases(provider.aliases())),
     )
+}
+
+pub fn step_name(typed: &str) -> Result<String, String> {
+    let all = steps::all();
+    if all.iter().any(|step| step.answers_to(typed)) {
+        return Ok(typed.to_owned());
+    }
+    Err(match closest(typed, all.iter().flat_map(|step| step.names())) {
+        Some(known) => format!("no step or key has this name; did you mean `{known}`?"),
+        None => "no step or key has this name; `firstlight status` lists the steps".to_owned(),
+    })
 }
 
 fn renderers() -> impl TypedValueParser<Value = &'static Renderer> {

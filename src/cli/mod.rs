@@ -90,14 +90,18 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
         return check::check(path, options.renderer, *strict, *json, log);
     }
     let timeout_given = options.timeout.is_some();
-    let context = &context(options, log)?;
+    let mut context = context(options, log)?;
+    if let Command::Apply { only, .. } = &command {
+        (context.choices.only, context.choices.again) = (only.clone(), !only.is_empty());
+    }
+    let context = &context;
     if matches!(command, Command::Detect | Command::Fetch { .. } | Command::CheckIn) {
         log::problems(log, &context.config.problems);
     }
     match command {
         Command::Detect => fetch::detect(context),
         Command::Fetch { key, json } => fetch::fetch(context, key.as_deref(), json),
-        Command::Apply { stage, dry_run } => provision(context, stage, dry_run),
+        Command::Apply { stage, dry_run, .. } => provision(context, stage, dry_run),
         Command::Check { .. } => unreachable!("it has returned above"),
         Command::CheckIn => check_in(context),
         Command::Status { json, wait } => status::status(context, json, wait, timeout_given),
@@ -120,7 +124,7 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
         machine,
         deadline: Deadline::after(timeout.unwrap_or(config.timeout)).into(),
         config,
-        choices: Choices { provider, seed, token_file, user, renderer },
+        choices: Choices { provider, seed, token_file, user, renderer, ..Choices::default() },
         log: log.clone(),
         runtime: LazyRuntime::default(),
     })
@@ -129,7 +133,8 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
 fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<Exit> {
     // Changing the network can drop the SSH session that started this run, which must still finish.
     termination::outlast_hangups().context("handling SIGHUP")?;
-    let finished = run::apply(context, stage.map_or(run::Trigger::AllStages, run::Trigger::Stage), dry_run)?;
+    let whole = if context.choices.only.is_empty() { run::Trigger::AllStages } else { run::Trigger::Chosen };
+    let finished = run::apply(context, stage.map_or(whole, run::Trigger::Stage), dry_run)?;
     match finished.preview.as_deref() {
         Some("") if !finished.failed && !finished.no_platform => info!(context.log, "nothing would change"),
         Some(preview) => output::print(&preview.lines().map(paint_diff_line).collect::<String>())?,

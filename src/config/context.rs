@@ -21,12 +21,16 @@ pub struct Choices {
     pub token_file: Option<std::path::PathBuf>,
     pub user: Option<AccountName>,
     pub renderer: Option<&'static Renderer>,
+    /// If there are any, only the steps with these names run.
+    pub only: Vec<String>,
+    /// Those steps run even if they are done.
+    pub again: bool,
 }
 
 impl Choices {
     /// Whether these could make provisioning come out otherwise than it did in an earlier stage.
     pub fn change_the_outcome(&self) -> bool {
-        self.seed.is_some() || self.user.is_some() || self.renderer.is_some()
+        self.seed.is_some() || self.user.is_some() || self.renderer.is_some() || !self.only.is_empty()
     }
 }
 

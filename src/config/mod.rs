@@ -41,6 +41,8 @@ pub struct Config {
     /// Tried when no lease names the WireServer.
     pub azure_wireserver: SocketAddr,
     pub azure_imds: SocketAddr,
+    /// Keeps up the files that tools expect of cloud-init.
+    pub cloud_init_files: bool,
     /// The image's cloud-config, lowest priority first.
     pub cloud_cfg: Vec<Document>,
     pub image: Image,
@@ -65,6 +67,7 @@ impl Default for Config {
             timeout: Duration::from_secs(120),
             azure_wireserver: ([168, 63, 129, 16], 80).into(),
             azure_imds: ([169, 254, 169, 254], 80).into(),
+            cloud_init_files: false,
             cloud_cfg: Vec::new(),
             image: Image::default(),
             problems: Vec::new(),
@@ -126,6 +129,7 @@ impl Config {
         keys.set("timeout", &mut self.timeout, |node| parse_duration(&line(node)?));
         keys.set("azure_wireserver", &mut self.azure_wireserver, endpoint);
         keys.set("azure_imds", &mut self.azure_imds, endpoint);
+        keys.set("cloud_init_files", &mut self.cloud_init_files, boolean);
         keys.fields.finish("", report);
     }
 }

@@ -29,6 +29,7 @@ pub enum Phase {
     HostKeys,
     Settings,
     // From here on, the final stage.
+    Repositories,
     Packages,
     DeferredFiles,
     Commands,
@@ -38,7 +39,7 @@ pub enum Phase {
 
 impl Phase {
     pub fn is_final(self) -> bool {
-        self >= Self::Packages
+        self >= Self::Repositories
     }
 
     /// Done once the user-data of this stage is applied in full. Changed user-data then adds no work.
@@ -119,8 +120,8 @@ impl<'a> Plan<'a> {
         // A command that reboots the machine looks like one cut off by a crash, and must not loop for ever.
         const MOST_TRIES: u8 = 3;
         let tries = if let Progress::Started { tries } = self.engine.progress(&work) { *tries } else { 0 };
-        if tries < MOST_TRIES {
-            let start = work.record(Progress::Started { tries: tries + 1 });
+        if tries < MOST_TRIES || self.engine.again {
+            let start = work.record(Progress::Started { tries: tries.saturating_add(1) });
             let start = (work.frequency != Frequency::Boot).then_some(start);
             self.once(work, start.into_iter().chain([Action::Command(command)]));
         } else if self.engine.is_due(&work) {

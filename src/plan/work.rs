@@ -84,6 +84,8 @@ pub struct Engine<'a> {
     pub phase: Phase,
     /// The release that brought the step.
     pub since: u32,
+    /// Work that is done is due all the same, as the owner has asked.
+    pub again: bool,
 }
 
 impl<'a> Engine<'a> {
@@ -95,6 +97,9 @@ impl<'a> Engine<'a> {
             self.state.instance.as_ref().is_some_and(|current| current.adopted_by < Some(self.since));
         if is_once && is_too_new && *progress == Progress::NotStarted {
             return false;
+        }
+        if self.again && work.frequency != Frequency::OnRequest {
+            return true;
         }
         if work.is_lost || *progress == Progress::Done {
             return work.is_lost;
@@ -109,12 +114,12 @@ impl<'a> Engine<'a> {
 
     /// Whether a value that follows the platform differs from the one that was last applied.
     pub fn has_changed(self, value: &Change) -> bool {
-        !self.state.holds(value)
+        self.again || !self.state.holds(value)
     }
 
     /// Whether user-data can still ask for once-per-instance work in this phase.
     pub fn takes_user_data(self, phase: Phase) -> bool {
-        !self.is_done(&phase.user_data())
+        self.again || !self.is_done(&phase.user_data())
     }
 
     pub fn is_done(self, work: &Work) -> bool {
@@ -124,7 +129,7 @@ impl<'a> Engine<'a> {
     /// The parts of its target that somebody else has changed since it failed. A step leaves them alone.
     pub fn changed_by_owner(self, work: &Work) -> &'a [String] {
         match self.progress(work) {
-            Progress::Superseded(parts) if !work.is_lost => parts,
+            Progress::Superseded(parts) if !work.is_lost && !self.again => parts,
             _ => &[],
         }
     }
@@ -163,8 +168,12 @@ mod tests {
             (&["try-1:a"], 2, &[Boot, OnChange, Instance, UserData, Once]),
         ] {
             let state = serde_json::json!({"instance": {"adopted_by": 1, "done": marks}});
-            let engine =
-                Engine { state: &serde_json::from_value(state).unwrap(), phase: Phase::Disks, since };
+            let engine = Engine {
+                state: &serde_json::from_value(state).unwrap(),
+                phase: Phase::Disks,
+                since,
+                again: false,
+            };
             let mut found = vec![Boot, OnChange, Instance, UserData, OnRequest, Once];
             found.retain(|frequency| engine.is_due(&Work::new("a", *frequency)));
             assert_eq!(found, due, "{marks:?}, since {since}");

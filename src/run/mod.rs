@@ -47,7 +47,11 @@ pub struct Finished {
 pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finished> {
     let Context { root, log, .. } = context;
     let _lock = if dry_run { None } else { Some(Lock::take(root, context.deadline().remaining(), log)?) };
-    let stage = if let Trigger::Stage(stage) = trigger { stage } else { Stage::Early };
+    let stage = match trigger {
+        Trigger::Stage(stage) => stage,
+        Trigger::AllStages => Stage::Early,
+        Trigger::Chosen => Stage::Final,
+    };
     let Stored { mut state, instance, lost, warnings } = Store(root).load().inspect_err(|error| {
         if !dry_run {
             // The caller reports the error itself, which matters more than this copy of it.
@@ -59,7 +63,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
         Trigger::AllStages => Status::default(),
         // The initramfs may have met the instance first, in this same boot.
         Trigger::Stage(Stage::Early) => Status { first_boot: so_far().first_boot, ..Status::default() },
-        Trigger::Stage(_) => so_far(),
+        Trigger::Stage(_) | Trigger::Chosen => so_far(),
     };
     state.this_boot.clone_from(&status.commands_run);
     if let Some(current) = &mut state.instance {
@@ -138,10 +142,14 @@ impl Run<'_> {
     fn perform(&mut self, job: Job, reading: &Reading) {
         match job {
             Job::FirstNetwork => self.first_network(reading.network.as_ref()),
-            Job::NetworkSteps => self.run_steps(|phase| phase == Phase::Network),
+            Job::NetworkSteps => self.run_steps(|step| step.phase == Phase::Network),
             Job::SetupSteps => {
-                self.run_steps(|phase| !phase.is_final());
+                self.run_steps(|step| !step.phase.is_final());
                 self.retake_snapshots();
+            }
+            Job::ChosenSteps => {
+                let only = &self.context.choices.only;
+                self.run_steps(|step| only.iter().any(|name| step.answers_to(name)));
             }
             Job::CloseSetup => self.close_user_data(Phase::Accounts),
             Job::Acknowledge => self.acknowledge(reading.is_stored),
@@ -159,7 +167,7 @@ impl Run<'_> {
             }
             Job::DeferFinalSteps => {}
             Job::FinalSteps | Job::DeferOrCloseFinalSteps => {
-                self.run_steps(Phase::is_final);
+                self.run_steps(|step| step.phase.is_final());
                 if self.context.root.is_live() {
                     self.close_user_data(Phase::Commands);
                 }

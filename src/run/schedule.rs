@@ -6,6 +6,8 @@ use crate::base::Stage;
 pub enum Trigger {
     AllStages,
     Stage(Stage),
+    /// Only the steps that the command line names.
+    Chosen,
 }
 
 impl Trigger {
@@ -65,6 +67,7 @@ pub enum Job {
     NetworkSteps,
     /// Every step before the final stage.
     SetupSteps,
+    ChosenSteps,
     /// Keeps changed user-data from adding to those steps, if they are all done.
     CloseSetup,
     Acknowledge,
@@ -107,6 +110,7 @@ pub fn schedule(trigger: Trigger, source: SourceState, boot: &BootState) -> Vec<
         Trigger::Stage(Stage::Early) => (&[], &[Stage::Online, Stage::Final]),
         Trigger::Stage(Stage::Online) => (&[Stage::Online], &[Stage::Final]),
         Trigger::Stage(Stage::Final) => (&[Stage::Final], &[]),
+        Trigger::Chosen => return vec![Job::ChosenSteps],
     };
     let is_pending = |stage: &Stage| checks_in(*stage) || (*stage == Stage::Online && needs_online);
     jobs.push(Job::SetPending(later.iter().copied().filter(is_pending).collect()));

@@ -5,7 +5,7 @@ use slog::debug;
 
 use super::Run;
 use super::check_in::FIRST_REPORT;
-use super::schedule::SourceState;
+use super::schedule::{SourceState, Trigger};
 use super::status_log::StepReport;
 use crate::instance::{Instance, NetworkData};
 use crate::plan::Phase;
@@ -95,7 +95,7 @@ impl Run<'_> {
         self.status_log.status.platform = Some(provider.name().to_owned());
         let (context, network_is_up) = (self.context, self.trigger.has_network());
         // Attributes can cost a round trip, and provisioning uses none.
-        let provisioning = !self.status_log.dry_run;
+        let provisioning = !self.status_log.dry_run && self.trigger != Trigger::Chosen;
         let wants = Wants {
             attributes: false,
             check_in: network_is_up && provisioning,

@@ -5,14 +5,15 @@ use std::time::Instant;
 use super::Run;
 use super::status::{self, Outcome};
 use super::status_log::StepReport;
+use crate::config::Choices;
 use crate::instance::{Instance, NetworkData};
 use crate::plan::{Action, Engine, Phase, Plan, Task};
 use crate::state::Progress;
 use crate::steps::{self, Inputs, Step, UserData, network};
 
 impl Run<'_> {
-    pub(super) fn run_steps(&mut self, is_now: impl Fn(Phase) -> bool) {
-        for step in steps::all().into_iter().filter(|step| is_now(step.phase)) {
+    pub(super) fn run_steps(&mut self, is_now: impl Fn(&Step) -> bool) {
+        for step in steps::all().into_iter().filter(|step| is_now(step)) {
             let mut report = StepReport::begin(step.name);
             let Some(tasks) = self.plan(step).map(|plan| report.take(plan)) else { return };
             // A command can take long, or look at the status itself.
@@ -76,7 +77,10 @@ impl Run<'_> {
     }
 
     pub(super) fn engine(&self, step: &Step) -> Engine<'_> {
-        Engine { state: &self.executor.state, phase: step.phase, since: step.since }
+        let Choices { only, again, .. } = &self.context.choices;
+        // Work that is asked for by name does not start because of an upgrade.
+        let since = if only.is_empty() { step.since } else { 0 };
+        Engine { state: &self.executor.state, phase: step.phase, since, again: *again }
     }
 
     fn plan(&self, step: &Step) -> Option<Plan<'_>> {
@@ -88,11 +92,7 @@ impl Run<'_> {
             current: self.executor.state.instance.as_ref()?,
             engine: self.engine(step),
         };
-        let mut plan = Plan::new(inputs.engine);
-        if let Err(error) = (step.plan)(&inputs, &mut plan) {
-            plan.try_task(Err(error));
-        }
-        Some(plan)
+        Some(step.plan(&inputs))
     }
 
     fn carry_out(&mut self, mut report: StepReport, tasks: Vec<Task>) {

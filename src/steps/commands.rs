@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::module_lists::{is_same_name, under};
 use super::reader::{is_boolean, is_number};
 use super::{Inputs, Keys, Module, Step};
 use crate::base::{Node, Secret};
@@ -32,9 +33,15 @@ pub struct Commands {
 
 impl Module for Commands {
     const STEPS: &'static [Step] = &[
-        Step { name: "bootcmd", phase: Phase::BootCommands, since: 1, plan: at_boot },
-        Step { name: "scripts", phase: Phase::Commands, since: 1, plan: scripts },
-        Step { name: "runcmd", phase: Phase::Commands, since: 1, plan: runcmd },
+        Step::new("bootcmd", Phase::BootCommands, 1, at_boot),
+        Step::new("scripts", Phase::Commands, 1, scripts).keys(&[
+            "scripts_vendor",
+            "scripts_per_once",
+            "scripts_per_boot",
+            "scripts_per_instance",
+            "scripts_user",
+        ]),
+        Step::new("runcmd", Phase::Commands, 1, runcmd).modules(&["runcmd", "scripts_user"]),
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
@@ -72,17 +79,38 @@ impl Commands {
     }
 }
 
-fn at_boot(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+fn at_boot<'a>(inputs: &Inputs<'a>, plan: &mut Plan<'a>) -> Result<()> {
     let hooks = inputs.user_data.scripts.iter().filter(|script| script.kind == ScriptKind::Boothook);
     let hooks = hooks.map(|hook| UserCommand::script(&hook.name, hook.bytes.clone()));
-    let bootcmd = inputs.config().commands.boot.clone().map(|script| UserCommand::script("bootcmd", script));
-    hooks.chain(bootcmd).for_each(|command| run(inputs, plan, of_user(Frequency::Boot), command));
+    hooks.for_each(|hook| run(inputs, plan, of_user(Frequency::Boot), hook));
+    if let Some(script) = &inputs.config().commands.boot {
+        under(&["bootcmd"], "bootcmd", inputs, plan, &|inputs, plan| {
+            run(inputs, plan, of_user(Frequency::Boot), UserCommand::script("bootcmd", script.clone()));
+        });
+    }
     Ok(())
 }
 
 /// In cloud-init's order: once, every boot, then every instance; the image's before the user's.
-fn scripts(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let root = &inputs.context.root;
+fn scripts<'a>(inputs: &Inputs<'a>, plan: &mut Plan<'a>) -> Result<()> {
+    let (root, only) = (&inputs.context.root, &inputs.context.choices.only);
+    let mut plan_all = |module: &str, frequency, commands: Vec<UserCommand>| {
+        if only.is_empty()
+            || only.iter().any(|name| is_same_name(name, "scripts") || is_same_name(name, module))
+        {
+            under(
+                &[module],
+                &commands.first().map_or(String::new(), |first| first.name.clone()),
+                inputs,
+                plan,
+                &|inputs, plan| {
+                    commands
+                        .iter()
+                        .for_each(|command| run(inputs, plan, of_user(frequency), command.clone()));
+                },
+            );
+        }
+    };
     let mut of_image = Vec::new();
     for (folder, kind, frequency) in [
         ("vendor", None, Frequency::UserData),
@@ -90,19 +118,25 @@ fn scripts(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         ("per-boot", Some(ScriptKind::PerBoot), Frequency::Boot),
         ("per-instance", Some(ScriptKind::PerInstance), Frequency::UserData),
     ] {
+        let mut commands = Vec::new();
         for name in root.list(format!("{FOLDERS}/{folder}")) {
             let path = format!("{FOLDERS}/{folder}/{name}");
             let found = root.metadata(&path).ok().flatten();
             if !name.starts_with('.') && found.is_some_and(|found| !found.is_dir && found.mode & 0o111 != 0) {
                 let name = of_image.push_mut(format!("{folder}-{name}"));
-                run(inputs, plan, of_user(frequency), UserCommand::program(name.as_str(), [path]));
+                commands.push(UserCommand::program(name.as_str(), [path]));
             }
         }
-        for script in inputs.user_data.scripts.iter().filter(|script| Some(script.kind) == kind) {
-            // No script's own name has a `+`.
-            let name = script.name.clone() + if of_image.contains(&script.name) { "+user" } else { "" };
-            run(inputs, plan, of_user(frequency), UserCommand::script(name, script.bytes.clone()));
-        }
+        let module = format!("scripts_{}", folder.replace('-', "_"));
+        plan_all(&module, frequency, commands);
+        let of_user =
+            inputs.user_data.scripts.iter().filter(|script| Some(script.kind) == kind).map(|script| {
+                // No script's own name has a `+`.
+                let name = script.name.clone() + if of_image.contains(&script.name) { "+user" } else { "" };
+                UserCommand::script(name, script.bytes.clone())
+            });
+        let module = if kind == Some(ScriptKind::PerInstance) { "scripts_user" } else { &module };
+        plan_all(module, frequency, of_user.collect());
     }
     Ok(())
 }

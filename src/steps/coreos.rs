@@ -32,9 +32,9 @@ struct Unit {
 
 impl Module for CoreOs {
     const STEPS: &'static [Step] = &[
-        Step { name: "coreos-environment", phase: Phase::Settings, since: 1, plan: environment },
-        Step { name: "coreos-units", phase: Phase::Settings, since: 1, plan: files },
-        Step { name: "coreos-commands", phase: Phase::Commands, since: 1, plan: commands },
+        Step::new("coreos-environment", Phase::Settings, 1, environment).keys(&["coreos"]),
+        Step::new("coreos-units", Phase::Settings, 1, files).keys(&["coreos"]),
+        Step::new("coreos-commands", Phase::Commands, 1, commands).keys(&["coreos"]),
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {

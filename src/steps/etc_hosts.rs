@@ -20,7 +20,9 @@ pub enum EtcHosts {
 }
 
 impl Module for EtcHosts {
-    const STEPS: &'static [Step] = &[Step { name: "etc-hosts", phase: Phase::Disks, since: 1, plan }];
+    const STEPS: &'static [Step] = &[Step::new("etc-hosts", Phase::Disks, 1, plan)
+        .modules(&["update_etc_hosts"])
+        .keys(&["manage_etc_hosts"])];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let mode =

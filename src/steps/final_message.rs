@@ -12,7 +12,8 @@ const WORK: Work = Work::new("final-message", Frequency::Boot);
 pub struct FinalMessage(Option<String>);
 
 impl Module for FinalMessage {
-    const STEPS: &'static [Step] = &[Step { name: "final-message", phase: Phase::Last, since: 1, plan }];
+    const STEPS: &'static [Step] =
+        &[Step::new("final-message", Phase::Last, 1, plan).modules(&["final_message"])];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         Self(keys.text("final_message").filter(|text| !text.trim().is_empty()))

@@ -19,7 +19,14 @@ pub struct Names {
 }
 
 impl Module for Names {
-    const STEPS: &'static [Step] = &[Step { name: "hostname", phase: Phase::Network, since: 1, plan }];
+    const STEPS: &'static [Step] =
+        &[Step::new("hostname", Phase::Network, 1, plan).modules(&["set_hostname"]).keys(&[
+            "update_hostname",
+            "fqdn",
+            "preserve_hostname",
+            "prefer_fqdn_over_hostname",
+            "create_hostname_file",
+        ])];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let mut name = |key| {

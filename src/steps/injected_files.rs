@@ -6,7 +6,7 @@ use super::{Inputs, Step};
 use crate::plan::{Action, FileWrite, Frequency, Owner, Phase, Plan, Work};
 use crate::system::{Target, accounts};
 
-pub const STEP: Step = Step { name: "injected-files", phase: Phase::UserFiles, since: 1, plan };
+pub const STEP: Step = Step::new("injected-files", Phase::UserFiles, 1, plan);
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let root = &inputs.context.root;

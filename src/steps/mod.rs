@@ -10,6 +10,7 @@ mod grow;
 mod hostname;
 mod idle;
 mod injected_files;
+mod module_lists;
 mod mounts;
 pub mod network;
 mod ntp;
@@ -19,15 +20,15 @@ mod phone_home;
 mod reader;
 mod safeguards;
 pub mod ssh;
+mod step;
 mod timezone;
 mod write_files;
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
-
 pub use reader::UNPORTABLE;
 use reader::{Keys, line};
+pub use step::Step;
 
 use crate::base::problem::has_errors;
 use crate::base::{Node, Problem, Report, Severity};
@@ -37,14 +38,6 @@ use crate::plan::{Action, Engine, Frequency, Phase, Plan, Work};
 use crate::state::Current;
 use crate::system::Distribution;
 use crate::userdata::{Expanded, Script, UNRECOGNISED};
-
-pub struct Step {
-    pub name: &'static str,
-    pub phase: Phase,
-    /// The release that brought it, counted from 1. A new step takes a number above all the others.
-    pub since: u32,
-    pub plan: fn(&Inputs<'_>, &mut Plan) -> Result<()>,
-}
 
 /// Every step, in order. Each succeeds or fails on its own.
 pub fn all() -> Vec<&'static Step> {
@@ -58,6 +51,7 @@ pub fn release() -> u32 {
     CloudConfig::steps().map(|step| step.since).fold(injected_files::STEP.since, u32::max)
 }
 
+#[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub context: &'a Context,
     pub distribution: &'a Distribution,
@@ -118,6 +112,7 @@ macro_rules! modules {
 
 // Steps of the same phase run in this order.
 modules! {
+    module_lists: module_lists::ModuleLists,
     names: hostname::Names,
     network: network::NetworkSwitch,
     commands: commands::Commands,
@@ -139,9 +134,6 @@ modules! {
 
 /// Keys with which an image steers cloud-init itself. In anyone else's document they get a warning.
 const WITHOUT_EFFECT: &[&str] = &[
-    "cloud_init_modules",
-    "cloud_config_modules",
-    "cloud_final_modules",
     "datasource",
     "datasource_list",
     "disable_ec2_metadata",

@@ -34,9 +34,9 @@ struct Mount {
 
 impl Module for Mounts {
     const STEPS: &'static [Step] = &[
-        Step { name: "mount-devices", phase: Phase::Disks, since: 1, plan: await_devices },
-        Step { name: "mounts", phase: Phase::Disks, since: 1, plan },
-        Step { name: "network-mounts", phase: Phase::Packages, since: 1, plan: over_the_network },
+        Step::new("mount-devices", Phase::Disks, 1, await_devices).modules(&["mounts"]),
+        Step::new("mounts", Phase::Disks, 1, plan).modules(&["mounts"]).keys(&["mount_default_fields"]),
+        Step::new("network-mounts", Phase::Packages, 1, over_the_network).modules(&["mounts"]),
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {

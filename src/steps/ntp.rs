@@ -52,9 +52,9 @@ pub struct Ntp {
 
 impl Module for Ntp {
     const STEPS: &'static [Step] = &[
-        Step { name: "ntp", phase: Phase::Settings, since: 1, plan: configure },
-        Step { name: "ntp-install", phase: Phase::Packages, since: 1, plan: install },
-        Step { name: "ntp-start", phase: Phase::Packages, since: 1, plan: configure },
+        Step::new("ntp", Phase::Settings, 1, configure).modules(&["ntp"]),
+        Step::new("ntp-install", Phase::Packages, 1, install).modules(&["ntp"]),
+        Step::new("ntp-start", Phase::Packages, 1, configure).modules(&["ntp"]),
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {

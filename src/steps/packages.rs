@@ -24,8 +24,12 @@ pub struct Packages {
 
 impl Module for Packages {
     const STEPS: &'static [Step] = &[
-        Step { name: "packages", phase: Phase::Packages, since: 1, plan },
-        Step { name: "package-reboot", phase: Phase::Packages, since: 1, plan: reboot },
+        Step::new("packages", Phase::Packages, 1, plan)
+            .modules(&["package_update_upgrade_install"])
+            .keys(&["package_update", "package_upgrade"]),
+        Step::new("package-reboot", Phase::Packages, 1, reboot)
+            .modules(&["package_update_upgrade_install"])
+            .keys(&["packages", "package_reboot_if_required"]),
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {

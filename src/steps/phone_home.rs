@@ -27,7 +27,8 @@ struct Call {
 }
 
 impl Module for PhoneHome {
-    const STEPS: &'static [Step] = &[Step { name: "phone-home", phase: Phase::CheckIn, since: 1, plan }];
+    const STEPS: &'static [Step] =
+        &[Step::new("phone-home", Phase::CheckIn, 1, plan).modules(&["phone_home"])];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let Some(section) = keys.take("phone_home") else { return Self(None) };

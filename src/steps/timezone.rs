@@ -14,7 +14,7 @@ const FROM_PLATFORM: Work = Work::new("timezone", Frequency::Instance);
 pub struct Timezone(Option<String>);
 
 impl Module for Timezone {
-    const STEPS: &'static [Step] = &[Step { name: "timezone", phase: Phase::Settings, since: 1, plan }];
+    const STEPS: &'static [Step] = &[Step::new("timezone", Phase::Settings, 1, plan).modules(&["timezone"])];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         Self(keys.optional("timezone", "a name such as `Europe/Oslo`", |node| {

@@ -19,7 +19,7 @@ use crate::base::Secret;
 const SCRIPTS: &str = "/run/firstlight/scripts";
 pub const LOGS: &str = "/var/log/firstlight";
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct UserCommand {
     pub name: String,
     /// The name of its script and its log, which is `name` unless another command has that.
@@ -29,7 +29,7 @@ pub struct UserCommand {
     pub limit: Option<Duration>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Program {
     Script(Secret),
     Words(Vec<String>),

@@ -10,9 +10,12 @@ use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::steps::{Inputs, Step};
 use crate::system::accounts;
 
-pub const STEP: Step = Step { name: "groups", phase: Phase::Accounts, since: 1, plan: create };
+pub const STEP: Step =
+    Step::new("groups", Phase::Accounts, 1, create).modules(&["users_groups"]).keys(&["users", "user"]);
 /// After the accounts, so that a member may be made by the same document.
-pub const MEMBERS_STEP: Step = Step { name: "group-members", phase: Phase::Accounts, since: 1, plan: join };
+pub const MEMBERS_STEP: Step = Step::new("group-members", Phase::Accounts, 1, join)
+    .modules(&["users_groups"])
+    .keys(&["groups", "users", "user"]);
 
 const CREATE: Work = Work::new("group", Frequency::UserData);
 const JOIN: Work = Work::new("member", Frequency::UserData);

@@ -29,9 +29,11 @@ use crate::system::{Root, Target, accounts};
 use decision::{Decision, Observed, Shadow, decide};
 use login::Logins;
 
-pub const STEP: Step = Step { name: "account", phase: Phase::Accounts, since: 1, plan };
-pub const FALLBACK_STEP: Step =
-    Step { name: "default-account", phase: Phase::Accounts, since: 1, plan: fall_back };
+pub const STEP: Step =
+    Step::new("account", Phase::Accounts, 1, plan).modules(&["users_groups"]).keys(&["users", "user"]);
+pub const FALLBACK_STEP: Step = Step::new("default-account", Phase::Accounts, 1, fall_back)
+    .modules(&["users_groups"])
+    .keys(&["users", "user"]);
 
 const USERADD: Work = Work::new("useradd", Frequency::Instance);
 /// The account is there and has its password. Its sudo rules and late groups are requested apart.

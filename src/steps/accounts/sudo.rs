@@ -10,7 +10,8 @@ use crate::plan::{Action, Directory, FileWrite, Frequency, Phase, Plan, Work};
 use crate::steps::{Inputs, Step};
 use crate::system::{Root, Target, accounts};
 
-pub const STEP: Step = Step { name: "sudo", phase: Phase::Accounts, since: 1, plan };
+pub const STEP: Step =
+    Step::new("sudo", Phase::Accounts, 1, plan).modules(&["users_groups"]).keys(&["users", "user"]);
 
 const MAIN: &str = "/etc/sudoers";
 const DROP_INS: &str = "/etc/sudoers.d";

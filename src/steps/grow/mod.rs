@@ -28,8 +28,8 @@ struct Partitions {
 
 impl Module for Grow {
     const STEPS: &'static [Step] = &[
-        Step { name: "growpart", phase: Phase::Disks, since: 1, plan: partitions },
-        Step { name: "resize-rootfs", phase: Phase::Disks, since: 1, plan: root_file_system },
+        Step::new("growpart", Phase::Disks, 1, partitions).modules(&["growpart"]),
+        Step::new("resize-rootfs", Phase::Disks, 1, root_file_system).modules(&["resizefs"]),
     ];
 
     /// Growth cannot be undone, so a value that is not understood turns it off.

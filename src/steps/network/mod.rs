@@ -24,7 +24,7 @@ use crate::state::{AppliedNetwork, Change};
 use crate::system::Root;
 use crate::system::network_backend::{self, INTERFACES};
 
-pub const STEP: Step = Step { name: "network", phase: Phase::Network, since: 1, plan };
+pub const STEP: Step = Step::new("network", Phase::Network, 1, plan);
 
 /// `network: {config: disabled}`, with which an image keeps its own network files.
 pub struct NetworkSwitch {

@@ -14,7 +14,9 @@ use crate::plan::{Action, Engine, Frequency, Phase, Plan, Work};
 use crate::state::store::GENERATED_PASSWORDS;
 use crate::system::{Root, Target, password};
 
-pub const STEP: Step = Step { name: "password", phase: Phase::Passwords, since: 1, plan };
+pub const STEP: Step = Step::new("password", Phase::Passwords, 1, plan)
+    .modules(&["set_passwords"])
+    .keys(&["chpasswd", "ssh_pwauth"]);
 
 const FROM_PLATFORM: Work = Work::new("password", Frequency::Instance);
 const PLATFORM_POLICY: Work = Work::new("password-policy", Frequency::Instance);

@@ -15,7 +15,14 @@ use crate::steps::safeguards::Credentials;
 use crate::steps::{Inputs, Step};
 use crate::system::{Place, accounts};
 
-pub const STEP: Step = Step { name: "ssh-keys", phase: Phase::Keys, since: 1, plan };
+pub const STEP: Step = Step::new("ssh-keys", Phase::Keys, 1, plan).modules(&["ssh"]).keys(&[
+    "ssh_authorized_keys",
+    "allow_public_ssh_keys",
+    "disable_root",
+    "disable_root_opts",
+    "users",
+    "user",
+]);
 
 /// The options of root's copy of a key, which only say whom to log in as.
 const ROOT_OPTIONS: &str = "no-port-forwarding,no-agent-forwarding,no-X11-forwarding,command=\"echo \

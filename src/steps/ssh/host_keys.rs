@@ -11,7 +11,8 @@ use crate::system::host_keys::{GivenKey, KeyType};
 use crate::system::sshd_config::SshdConfig;
 use crate::system::{Root, Target, tool};
 
-pub const STEP: Step = Step { name: "host-keys", phase: Phase::HostKeys, since: 1, plan };
+pub const STEP: Step =
+    Step::new("host-keys", Phase::HostKeys, 1, plan).keys(&["ssh_keys", "ssh_deletekeys", "ssh_genkeytypes"]);
 pub const REPLACE: Work = Work::new("host-keys", Frequency::Instance);
 const REPLACE_WITH_GIVEN: Work = Work::new("ssh_keys", Frequency::UserData);
 // These are recorded apart: an old key that cannot be removed, or a failure to tell sshd of a

@@ -20,9 +20,11 @@ pub struct WriteFiles(Vec<File>);
 
 impl Module for WriteFiles {
     const STEPS: &'static [Step] = &[
-        Step { name: "write-files", phase: Phase::Files, since: 1, plan },
-        Step { name: "write-user-files", phase: Phase::UserFiles, since: 1, plan },
-        Step { name: "write-deferred-files", phase: Phase::DeferredFiles, since: 1, plan },
+        Step::new("write-files", Phase::Files, 1, plan).modules(&["write_files"]),
+        Step::new("write-user-files", Phase::UserFiles, 1, plan).modules(&["write_files"]),
+        Step::new("write-deferred-files", Phase::DeferredFiles, 1, plan)
+            .modules(&["write_files_deferred"])
+            .keys(&["write_files"]),
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
