@@ -7,7 +7,7 @@ use crate::fabric::{ADDRESSES, ASSET_TAG, Cloud, Endpoint, FALLBACK, Fabric, IMD
 use crate::fabric::{SWAPPED_VM_ID, VM_ID};
 use crate::harness::host::{Daemon, wait_for};
 use crate::harness::{Agent, Disc, Guest, Lab};
-use crate::http::Reply;
+use crate::http::{Reply, Server};
 
 pub const ADDRESS: &str = "192.0.2.30";
 pub const POOL_MAC: &str = "02:00:00:aa:00:01";
@@ -113,6 +113,8 @@ fn waagent_starts_beside_us_without_provisioning_again() {
     let lab = Lab::enter_with(Agent::FirstlightOnFullImage);
     let (fabric, _dhcp) = (fabric(&lab), dhcp(&lab, ADDRESS));
     fabric.cloud().wireserver = FALLBACK;
+    // A host that is too old for the agent's faster channel.
+    let _host_plugin = Server::start(&[format!("{FALLBACK}:32526")], |_| Reply::status(404));
     let mut guest = guest(&lab, MAC, usual_disc().map(|ovf| ovf.platform("ProvisionGuestAgent", "true")));
     guest.file("/etc/systemd/system/walinuxagent.service.d/test.conf", "[Unit]\nConditionVirtualization=\n");
     guest.boot("ops", ADDRESS);
@@ -121,10 +123,10 @@ fn waagent_starts_beside_us_without_provisioning_again() {
     let before = identity();
 
     let log = || guest.sudo("cat /var/log/waagent.log 2>/dev/null || true");
-    wait_for("the agent to go on to extensions", || log().contains("will process extensions"));
+    wait_for("the agent to go on to extensions", || log().contains("is the most current agent"));
     let log = log();
     assert!(log.contains("Provisioning already completed, skipping"), "{log}");
-    assert!(!log.contains("provisioning handler") && !log.contains("failed"), "{log}");
+    assert!(!log.contains("provisioning handler") && !log.contains("ERROR Daemon"), "{log}");
     assert!(fabric.states().iter().all(|state| state == "Ready"), "{log}");
     assert!(
         fabric.server.log().iter().any(|it| it.request.header("x-ms-agent-name") == Some("WALinuxAgent"))

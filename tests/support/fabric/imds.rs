@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::{Cloud, Endpoint, Reply, Request, Stack};
 
-const VERSIONS: [&str; 10] = [
+const VERSIONS: [&str; 11] = [
     "2017-04-02",
     "2017-08-01",
+    "2018-02-01",
     "2018-10-01",
     "2019-03-11",
     "2019-06-01",

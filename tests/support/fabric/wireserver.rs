@@ -71,7 +71,7 @@ fn goal_state(cloud: &mut Cloud) -> Reply {
          <Machine><ExpectedState>Started</ExpectedState></Machine>
          <Container><ContainerId>{container}</ContainerId><RoleInstanceList><RoleInstance>
          <InstanceId>{role_instance}</InstanceId><State>Started</State>
-         <Configuration>{links}</Configuration>
+         <Configuration>{links}<ConfigName>5eed.0.web.xml</ConfigName></Configuration>
          </RoleInstance></RoleInstanceList></Container></GoalState>"
     ));
     if cloud.moves_left > 0 {
