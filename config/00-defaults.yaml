@@ -39,6 +39,13 @@
 # The deadline for all waiting on sources in one run.
 #timeout: 120s
 
+# Where `ssh_import_id` finds gh: and lp: keys, and `apt` the keys of PPAs.
+#github_url: https://github.com
+#launchpad_url: https://launchpad.net
+
+# The cloud-config keys whose warnings are expected, and leave the status as it is. For example:
+#accept_warnings: [chef, users.doas]
+
 # Azure's WireServer, when no DHCP lease names it, and its metadata service.
 #azure_wireserver: 168.63.129.16
 #azure_imds: 169.254.169.254

@@ -41,7 +41,7 @@ pub fn to_stderr(level: Level) -> Logger {
     Logger::root(Stderr { level, journal: stderr_is_journal() }, slog::o!())
 }
 
-fn stderr_is_journal() -> bool {
+pub fn stderr_is_journal() -> bool {
     let Ok(stream) = std::env::var("JOURNAL_STREAM") else { return false };
     nix::sys::stat::fstat(io::stderr())
         .is_ok_and(|stderr| stream == format!("{}:{}", stderr.st_dev, stderr.st_ino))

@@ -129,6 +129,19 @@ pub fn join_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     lines.into_iter().map(|line| format!("{}\n", line.as_ref())).collect()
 }
 
+/// Replaces `$NAME`, `${NAME}` and `{{ NAME }}`, in upper or lower case.
+pub fn fill_in(text: &str, values: &[(&str, &str)]) -> String {
+    let mut text = text.to_owned();
+    for (name, value) in values {
+        for name in [name.to_lowercase(), name.to_uppercase()] {
+            for (before, after) in [("${", "}"), ("$", ""), ("{{", "}}"), ("{{ ", " }}")] {
+                text = text.replace(&format!("{before}{name}{after}"), value);
+            }
+        }
+    }
+    text
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

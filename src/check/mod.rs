@@ -8,12 +8,13 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use crate::base::yaml::UNSUPPORTED;
 use crate::base::{Problem, Report, Severity, limits};
 use crate::instance::{Document, Field, Instance};
 use crate::network;
 use crate::network::render::Renderer;
 use crate::provider::offline;
-use crate::steps::{UNPORTABLE, UserData};
+use crate::steps::{UNKNOWN, UNPORTABLE, UserData};
 use crate::system::Distribution;
 use crate::transport::download;
 use crate::userdata::{self, PLACEHOLDER_USED, Sources, UNRECOGNISED, UNRENDERED};
@@ -130,7 +131,7 @@ impl Findings {
         let mut problems = UserData::from(expanded).problems;
         problems.retain(|problem| {
             !guessed.contains(&line(problem))
-                || problem.message.ends_with(crate::base::yaml::UNSUPPORTED)
+                || [UNSUPPORTED, UNKNOWN].iter().any(|end| problem.message.ends_with(end))
                 || of_expansion.contains(problem)
         });
         for problem in problems.iter_mut().filter(|problem| problem.message.ends_with(UNPORTABLE)) {

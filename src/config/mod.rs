@@ -41,6 +41,11 @@ pub struct Config {
     /// Tried when no lease names the WireServer.
     pub azure_wireserver: SocketAddr,
     pub azure_imds: SocketAddr,
+    /// Where `gh:` keys come from, and `lp:` keys with those of PPAs.
+    pub github_url: String,
+    pub launchpad_url: String,
+    /// The cloud-config keys whose warnings the owner has accepted.
+    pub accepted_keys: Vec<String>,
     /// Keeps up the files that tools expect of cloud-init.
     pub cloud_init_files: bool,
     /// The image's cloud-config, lowest priority first.
@@ -67,6 +72,9 @@ impl Default for Config {
             timeout: Duration::from_secs(120),
             azure_wireserver: ([168, 63, 129, 16], 80).into(),
             azure_imds: ([169, 254, 169, 254], 80).into(),
+            github_url: "https://github.com".to_owned(),
+            launchpad_url: "https://launchpad.net".to_owned(),
+            accepted_keys: Vec::new(),
             cloud_init_files: false,
             cloud_cfg: Vec::new(),
             image: Image::default(),
@@ -129,6 +137,9 @@ impl Config {
         keys.set("timeout", &mut self.timeout, |node| parse_duration(&line(node)?));
         keys.set("azure_wireserver", &mut self.azure_wireserver, endpoint);
         keys.set("azure_imds", &mut self.azure_imds, endpoint);
+        keys.set("github_url", &mut self.github_url, base_url);
+        keys.set("launchpad_url", &mut self.launchpad_url, base_url);
+        keys.set("accept_warnings", &mut self.accepted_keys, |node| node.items().map(line).collect());
         keys.set("cloud_init_files", &mut self.cloud_init_files, boolean);
         keys.fields.finish("", report);
     }
@@ -170,6 +181,14 @@ fn line(node: &Node) -> Result<String, String> {
 
 fn boolean(node: &Node) -> Result<bool, String> {
     node.boolean().ok_or_else(|| "expected true or false".to_owned())
+}
+
+fn base_url(node: &Node) -> Result<String, String> {
+    let url = line(node)?;
+    let is_http = url.starts_with("http://") || url.starts_with("https://");
+    is_http
+        .then(|| url.trim_end_matches('/').to_owned())
+        .ok_or_else(|| "expected an http or https URL".to_owned())
 }
 
 fn endpoint(node: &Node) -> Result<SocketAddr, String> {

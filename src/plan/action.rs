@@ -12,11 +12,17 @@ use crate::system::files::Ids;
 use crate::system::host_keys::{GivenKey, KeyType};
 use crate::system::useradd::NewUser;
 use crate::system::{Place, Root, accounts, tool};
-use crate::transport::download::Form;
+use crate::transport::download::{Form, Remote};
 
 #[derive(Debug)]
 pub enum Action {
     Write(FileWrite),
+    /// For a file whose present contents the plan cannot know.
+    Append {
+        file: FileWrite,
+        /// A run that was cut off may have appended it already.
+        may_be_there: bool,
+    },
     Directory(Directory),
     Link {
         place: Place,
@@ -47,7 +53,12 @@ pub enum Action {
     Command(UserCommand),
     /// Text that the user wants in the log.
     Announce(String),
+    /// Lines for the console, with nothing before them, since tools read them there.
+    Console(String),
     Post(Form),
+    Download(Remote, Destination),
+    /// Runs once this run has saved its last status.
+    AtExit(Exec),
     Record(Change),
 }
 
@@ -55,6 +66,13 @@ impl Action {
     /// A root-owned file that holds no secret.
     pub fn write(place: impl Into<Place>, contents: impl Into<Vec<u8>>, mode: u32) -> Self {
         Self::Write(FileWrite::new(place, contents, mode))
+    }
+
+    pub fn write_or_append(file: FileWrite, append: Option<bool>) -> Self {
+        match append {
+            Some(may_be_there) => Self::Append { file, may_be_there },
+            None => Self::Write(file),
+        }
     }
 
     /// A root-owned file with something from user-data in it, which a dry run does not show.
@@ -83,8 +101,19 @@ impl Action {
     }
 }
 
-/// One of the system's own programs.
+/// What becomes of a download.
 #[derive(Debug)]
+pub enum Destination {
+    /// The file's own contents are the fallback. `append` holds what [`Action::Append`] needs to know.
+    File { file: FileWrite, has_fallback: bool, append: Option<bool> },
+    /// An OpenPGP key, which must have this id if there is one.
+    SigningKey { path: String, id: Option<String> },
+    /// SSH keys, which join those that user-data gave the account. The label is their comment.
+    LoginKeys { user: AccountName, label: String },
+}
+
+/// One of the system's own programs.
+#[derive(Clone, Debug)]
 pub struct Exec {
     pub words: Vec<String>,
     pub input: Secret,
@@ -100,7 +129,7 @@ impl Exec {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FileWrite {
     pub place: Place,
     pub contents: Secret,

@@ -7,7 +7,7 @@ mod work;
 
 use anyhow::{Result, anyhow};
 
-pub use action::{Action, Directory, Exec, FileWrite, Owner};
+pub use action::{Action, Destination, Directory, Exec, FileWrite, Owner};
 pub use work::{Engine, Frequency, Work};
 
 use crate::base::{Problem, Report};
@@ -35,6 +35,7 @@ pub enum Phase {
     Commands,
     Last,
     CheckIn,
+    PowerState,
 }
 
 impl Phase {

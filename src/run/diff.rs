@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::TextDiff;
 
 use crate::base::one_line;
-use crate::plan::{Action, Directory, FileWrite, Owner};
+use crate::plan::{Action, Destination, Directory, FileWrite, Owner};
 use crate::system::Root;
 use crate::system::files::NotAFile;
 
@@ -17,6 +17,7 @@ pub fn headline(action: &Action) -> String {
     };
     match action {
         Action::Write(file) => format!("write {} ({})", file.place.path, access(file.mode, &file.owner)),
+        Action::Append { file, .. } => format!("append to {}", file.place.path),
         Action::Directory(dir) => {
             format!("make the folder {} ({})", dir.place.path, access(dir.mode, &dir.owner))
         }
@@ -45,6 +46,15 @@ pub fn headline(action: &Action) -> String {
         Action::Exec(exec) => format!("run {}", exec.words.join(" ")),
         Action::Announce(_) => "log a message".to_owned(),
         Action::Post(form) => format!("post to {form}"),
+        Action::Console(_) => "show on the console".to_owned(),
+        Action::Download(from, Destination::File { file, .. }) => {
+            format!("download {from} to {} ({})", file.place.path, access(file.mode, &file.owner))
+        }
+        Action::Download(from, Destination::SigningKey { path, .. }) => format!("download {from} to {path}"),
+        Action::Download(from, Destination::LoginKeys { user, .. }) => {
+            format!("give {user} the keys at {from}")
+        }
+        Action::AtExit(_) => "shut down or reboot at the end".to_owned(),
         Action::Record(_) => "record progress".to_owned(),
     }
 }

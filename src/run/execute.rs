@@ -6,14 +6,18 @@ use anyhow::{Context as _, Result};
 use slog::{debug, info};
 
 use super::diff;
+use super::download::Download;
+use crate::base::Secret;
 use crate::config::Context;
 use crate::instance::Instance;
-use crate::plan::{Action, Exec, Owner, Task};
+use crate::plan::{Action, Exec, FileWrite, Owner, Task};
 use crate::run::status::Status;
 use crate::state::{Change, Progress, State, Store};
 use crate::system::command::{Ended, UserCommand};
 use crate::system::files::NotAFile;
-use crate::system::{Place, Tool, Writer, host_keys, password, selinux, termination, useradd, visudo};
+use crate::system::{
+    Place, Tool, Writer, console, host_keys, password, selinux, termination, useradd, visudo,
+};
 use crate::transport::netlink::Netlink;
 
 /// What became of a step's tasks.
@@ -64,6 +68,9 @@ pub struct Executor<'a> {
     has_unsaved_start: bool,
     /// The diff so far, in a dry run.
     pub preview: Option<String>,
+    /// The one origin to which a download may carry the token.
+    pub seed_origin: Option<String>,
+    pub at_exit: Option<Exec>,
 }
 
 impl<'a> Executor<'a> {
@@ -75,6 +82,8 @@ impl<'a> Executor<'a> {
             is_unsaved: false,
             has_unsaved_start: false,
             preview: dry_run.then(String::new),
+            seed_origin: None,
+            at_exit: None,
         }
     }
 
@@ -175,7 +184,7 @@ impl<'a> Executor<'a> {
         let root = &self.context.root;
         let had_instance = || Store(root).load().is_ok_and(|stored| stored.state.instance.is_some());
         let was_stored = had_instance();
-        match command.run(root) {
+        match command.run(root, &mut effects.warnings) {
             Ok(ended) => {
                 let Ended { name, exit_code, output, .. } = &ended;
                 if *exit_code != 0 {
@@ -204,6 +213,15 @@ impl<'a> Executor<'a> {
                 changed = effects
                     .unless_device(&file.place, written)
                     .with_context(|| format!("writing {}", file.place.path))?;
+            }
+            Action::Append { file, may_be_there } => {
+                let old = root
+                    .read_to_change(&file.place)
+                    .with_context(|| format!("reading {}", file.place.path))?;
+                let added = file.contents.expose();
+                let old = old.strip_suffix(added).filter(|_| *may_be_there).unwrap_or(&old);
+                let contents = Secret::new([old, added].concat());
+                return self.perform(&Action::Write(FileWrite { contents, ..file.clone() }), effects);
             }
             Action::Directory(dir) => {
                 let made = writer.directory(&dir.place, dir.mode, ids(&dir.owner)?);
@@ -264,6 +282,14 @@ impl<'a> Executor<'a> {
             },
             Action::Announce(text) => text.lines().for_each(|line| info!(log, "{line}")),
             Action::Post(form) => runtime.block_on(async { Ok(form.post(self.context).await?) })?,
+            Action::Console(text) => console::show(&self.context.machine, log, text),
+            Action::Download(from, to) => {
+                let (context, state, seed_origin) = (self.context, &self.state, self.seed_origin.as_deref());
+                let next = Download { context, state, seed_origin, warnings: &mut effects.warnings }
+                    .fetch(from, to)?;
+                self.perform_all(&[next], effects)?;
+            }
+            Action::AtExit(exec) => self.at_exit = Some(exec.clone()),
             Action::Record(_) => changed = false,
         }
         if changed {
@@ -274,7 +300,7 @@ impl<'a> Executor<'a> {
     }
 }
 
-fn run(exec: &Exec) -> Result<()> {
+pub fn run(exec: &Exec) -> Result<()> {
     let (program, args) = exec.words.split_first().context("an empty command")?;
     Tool::new(program)?.args(args).input(exec.input.expose()).time_limit(exec.time_limit).run().map(drop)
 }

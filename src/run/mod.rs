@@ -3,6 +3,7 @@
 mod check_in;
 mod clean;
 mod diff;
+mod download;
 mod execute;
 mod schedule;
 mod source;
@@ -46,7 +47,7 @@ pub struct Finished {
 /// Runs one stage, or all of them. An error means that the run could not start.
 pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finished> {
     let Context { root, log, .. } = context;
-    let _lock = if dry_run { None } else { Some(Lock::take(root, context.deadline().remaining(), log)?) };
+    let lock = if dry_run { None } else { Some(Lock::take(root, context.deadline().remaining(), log)?) };
     let stage = match trigger {
         Trigger::Stage(stage) => stage,
         Trigger::AllStages => Stage::Early,
@@ -93,6 +94,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
     run.status_log.finish(report);
 
     let reading = run.read_source(lost);
+    run.executor.seed_origin = run.instance.as_ref().and_then(|instance| instance.seed_origin.clone());
     for job in schedule(trigger, reading.state, &run.boot_state()) {
         run.perform(job, &reading);
     }
@@ -103,6 +105,13 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
     }
     run.status_log.status.pid = None;
     run.save_status();
+    drop(lock);
+    if let Some(Err(error)) = run.executor.at_exit.as_ref().map(execute::run) {
+        let mut report = StepReport::begin("power-state");
+        report.effects.note(Err(error));
+        run.status_log.finish(report);
+        run.save_status();
+    }
     let no_platform = reading.state == SourceState::NoPlatform;
     Ok(Finished { failed: run.status_log.failed, no_platform, preview: run.executor.preview })
 }
@@ -144,7 +153,9 @@ impl Run<'_> {
             Job::FirstNetwork => self.first_network(reading.network.as_ref()),
             Job::NetworkSteps => self.run_steps(|step| step.phase == Phase::Network),
             Job::SetupSteps => {
-                self.run_steps(|step| !step.phase.is_final());
+                self.run_steps(|step| step.phase == Phase::Network);
+                self.wait_for_network();
+                self.run_steps(|step| step.phase > Phase::Network && !step.phase.is_final());
                 self.retake_snapshots();
             }
             Job::ChosenSteps => {

@@ -38,7 +38,7 @@ pub enum SourceState {
 pub enum UserDataState {
     Whole,
     Broken,
-    /// It, or an `#include` in it, has yet to be fetched.
+    /// It, or an `#include` in it, has yet to be fetched, or its first steps need the network.
     Incomplete,
 }
 

@@ -2,14 +2,16 @@
 
 use std::time::Instant;
 
-use super::Run;
 use super::status::{self, Outcome};
 use super::status_log::StepReport;
+use super::{Run, Trigger};
+use crate::base::Stage;
 use crate::config::Choices;
 use crate::instance::{Instance, NetworkData};
 use crate::plan::{Action, Engine, Phase, Plan, Task};
 use crate::state::Progress;
 use crate::steps::{self, Inputs, Step, UserData, network};
+use crate::transport::routes;
 
 impl Run<'_> {
     pub(super) fn run_steps(&mut self, is_now: impl Fn(&Step) -> bool) {
@@ -83,16 +85,42 @@ impl Run<'_> {
         Engine { state: &self.executor.state, phase: step.phase, since, again: *again }
     }
 
+    pub(super) fn steps_need_network(&self) -> bool {
+        self.inputs(&network::STEP).is_some_and(|inputs| inputs.need_the_network())
+    }
+
+    /// The online stage starts as soon as the network does, and only a source is retried until it is up.
+    pub(super) fn wait_for_network(&mut self) {
+        if self.trigger != Trigger::Stage(Stage::Online)
+            || self.status_log.dry_run
+            || !self.steps_need_network()
+        {
+            return;
+        }
+        let mut report = StepReport::begin("wait-for-network");
+        let context = self.context;
+        if !context.runtime.block_on(async { Ok(routes::wait_for_gateway(context).await) }).unwrap_or(true) {
+            report
+                .effects
+                .warnings
+                .push("no network came up, so boot commands and downloads go on without one".into());
+        }
+        self.status_log.finish(report);
+    }
+
     fn plan(&self, step: &Step) -> Option<Plan<'_>> {
-        let inputs = Inputs {
+        Some(step.plan(&self.inputs(step)?))
+    }
+
+    fn inputs(&self, step: &Step) -> Option<Inputs<'_>> {
+        Some(Inputs {
             context: self.context,
             distribution: &self.distribution,
             instance: self.instance.as_ref()?,
             user_data: self.user_data.as_ref()?,
             current: self.executor.state.instance.as_ref()?,
             engine: self.engine(step),
-        };
-        Some(step.plan(&inputs))
+        })
     }
 
     fn carry_out(&mut self, mut report: StepReport, tasks: Vec<Task>) {

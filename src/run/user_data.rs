@@ -10,8 +10,8 @@ use crate::config::Context;
 use crate::instance::Instance;
 use crate::plan::Phase;
 use crate::state::Progress;
-use crate::steps::UserData;
 use crate::steps::ssh::authorized_keys::has_a_key;
+use crate::steps::{UserData, ignored};
 use crate::system::Distribution;
 use crate::userdata::includes::{self, Mode};
 use crate::userdata::{self, Expanded, Sources};
@@ -60,8 +60,10 @@ impl Run<'_> {
         report.effects.note(self.executor.save_instance(held_back.as_ref().unwrap_or(instance)));
         reading.is_stored &= report.effects.errors.is_empty() && held_back.is_none() && !data.is_stored_copy;
 
+        let (Some(instance), Some(data)) = (&self.instance, &self.user_data) else { return };
         let may_come = instance.provisional && instance.lacks_unread_user_data();
-        let user_data = match (data.is_incomplete || may_come, data.is_broken()) {
+        let has_to_wait = !self.trigger.has_network() && self.steps_need_network();
+        let user_data = match (data.is_incomplete || may_come || has_to_wait, data.is_broken()) {
             (true, _) => UserDataState::Incomplete,
             (_, true) => UserDataState::Broken,
             _ => UserDataState::Whole,
@@ -100,5 +102,8 @@ impl Run<'_> {
                 })
                 .into(),
         );
+        if let Some(data) = &mut self.user_data {
+            ignored::accept(&mut data.problems, &self.context.config.accepted_keys);
+        }
     }
 }

@@ -69,6 +69,11 @@ fn stored_kind(kind: &str) -> &str {
     }
 }
 
+pub fn rsa_bits(mut blob: &[u8]) -> Option<usize> {
+    let (_kind, _exponent, modulus) = (string(&mut blob), string(&mut blob), string(&mut blob).ok()?);
+    Some(modulus.len() * 8 - modulus.first()?.leading_zeros() as usize)
+}
+
 /// The type that a blob names.
 pub fn kind(mut blob: &[u8]) -> Result<&str, KeyError> {
     str::from_utf8(string(&mut blob)?).map_err(|_| KeyError::Malformed)

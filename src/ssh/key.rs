@@ -73,6 +73,14 @@ impl PublicKey {
         format!("SHA256:{}", STANDARD_NO_PAD.encode(digest))
     }
 
+    /// The size that `ssh-keygen -l` prints.
+    pub fn bits(&self) -> usize {
+        match self.kind() {
+            "ssh-rsa" => blob::rsa_bits(&self.blob).unwrap_or_default(),
+            kind => [384, 521].into_iter().find(|bits| kind.contains(&format!("nistp{bits}"))).unwrap_or(256),
+        }
+    }
+
     pub fn blob(&self) -> &[u8] {
         &self.blob
     }

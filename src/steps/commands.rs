@@ -25,6 +25,8 @@ pub const fn of_user(frequency: Frequency) -> Work {
 /// Commands that Firstlight puts together, such as those of a package manager.
 pub const TOOL: Work = Work::new("tool", Frequency::UserData);
 
+pub const AT_BOOT: Step = Step::new("bootcmd", Phase::BootCommands, 1, at_boot);
+
 /// Each is one shell script, so `cd` and variables carry over and only the last status counts.
 pub struct Commands {
     boot: Option<Secret>,
@@ -33,7 +35,7 @@ pub struct Commands {
 
 impl Module for Commands {
     const STEPS: &'static [Step] = &[
-        Step::new("bootcmd", Phase::BootCommands, 1, at_boot),
+        AT_BOOT,
         Step::new("scripts", Phase::Commands, 1, scripts).keys(&[
             "scripts_vendor",
             "scripts_per_once",
@@ -49,12 +51,27 @@ impl Module for Commands {
     }
 }
 
+/// Text as it is, or a list with each item as one word.
+pub fn shell_line(node: &Node) -> Option<String> {
+    let words = || node.list()?.iter().map(|word| word.text().map(quote_word)).collect::<Option<Vec<_>>>();
+    node.text().map(str::to_owned).or_else(|| Some(words()?.join(" ")))
+}
+
+/// A script that runs each of these lines in a shell of its own, and fails if any did.
+pub fn each_on_its_own(lines: &[String]) -> String {
+    let lines = lines.iter().map(|line| format!("/bin/sh -c {} || status=$?\n", quote_word(line)));
+    format!("status=0\n{}exit $status\n", lines.collect::<String>())
+}
+
+/// Plans a script that Firstlight has put together.
+pub fn run_tool(inputs: &Inputs<'_>, plan: &mut Plan, name: &str, script: String) {
+    run(inputs, plan, TOOL, UserCommand::script(name, Secret::new(script)));
+}
+
 /// A script with a line missing could do harm, so one bad item costs them all.
 fn script(keys: &mut Keys<'_>, key: &'static str) -> Option<Secret> {
     let lines = keys.each(key, |keys, name, node| {
-        let words =
-            |items: &[Node]| items.iter().map(|word| word.text().map(quote_word)).collect::<Option<Vec<_>>>();
-        let line = node.text().map(str::to_owned).or_else(|| Some(words(node.list()?)?.join(" ")));
+        let line = shell_line(node);
         if line.is_none() {
             keys.error(name, node, &format!("must be text or a list of words, so none of `{key}` is run"))
                 .hint("put a command that has `: ` in it in quotes");
@@ -163,6 +180,7 @@ pub fn run(inputs: &Inputs<'_>, plan: &mut Plan, kind: Work, mut command: UserCo
     }
     plan.mention(&command.name);
     command.environment.extend(inputs.instance.id.clone().map(|id| ("INSTANCE_ID".to_owned(), id)));
+    command.sinks = inputs.config().output.sinks(inputs);
     command.limit = (!inputs.engine.phase.is_final()).then_some(BOOT_LIMIT);
     let has_namesake = [TOOL, of_user(Frequency::Once), of_user(Frequency::Boot)].into_iter().any(|other| {
         other.key.kind != work.key.kind

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::{Inputs, Keys, Module, Step};
+use crate::base::text::fill_in;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 
 const WORK: Work = Work::new("final-message", Frequency::Boot);
@@ -24,19 +25,12 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let message = inputs.config().final_message.0.as_ref().filter(|_| inputs.engine.is_due(&WORK));
     let Some(message) = message else { return Ok(()) };
     let values = [
-        ("uptime", format!("{:.2}", crate::base::deadline::uptime())),
-        ("timestamp", httpdate::fmt_http_date(SystemTime::now())),
-        ("version", env!("CARGO_PKG_VERSION").to_owned()),
-        ("datasource", inputs.instance.platform.clone()),
+        ("uptime", &*format!("{:.2}", crate::base::deadline::uptime())),
+        ("timestamp", &httpdate::fmt_http_date(SystemTime::now())),
+        ("version", env!("CARGO_PKG_VERSION")),
+        ("datasource", &inputs.instance.platform),
     ];
-    let mut text = message.strip_prefix("## template: jinja\n").unwrap_or(message).trim().to_owned();
-    for (name, value) in &values {
-        for name in [name.to_string(), name.to_uppercase()] {
-            for (before, after) in [("${", "}"), ("$", ""), ("{{", "}}"), ("{{ ", " }}")] {
-                text = text.replace(&format!("{before}{name}{after}"), value);
-            }
-        }
-    }
+    let text = fill_in(message.strip_prefix("## template: jinja\n").unwrap_or(message).trim(), &values);
     plan.summary = "shown".into();
     plan.once(WORK, [Action::Announce(text)]);
     Ok(())

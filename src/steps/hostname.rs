@@ -1,4 +1,4 @@
-//! `hostname`, `fqdn`, `preserve_hostname` and `prefer_fqdn_over_hostname`.
+//! `hostname`, `fqdn`, `preserve_hostname`, `prefer_fqdn_over_hostname` and `create_hostname_file`.
 //! The name is applied whenever the value from the platform or its user-data changes.
 
 use anyhow::Result;
@@ -10,12 +10,14 @@ use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::Target;
 
 pub const WORK: Work = Work::new("hostname", Frequency::OnChange);
+const UNSTORED: Work = Work::new("running-hostname", Frequency::Boot);
 
 pub struct Names {
     hostname: Option<Hostname>,
     fqdn: Option<Hostname>,
     pub preserve: bool,
     pub prefer_fqdn: Option<bool>,
+    creates_file: bool,
 }
 
 impl Module for Names {
@@ -40,6 +42,7 @@ impl Module for Names {
             hostname,
             fqdn,
             preserve: keys.boolean("preserve_hostname").unwrap_or(false),
+            creates_file: keys.boolean("create_hostname_file").unwrap_or(true),
             prefer_fqdn: keys.boolean("prefer_fqdn_over_hostname"),
         }
     }
@@ -72,10 +75,14 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         short.short()
     };
     plan.summary = name.to_owned();
+    let has_file = names.creates_file || inputs.context.root.exists("/etc/hostname");
+    // With no file, nothing carries the name over to the next boot.
+    let work =
+        if has_file { WORK.of(name).replacing(Target::file("/etc/hostname")) } else { UNSTORED.of(name) };
     let mut is_due = false;
-    plan.when_due(WORK.of(name).replacing(Target::file("/etc/hostname")), |_| {
+    plan.when_due(work, |_| {
         is_due = true;
-        Ok(vec![Action::write("/etc/hostname", format!("{name}\n"), 0o644)])
+        Ok(Vec::from_iter(has_file.then(|| Action::write("/etc/hostname", format!("{name}\n"), 0o644))))
     });
     // After the file, from which hostnamed would put the old name back. Its own task, so that a
     // read-only `/etc` still leaves a named machine.

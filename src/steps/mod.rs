@@ -1,6 +1,9 @@
 //! A module for each piece of work: its cloud-config keys, their defaults, and the steps that plan it.
 
 pub mod accounts;
+mod ansible;
+mod apt;
+mod byobu;
 mod ca_certs;
 mod commands;
 mod coreos;
@@ -9,23 +12,35 @@ mod final_message;
 mod grow;
 mod hostname;
 mod idle;
+pub mod ignored;
 mod injected_files;
+mod keyboard;
+mod locale;
 mod module_lists;
 mod mounts;
 pub mod network;
 mod ntp;
+mod output;
 mod packages;
 pub mod passwords;
 mod phone_home;
+mod power_state;
+mod random_seed;
 mod reader;
+mod resolv_conf;
+mod rpm_repos;
+mod rsyslog;
 mod safeguards;
+mod snap;
 pub mod ssh;
 mod step;
 mod timezone;
+mod wireguard;
 mod write_files;
 
 use std::collections::BTreeSet;
 
+pub use ignored::UNKNOWN;
 pub use reader::UNPORTABLE;
 use reader::{Keys, line};
 pub use step::Step;
@@ -64,6 +79,21 @@ pub struct Inputs<'a> {
 impl Inputs<'_> {
     pub fn config(&self) -> &CloudConfig {
         &self.user_data.config
+    }
+
+    /// Whether a step before the final stage downloads something, or runs a command that may.
+    pub fn need_the_network(&self) -> bool {
+        let steps = [&commands::AT_BOOT, &random_seed::STEP, &ssh::import::STEP];
+        let plan = |step: &Step| {
+            step.plan(&Inputs {
+                engine: Engine { phase: step.phase, since: step.since, ..self.engine },
+                ..*self
+            })
+        };
+        let mut actions =
+            steps.into_iter().flat_map(|step| plan(step).tasks).flat_map(|task| task.actions).flatten();
+        actions.any(|action| matches!(action, Action::Command(_) | Action::Download(..)))
+            || write_files::downloads(self)
     }
 
     /// Whether what is in force may have come from a part of the user-data that is missing now.
@@ -115,7 +145,10 @@ modules! {
     module_lists: module_lists::ModuleLists,
     names: hostname::Names,
     network: network::NetworkSwitch,
+    output: output::Output,
+    random_seed: random_seed::RandomSeed,
     commands: commands::Commands,
+    key_imports: ssh::import::Imports,
     users: accounts::Users,
     passwords: passwords::Passwords,
     ssh: ssh::Ssh,
@@ -123,13 +156,25 @@ modules! {
     timezone: timezone::Timezone,
     grow: grow::Grow,
     ca_certs: ca_certs::CaCerts,
+    resolv_conf: resolv_conf::ResolvConf,
+    apt: apt::Apt,
+    rpm_repos: rpm_repos::RpmRepos,
+    wireguard: wireguard::Wireguard,
     packages: packages::Packages,
+    snap: snap::Snap,
+    locale: locale::Locale,
+    keyboard: keyboard::Keyboard,
+    rsyslog: rsyslog::Rsyslog,
+    byobu: byobu::Byobu,
+    ansible: ansible::Ansible,
     ntp: ntp::Ntp,
     mounts: mounts::Mounts,
     etc_hosts: etc_hosts::EtcHosts,
     coreos: coreos::CoreOs,
     final_message: final_message::FinalMessage,
     phone_home: phone_home::PhoneHome,
+    power_state: power_state::PowerState,
+    console: ssh::console::Console,
 }
 
 /// Keys with which an image steers cloud-init itself. In anyone else's document they get a warning.
@@ -140,7 +185,12 @@ const WITHOUT_EFFECT: &[&str] = &[
     "disable_vmware_customization",
     "log_cfgs",
     "_log",
-    "output",
+    "def_log_file",
+    "def_log_file_mode",
+    "reporting",
+    "resize_rootfs_tmp",
+    "unverified_modules",
+    "warnings",
     "syslog_fix_perms",
 ];
 

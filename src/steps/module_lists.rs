@@ -5,11 +5,12 @@ use super::{Inputs, Keys, Module, Step};
 use crate::base::{Node, Severity};
 use crate::plan::{Engine, Frequency, Plan, Work};
 
-/// Each list, with those of its usual modules that have a step here.
+/// Each list, with those of its usual modules that have a step here. No list can take the login away, so
+/// `users_groups`, `ssh` and `set_passwords` are left out. cloud-init sets the host name whatever they say.
 const LISTS: [(&str, &str); 3] = [
     (
         "cloud_init_modules",
-        "seed_random bootcmd write_files growpart resizefs disk_setup mounts set_hostname update_etc_hosts \
+        "seed_random bootcmd write_files growpart resizefs disk_setup mounts update_etc_hosts \
          resolv_conf ca_certs rsyslog",
     ),
     (
@@ -23,7 +24,6 @@ const LISTS: [(&str, &str); 3] = [
          scripts_per_boot scripts_per_instance scripts_user ssh_authkey_fingerprints keys_to_console \
          phone_home final_message power_state_change",
     ),
-    // `users_groups`, `ssh` and `set_passwords` are left out, so that no list can take the login away.
 ];
 const EVERY_BOOT: [&str; 6] =
     ["bootcmd", "growpart", "resizefs", "update_etc_hosts", "scripts_per_boot", "final_message"];
@@ -69,11 +69,7 @@ fn entry(keys: &mut Keys<'_>, key: &str, node: &Node) -> Option<(String, Option<
         }
         frequency
     });
-    // Either of the two sets the name, and only the first can change how often.
-    Some(match is_same_name(name, "update_hostname") {
-        true => ("set_hostname".into(), None),
-        false => (name.to_owned(), frequency),
-    })
+    Some((name.to_owned(), frequency))
 }
 
 fn frequency_named(name: &str) -> Option<Frequency> {

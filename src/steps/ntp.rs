@@ -112,7 +112,7 @@ fn configure(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 fn install(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let ntp = &inputs.config().ntp;
     if ntp.enabled && inputs.engine.is_due(&WORK) && ntp.installed(&inputs.context.root).is_none() {
-        packages::install_for(inputs, plan, "ntp", ntp.client.unwrap_or(&CLIENTS[0]).name);
+        packages::install_for(inputs, plan, "ntp", &[ntp.client.unwrap_or(&CLIENTS[0]).name]);
     }
     Ok(())
 }

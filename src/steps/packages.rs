@@ -2,12 +2,11 @@
 
 use anyhow::{Result, anyhow};
 
-use super::idle::Idle;
+use super::commands::run_tool;
 use super::reader::{is_blank, is_boolean, is_number};
-use super::{Inputs, Keys, Module, Step, commands, line};
-use crate::base::{Node, Secret};
+use super::{Inputs, Keys, Module, Step, line};
+use crate::base::Node;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
-use crate::system::command::UserCommand;
 use crate::system::package_manager::{Manager, Package};
 
 const REBOOT: Work = Work::new("package-reboot", Frequency::UserData);
@@ -17,8 +16,10 @@ const REBOOT_FLAGS: [&str; 2] = ["/run/reboot-required", "/run/reboot-needed"];
 pub struct Packages {
     /// Each with the only manager that it is meant for, if there is one.
     wanted: Vec<(Package, Option<Manager>)>,
+    /// Each as the words that follow `snap install`.
+    pub snaps: Vec<Vec<String>>,
     update: bool,
-    upgrade: bool,
+    pub upgrade: bool,
     reboot_if_required: bool,
 }
 
@@ -39,6 +40,7 @@ impl Module for Packages {
             upgrade: either("package_upgrade", "apt_upgrade"),
             reboot_if_required: either("package_reboot_if_required", "apt_reboot_if_required"),
             wanted: Vec::new(),
+            snaps: Vec::new(),
         };
         keys.each("packages", |keys, name, node| {
             if node.entries().is_none() {
@@ -46,7 +48,7 @@ impl Module for Packages {
                 return None;
             }
             keys.within(name, node, |keys| {
-                keys.ignore_idle(&[("snap", Idle::Empty)]);
+                packages.snaps.extend(keys.each("snap", snap));
                 let for_apt = keys.each("apt", package).into_iter();
                 packages.wanted.extend(for_apt.map(|package| (package, Some(Manager::Apt))));
                 Some(())
@@ -70,6 +72,13 @@ fn package(keys: &mut Keys<'_>, name: &str, node: &Node) -> Option<Package> {
     package.or_else(|| keys.expected(name, node, "a package's name or `[name, version]`"))
 }
 
+fn snap(keys: &mut Keys<'_>, name: &str, node: &Node) -> Option<Vec<String>> {
+    let words: Option<Vec<String>> = node.items().map(line).collect();
+    let words =
+        words.filter(|words| words.first().is_some_and(|name| !name.is_empty() && !name.starts_with('-')));
+    words.or_else(|| keys.expected(name, node, "a snap's name or `[name, option]`"))
+}
+
 fn name_and_version(node: &Node) -> Option<Package> {
     match node.list().unwrap_or(std::slice::from_ref(node)) {
         [name] => Package::new(line(name)?, None),
@@ -88,7 +97,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     let Some(manager) = updated_manager(inputs, plan, "packages") else { return Ok(()) };
     if *upgrade {
-        run(inputs, plan, "package-upgrade", manager.upgrade());
+        run_tool(inputs, plan, "package-upgrade", manager.upgrade());
     }
     let usable = wanted.iter().filter(|(_, only)| only.is_none_or(|only| only == manager));
     let usable: Vec<Package> = usable.map(|(package, _)| package.clone()).collect();
@@ -102,29 +111,48 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         });
     }
     if !usable.is_empty() {
-        run(inputs, plan, "package-install", manager.install(&usable));
+        run_tool(inputs, plan, "package-install", manager.install(&usable));
     }
     Ok(())
 }
 
-/// Installs a package that another key needs.
-pub fn install_for(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str, package: &str) {
+/// Installs a package that another key needs, unless the system has this program of it.
+pub fn install_unless_found(
+    inputs: &Inputs<'_>,
+    plan: &mut Plan,
+    key: &'static str,
+    package: &str,
+    program: &str,
+) {
+    if !has_program(inputs, program) {
+        install_for(inputs, plan, key, &[package]);
+    }
+}
+
+pub fn has_program(inputs: &Inputs<'_>, program: &str) -> bool {
+    let folders = ["/usr/bin", "/usr/sbin", "/usr/local/bin", "/bin", "/sbin", ""];
+    folders.iter().any(|folder| inputs.context.root.exists(format!("{folder}/{program}")))
+}
+
+pub fn install_for(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str, names: &[&str]) {
     if let Some(manager) = updated_manager(inputs, plan, key) {
-        run(
+        run_tool(
             inputs,
             plan,
             &format!("{key}-install"),
-            manager.install(Package::new(package.into(), None).as_slice()),
+            manager.install(
+                &names.iter().filter_map(|name| Package::new((*name).into(), None)).collect::<Vec<_>>(),
+            ),
         );
     }
 }
 
 /// Plans the update of the package lists, or says once that `key` cannot be served.
-fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str) -> Option<Manager> {
+pub fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str) -> Option<Manager> {
     let manager = Manager::of(&inputs.context.root, inputs.distribution.family);
     let refusal = Work::new(key, Frequency::UserData).of("no-manager");
     match manager {
-        Some(manager) => run(inputs, plan, "package-update", manager.update()),
+        Some(manager) => run_tool(inputs, plan, "package-update", manager.update()),
         None if inputs.engine.is_due(&refusal) => {
             plan.once(refusal, []);
             plan.try_task(Err(anyhow!("`{key}` needs apt-get, dnf, yum or zypper, and none is installed")));
@@ -132,10 +160,6 @@ fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str) -> O
         None => {}
     }
     manager
-}
-
-fn run(inputs: &Inputs<'_>, plan: &mut Plan, name: &str, script: String) {
-    commands::run(inputs, plan, commands::TOOL, UserCommand::script(name, Secret::new(script)));
 }
 
 fn reboot(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {

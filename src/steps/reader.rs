@@ -1,7 +1,7 @@
 //! Typed access to a mapping in user-data. Messages give the key and position, and never the value.
 
 use super::idle::{self, Idle};
-use crate::base::yaml::{Style, Value, same_key};
+use crate::base::yaml::{Entry, Style, Value, is_word, same_key};
 use crate::base::{Fields, Node, Problem, Report};
 
 /// How the note on a form that only Firstlight reads ends. `check` shows it as a warning.
@@ -80,6 +80,51 @@ impl<'a> Keys<'a> {
     ) -> Vec<T> {
         let items = self.filled(key).unwrap_or(&NOTHING).items().enumerate();
         items.filter_map(|(index, node)| read(self, &format!("{key}[{index}]"), node)).collect()
+    }
+
+    /// Reads each member of the mapping under `key`, whose names are the user's, given its path and its name.
+    pub fn members<T>(
+        &mut self,
+        key: &'static str,
+        mut read: impl FnMut(&mut Self, &str, &'a str, &'a Node) -> Option<T>,
+    ) -> Vec<T> {
+        let entries = self.optional(key, "a mapping", |node| {
+            node.entries().or_else(|| node.list()?.is_empty().then_some(&[]))
+        });
+        let given = entries.unwrap_or_default().iter().filter(|entry| !entry.value.is_null());
+        given
+            .filter_map(|entry| {
+                let path = format!("{key}.{}", if is_word(&entry.key) { &entry.key } else { "..." });
+                read(self, &path, &entry.key, &entry.value)
+            })
+            .collect()
+    }
+
+    /// The members that were not asked for, which count as handled from now on.
+    pub fn rest(&mut self) -> Vec<&'a Entry> {
+        let rest = self.fields.rest().collect();
+        self.fields = Fields::empty();
+        rest
+    }
+
+    /// Reports `key` as missing, unless `value` is there or has had an error of its own.
+    pub fn required<T>(&mut self, key: &'static str, value: Option<T>) -> Option<T> {
+        if self.node.get(key).is_none_or(is_blank) {
+            self.error(key, self.node, "is missing");
+        }
+        value
+    }
+
+    /// As [`Self::line`], for an absolute path.
+    pub fn path(&mut self, key: &'static str) -> Option<String> {
+        self.optional(key, "an absolute path, without `..`", |node| {
+            line(node).filter(|path| path.starts_with('/') && !path.split('/').any(|name| name == ".."))
+        })
+    }
+
+    /// The items of the list under `key`, each one word.
+    pub fn words(&mut self, key: &'static str) -> Vec<String> {
+        self.one_or_each(key, |keys, name, node| word(node).or_else(|| keys.expected(name, node, "one word")))
     }
 
     pub fn take(&mut self, key: &'static str) -> Option<&'a Node> {
@@ -168,7 +213,7 @@ impl<'a> Keys<'a> {
     }
 
     pub fn finish(self) {
-        self.fields.finish_discreetly(&self.path, self.report);
+        self.fields.finish_with_verdict(&self.path, self.report, super::ignored::verdict);
     }
 
     fn name(&self, key: &str) -> String {
@@ -191,4 +236,13 @@ pub fn is_number(node: &Node) -> bool {
 
 pub fn line(node: &Node) -> Option<String> {
     node.text().map(str::trim).filter(|text| !text.contains(char::is_control)).map(str::to_owned)
+}
+
+pub fn word(node: &Node) -> Option<String> {
+    line(node).filter(|text| !text.is_empty() && !text.contains(' '))
+}
+
+/// Whether this can only name something in the folder that it is meant for.
+pub fn is_file_name(name: &str) -> bool {
+    !name.is_empty() && !name.starts_with('.') && !name.contains(|c: char| c == '/' || c.is_control())
 }

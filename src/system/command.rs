@@ -13,6 +13,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
+use super::output::{Follower, Sink};
 use super::{Root, Writer, lock};
 use crate::base::Secret;
 
@@ -27,6 +28,8 @@ pub struct UserCommand {
     program: Program,
     pub environment: Vec<(String, String)>,
     pub limit: Option<Duration>,
+    /// Where its standard output and its standard error go, besides its log.
+    pub sinks: [Option<Sink>; 2],
 }
 
 #[derive(Clone, Debug)]
@@ -56,18 +59,32 @@ impl UserCommand {
 
     fn new(name: String, program: Program) -> Self {
         let name = name.replace(|c: char| c == '/' || c.is_control(), "_");
-        Self { file_name: name.clone(), name, program, environment: Vec::new(), limit: None }
+        Self {
+            file_name: name.clone(),
+            name,
+            program,
+            environment: Vec::new(),
+            limit: None,
+            sinks: [None, None],
+        }
     }
 
     /// An error means that it could not be started.
-    pub fn run(&self, root: &Root) -> Result<Ended> {
+    pub fn run(&self, root: &Root, warnings: &mut Vec<String>) -> Result<Ended> {
         ensure!(root.is_live(), "a user's command runs only on its own system");
         let mut writer = Writer::unsynced(root);
-        let output = format!("{LOGS}/{}.log", self.file_name);
-        let log = writer
-            .open_in_place(&output)
-            .and_then(|log| log.set_len(0).map(|()| log))
-            .with_context(|| format!("opening {output}"))?;
+        let mut open = |path: &str| {
+            let log = writer.open_in_place(path).and_then(|log| log.set_len(0).map(|()| log));
+            log.with_context(|| format!("opening {path}"))
+        };
+        let (output, errors) =
+            (format!("{LOGS}/{}.log", self.file_name), format!("{LOGS}/{}.errors.log", self.file_name));
+        let log = open(&output)?;
+        let [for_output, for_errors] = self.sinks.clone();
+        let is_split = for_errors != for_output;
+        let error_log = if is_split { open(&errors)? } else { log.try_clone()? };
+        let followers = [(output.clone(), for_output), (errors, for_errors.filter(|_| is_split))];
+        let followers = followers.map(|(log, sink)| Some(Follower::start(log, sink?)));
         let mut command = match &self.program {
             Program::Words(words) => {
                 let (program, args) = words.split_first().context("an empty command")?;
@@ -85,7 +102,7 @@ impl UserCommand {
         for name in ["NOTIFY_SOCKET", "JOURNAL_STREAM", "CREDENTIALS_DIRECTORY"] {
             command.env_remove(name);
         }
-        command.current_dir("/").stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).process_group(0);
+        command.current_dir("/").stdin(Stdio::null()).stdout(log).stderr(error_log).process_group(0);
 
         let started = Instant::now();
         let mut child = command.spawn().context("it cannot be started")?;
@@ -100,6 +117,9 @@ impl UserCommand {
         }
         let status = child.wait().context("waiting for it")?;
         drop(ended);
+        warnings.extend(
+            followers.into_iter().flatten().filter_map(|it| Some(format!("{:#}", it.finish().err()?))),
+        );
         let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
         let duration_ms = started.elapsed().as_millis() as u64;
         Ok(Ended { name: self.name.clone(), exit_code, duration_ms, output })

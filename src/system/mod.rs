@@ -3,13 +3,16 @@
 pub mod accounts;
 pub mod block;
 pub mod command;
+pub mod console;
 pub mod files;
 pub mod host_keys;
 pub mod lock;
 pub mod machine;
 pub mod mount_table;
 pub mod network_backend;
+pub mod openpgp;
 pub mod os_release;
+pub mod output;
 pub mod package_manager;
 pub mod password;
 pub mod selinux;

@@ -44,6 +44,11 @@ impl Distribution {
         shell_variable(&self.release, name)
     }
 
+    /// The name that apt knows this release by.
+    pub fn codename(&self) -> Option<&str> {
+        self.field("UBUNTU_CODENAME").or(self.field("VERSION_CODENAME"))
+    }
+
     /// The account that the distribution's cloud images have.
     pub fn usual_user(&self) -> &str {
         match self.id.as_str() {

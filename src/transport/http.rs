@@ -1,4 +1,4 @@
-//! HTTP for every network source: no proxy, no redirect, and a cap on the body.
+//! HTTP for every network source: no proxy unless one is given, no redirect, and a cap on the body.
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
@@ -27,6 +27,10 @@ pub fn client() -> Result<Client> {
 /// For a link-local address, which means nothing without a NIC.
 pub fn client_on(nic: &str) -> Result<Client> {
     builder().interface(nic).build().context("making the HTTP client")
+}
+
+pub fn client_through(proxy: reqwest::Proxy) -> Result<Client> {
+    builder().proxy(proxy).build().context("making the HTTP client")
 }
 
 fn builder() -> ClientBuilder {

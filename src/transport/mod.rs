@@ -7,4 +7,5 @@ pub mod later_boot;
 pub mod netlink;
 pub mod page;
 pub mod retry;
+pub mod routes;
 pub mod rpci;

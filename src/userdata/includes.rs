@@ -43,7 +43,7 @@ pub async fn resolve(
     let stored =
         if mode == Mode::Stored { Default::default() } else { std::mem::take(&mut instance.includes) };
     let deadline = context.deadline().with_reserve(RESERVE);
-    let downloader = Downloader::new(context, instance.seed_origin.as_deref());
+    let downloader = Downloader::with_proxies(context, instance.seed_origin.as_deref());
     let obtain = async |include: &Include| {
         let copy = stored.get(&include.url).cloned();
         let shown = download::shown(&include.url);

@@ -126,7 +126,10 @@ fn waagent_starts_beside_us_without_provisioning_again() {
     wait_for("the agent to go on to extensions", || log().contains("is the most current agent"));
     let log = log();
     assert!(log.contains("Provisioning already completed, skipping"), "{log}");
-    assert!(!log.contains("provisioning handler") && !log.contains("ERROR Daemon"), "{log}");
+    // The guest has no temporary disk for it to mount.
+    let mut errors =
+        log.lines().filter(|line| line.contains("ERROR Daemon") && !line.contains("ResourceDisk"));
+    assert!(!log.contains("provisioning handler") && errors.next().is_none(), "{log}");
     assert!(fabric.states().iter().all(|state| state == "Ready"), "{log}");
     assert!(
         fabric.server.log().iter().any(|it| it.request.header("x-ms-agent-name") == Some("WALinuxAgent"))

@@ -96,13 +96,33 @@ fn access(lab: &Lab, guest: &Guest, facts: &mut Facts) {
     facts.insert("host name".into(), guest.ssh("uname -n"));
 }
 
+/// What the system's own programs make of the settings, whichever files hold them.
+fn settings(guest: &Guest, facts: &mut Facts) {
+    for (what, command) in [
+        ("apt's settings", "apt-config dump | grep -E 'Proxy|Recommends|Pipeline'"),
+        ("apt's sources", "cat /etc/apt/sources.list /etc/apt/sources.list.d/*"),
+        ("apt's keys", "cd /etc/apt; sha256sum cloud-init.gpg.d/* trusted.gpg.d/*"),
+        ("debconf", "echo get greeting/word | debconf-communicate"),
+        ("locale", ". /etc/default/locale; echo $LANG"),
+        ("keyboard", ". /etc/default/keyboard; echo $XKBMODEL $XKBLAYOUT $XKBVARIANT $XKBOPTIONS"),
+        ("rsyslog", "grep -v '^#' /etc/rsyslog.d/20-cloud-config.conf /etc/rsyslog.d/30-more.conf"),
+        ("output", "grep runcmd$ /var/log/seed-output"),
+        ("bootcmd", "cat /var/seen-by-bootcmd"),
+    ] {
+        facts.insert(what.into(), sorted(guest.sudo(command).lines()));
+    }
+}
+
 fn facts_under(agent: Agent) -> Facts {
     let boot = move || {
         let lab = Lab::enter_with(agent);
         let meta_data = format!("instance_data:\n  v1:\n    public_keys: [{CLUSTER_KEY}]\n");
         let (user_data, vendor_data) =
             (include_str!("seeds/comparison.yaml"), include_str!("seeds/comparison-vendor.yaml"));
+        let key = format!("{:?}", include_str!("../fixtures/openpgp/one.asc"));
+        let user_data = &user_data.replace("@SIGNING_KEY@", &key);
         let mut guest = Guest::new(&lab);
+        guest.file("/srv/bookworm/Packages", "");
         // Growing the root is slow, and is not compared.
         guest.file("/etc/growroot-disabled", "").nic(MAC);
         guest.disc(seed(&lab, &meta_data, user_data, vendor_data)).boot("ops", ADDRESS);
@@ -111,6 +131,7 @@ fn facts_under(agent: Agent) -> Facts {
         accounts(&guest, &mut facts);
         files(&guest, &mut facts);
         access(&lab, &guest, &mut facts);
+        settings(&guest, &mut facts);
         facts
     };
     // A thread never leaves a lab's network.
@@ -119,7 +140,7 @@ fn facts_under(agent: Agent) -> Facts {
 
 #[test]
 fn cloud_init_makes_the_same_accounts_and_files() {
-    let (theirs, ours) = (facts_under(Agent::CloudInit), facts_under(Agent::Firstlight));
+    let (theirs, ours) = (facts_under(Agent::CloudInit), facts_under(Agent::FirstlightOnFullImage));
     let both = theirs.keys().chain(ours.keys()).map(|fact| {
         let [theirs, ours] = [&theirs, &ours].map(|facts| facts.get(fact).map_or(ABSENT, String::as_str));
         (fact.as_str(), theirs, ours)

@@ -11,6 +11,7 @@ mod azure_pool;
 mod comparison;
 mod config_drive;
 mod initramfs;
+mod more_keys;
 mod network;
 mod nocloud;
 mod openchami;

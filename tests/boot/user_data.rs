@@ -21,9 +21,9 @@ pub fn seed(lab: &Lab, more_meta_data: &str, user_data: &str, vendor_data: &str)
     Disc::iso("cidata", &files.map(|(name, text)| (name, text.replace("@OWNER_KEY@", &lab.public_key()))))
 }
 
-/// Makes the guest's only source of packages a folder that holds `greeting`.
-fn add_repository(lab: &Lab, guest: &mut Guest) {
-    let index = lab.run(
+/// Makes `greeting.deb` in the lab's folder, and gives the `Packages` file that lists it.
+pub fn make_package(lab: &Lab) -> String {
+    lab.run(
         r"mkdir -p greeting/DEBIAN
           printf 'Package: greeting\nVersion: 1\nArchitecture: all\nMaintainer: nobody\nDescription: nothing\n' \
               | tee greeting/DEBIAN/control
@@ -31,9 +31,14 @@ fn add_repository(lab: &Lab, guest: &mut Guest) {
           echo Filename: greeting.deb
           echo Size: $(stat -c %s greeting.deb)
           echo SHA256: $(sha256sum greeting.deb | cut -c-64)",
-    );
+    ) + "\n"
+}
+
+/// Makes the guest's only source of packages a folder that holds `greeting`.
+fn add_repository(lab: &Lab, guest: &mut Guest) {
+    let index = make_package(lab);
     guest.file("/srv/packages/greeting.deb", fs::read(lab.dir().join("greeting.deb")).unwrap());
-    guest.file("/srv/packages/Packages", index + "\n");
+    guest.file("/srv/packages/Packages", index);
     guest.file("/etc/apt/sources.list", "deb [trusted=yes] file:/srv/packages ./\n");
 }
 

@@ -49,7 +49,7 @@ fn a_warning_fails_only_when_strict() {
     let check = |options: &[&str]| scratch.check_file("a.yaml", "#cloud-config\nruncmds: [x]\n", options);
     check(&[]).exits(0);
     let problem = json!({"severity": "warning", "file": "a.yaml", "line": 2, "column": 1,
-        "message": "`runcmds` is not supported and was ignored", "hint": "did you mean `runcmd`?"});
+        "message": "`runcmds` is not a cloud-config key and was ignored", "hint": "did you mean `runcmd`?"});
     assert_eq!(
         check(&["--strict", "--json"]).exits(1).json(),
         json!({"schema": 1, "ok": false, "problems": [problem], "unchecked": []})

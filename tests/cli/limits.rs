@@ -110,14 +110,14 @@ fn too_many_values_in_a_list_that_could_be_a_key() {
 #[test]
 fn nearly_a_million_values() {
     let row = format!("&row [{}]", "a,".repeat(998));
-    let document = format!("#cloud-config\noutput: [{row}, {}]", "*row,".repeat(990));
-    apply(&Scratch::new(), "user-data", document).exits(0).says("`output` is not supported");
+    let document = format!("#cloud-config\nchef: [{row}, {}]", "*row,".repeat(990));
+    apply(&Scratch::new(), "user-data", document).exits(0).says("`chef` is not supported");
 }
 
 #[test]
 fn nesting() {
-    let nested = |depth| format!("#cloud-config\noutput: {}{}", "[".repeat(depth), "]".repeat(depth));
-    apply(&Scratch::new(), "user-data", nested(127)).exits(0).says("`output` is not supported");
+    let nested = |depth| format!("#cloud-config\nchef: {}{}", "[".repeat(depth), "]".repeat(depth));
+    apply(&Scratch::new(), "user-data", nested(127)).exits(0).says("`chef` is not supported");
     for depth in [129, MIB] {
         refused("user-data", nested(depth), "limit of 128");
     }

@@ -37,10 +37,7 @@ create_hostname_file: true";
 fn what_is_allowed_but_not_done_is_a_warning() {
     for body in [
         "swap: {size: 1G}",
-        "locale: true",
-        "apt: {preserve_sources_list: true, proxy: 'http://a'}",
         "updates: {network: {when: [boot]}}",
-        "packages: [{snap: [a]}]",
         "users: [{name: a, sudo: true}]",
         "users: [{snapuser: a@example.org}]",
         "users: [{name: a, passwd: '', lock_passwd: false}]",
@@ -48,7 +45,6 @@ fn what_is_allowed_but_not_done_is_a_warning() {
         "ssh_pwauth: maybe",
         "growpart: {mode: gpart}",
         "ntp: {ntp_client: openntpd}",
-        "write_files: [{path: /a, source: {uri: 'http://a/'}}]",
     ] {
         assert!(check(body, &[]).exits(0).out.contains("warning"), "{body}");
     }
@@ -69,6 +65,22 @@ fn what_is_refused_and_cannot_be_meant_is_an_error() {
         "ssh_quiet_keygen: loud",
         "system_info: 5",
         "timezone: 2",
+        "apt: {proxy: 'http://a\"; Evil \"b'}",
+        "apt: {sources: {a: {key: not a key}}}",
+        "apt: {sources: {a: {keyid: xyz}}}",
+        "apt: {sources: {a: {source: b, filename: ../c}}}",
+        "yum_repos: {a: {name: no address}}",
+        "yum_repos: {../a: {baseurl: b}}",
+        "zypper: {repos: [{baseurl: b}]}",
+        "locale: \"en\\nEVIL=1\"",
+        "keyboard: {layout: 'us\"; reboot'}",
+        "power_state: {mode: sleep}",
+        "power_state: {mode: reboot, delay: soon}",
+        "output: {all: nowhere}",
+        "write_files: [{path: /a, source: {uri: 'ftp://a/'}}]",
+        "wireguard: {interfaces: [{name: 'a; b', config_path: /a, content: b}]}",
+        "ansible: {install_method: snap}",
+        "byobu_by_default: maybe",
     ] {
         assert!(check(body, &[]).exits(1).out.contains("must be"), "{body}");
     }

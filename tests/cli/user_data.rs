@@ -291,18 +291,18 @@ fn broken_user_data_costs_nothing_of_the_platforms() {
 fn an_unknown_key_is_named_and_degrades_the_status() {
     let scratch = Scratch::new();
     scratch
-        .cloud_config("write_file: []\nsnap: {}")
+        .cloud_config("write_file: []\nchef: {}")
         .exits(0)
         .says("user-data:2:1: `write_file`")
         .says("did you mean `write_files`?")
-        .says("`snap`");
+        .says("`chef`");
     assert_eq!(scratch.status()["status"], "degraded");
 }
 
 #[test]
 fn the_image_is_the_lowest_layer_then_vendor_data() {
     let scratch = Scratch::new();
-    scratch.put("etc/cloud/cloud.cfg", "cloud_init_modules: [a]\napt: {}\nhostname: image\nsystem_info: {distro: x, default_user: {name: img}}");
+    scratch.put("etc/cloud/cloud.cfg", "cloud_init_modules: [a, write_files]\napt: {}\nhostname: image\nsystem_info: {distro: x, default_user: {name: img}}");
     let vendor = "#cloud-config\nhostname: vendor\nwrite_files: [{path: /vendor}]";
     scratch
         .apply(&scratch.seed(&[
@@ -379,5 +379,8 @@ fn an_image_can_switch_the_network_off_and_steer_cloud_init_without_a_warning() 
     scratch.put("etc/cloud/cloud.cfg.d/99.cfg", "network: {config: disabled}\ndatasource_list: [NoCloud]");
     scratch.apply(&scratch.usual_seed()).clean();
     assert_eq!(scratch.network_text(), "");
-    scratch.cloud_config("output: {all: x}").exits(0).says("`output` is not supported");
+    scratch
+        .cloud_config("datasource_list: [None]")
+        .exits(0)
+        .says("`datasource_list` is not a cloud-config key");
 }

@@ -12,7 +12,7 @@ const DIFFERENCES: &[(&str, &str)] = &[
     ("package_update: 'true'", "a boolean may be quoted"),
     ("RunCmd: [a]", "another spelling is taken, with a note"),
     ("no_such_key: 1", "an unknown key is a warning"),
-    ("power_state: {mode: sleep}", "a key that is not applied is a warning, whatever it holds"),
+    ("chef: 5", "a key that is not applied is a warning, whatever it holds"),
     ("write_files: [{path: /a, encoding: rot13}]", "an unknown encoding is a warning"),
 ];
 

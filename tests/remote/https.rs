@@ -14,18 +14,18 @@ use crate::http::Reply;
 use crate::node::{META_DATA, node, serve};
 use crate::scratch::{KEY_A, Scratch};
 
-struct Holder {
+pub struct Holder {
     key: PKey<Private>,
     certificate: X509,
 }
 
 impl Holder {
-    fn authority() -> Self {
+    pub fn authority() -> Self {
         Self::new("Site CA", None)
     }
 
     /// With an issuer, `name` is the server's IP address.
-    fn new(name: &str, issuer: Option<&Self>) -> Self {
+    pub fn new(name: &str, issuer: Option<&Self>) -> Self {
         let curve = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1).unwrap();
         let key = PKey::from_ec_key(EcKey::generate(&curve).unwrap()).unwrap();
         let mut subject = X509Name::builder().unwrap();
@@ -46,22 +46,25 @@ impl Holder {
         builder.sign(issuer.map_or(&key, |issuer| &issuer.key), MessageDigest::sha256()).unwrap();
         Self { key, certificate: builder.build() }
     }
+
+    pub fn acceptor(&self) -> SslAcceptor {
+        let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls()).unwrap();
+        tls.set_certificate(&self.certificate).unwrap();
+        tls.set_private_key(&self.key).unwrap();
+        tls.build()
+    }
 }
 
 /// A server on 127.0.0.1 with a certificate for `name`, and a node that boots from it.
 fn certified(name: &str, authority: &Holder) -> (Scratch, OpenChami) {
-    let holder = Holder::new(name, Some(authority));
-    let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls()).unwrap();
-    tls.set_certificate(&holder.certificate).unwrap();
-    tls.set_private_key(&holder.key).unwrap();
-    let chami =
-        OpenChami::start_at("127.0.0.1:0", Some(tls.build()), Cluster::new(Shape::Current, KEY_A), |_| None);
+    let tls = Holder::new(name, Some(authority)).acceptor();
+    let chami = OpenChami::start_at("127.0.0.1:0", Some(tls), Cluster::new(Shape::Current, KEY_A), |_| None);
     let node = node();
     node.boots_from(&chami.url("/cloud-init"));
     (node, chami)
 }
 
-fn trusting<'a>(node: &'a Scratch, authorities: &[&Holder]) -> &'a Scratch {
+pub fn trusting<'a>(node: &'a Scratch, authorities: &[&Holder]) -> &'a Scratch {
     let bundle: Vec<u8> =
         authorities.iter().flat_map(|holder| holder.certificate.to_pem().unwrap()).collect();
     node.configure("ca_file: /etc/site-ca.pem").put("etc/site-ca.pem", bundle)

@@ -50,16 +50,18 @@ impl<'a> Fields<'a> {
 
     /// Warns about each member not taken, by its key beneath `path` and never its value.
     pub fn finish(self, path: &str, report: &mut Report) {
-        self.warn_of_the_rest(path, report, |_| true);
+        self.warn_of_the_rest(path, report, |_| true, |_| UNSUPPORTED);
     }
 
     /// As [`Self::finish`], for user-data, where a mistake in indentation can turn a secret into a key.
     pub fn finish_discreetly(self, path: &str, report: &mut Report) {
+        self.finish_with_verdict(path, report, |_| UNSUPPORTED);
+    }
+
+    /// As that. `verdict` ends each warning, given the key's whole path.
+    pub fn finish_with_verdict(self, path: &str, report: &mut Report, verdict: fn(&str) -> &'static str) {
         self.note_other_spellings(report);
-        let is_word = |key: &str| {
-            key.len() <= 40 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
-        };
-        self.warn_of_the_rest(path, report, is_word);
+        self.warn_of_the_rest(path, report, is_word, verdict);
     }
 
     /// cloud-init knows one spelling, so the same file may do less there.
@@ -75,17 +77,27 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn warn_of_the_rest(self, path: &str, report: &mut Report, may_show: impl Fn(&str) -> bool) {
+    fn warn_of_the_rest(
+        self,
+        path: &str,
+        report: &mut Report,
+        may_show: fn(&str) -> bool,
+        verdict: fn(&str) -> &'static str,
+    ) {
         for entry in self.rest() {
             let dot = if path.is_empty() { "" } else { "." };
-            let name =
-                quote(&format!("{path}{dot}{}", if may_show(&entry.key) { &entry.key } else { "..." }));
-            let problem = report.warn(entry.position, format!("{name} {UNSUPPORTED}"));
+            let name = format!("{path}{dot}{}", if may_show(&entry.key) { &entry.key } else { "..." });
+            let problem = report.warn(entry.position, format!("{} {}", quote(&name), verdict(&name)));
             if let Some(known) = closest(&entry.key, self.asked.iter().copied()) {
                 problem.hint(format!("did you mean `{known}`?"));
             }
         }
     }
+}
+
+/// Whether a key looks like a name, and so may be shown.
+pub fn is_word(key: &str) -> bool {
+    key.len() <= 40 && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ mod tests;
 use serde_json::Value as Json;
 
 pub use budget::Budget;
-pub use fields::{Fields, UNSUPPORTED};
+pub use fields::{Fields, UNSUPPORTED, is_word};
 pub use read::{parse, parse_text, parse_within};
 
 use crate::base::Position;

@@ -78,6 +78,7 @@ pub struct Account {
     pub lock_password: Option<bool>,
     pub sudo: Option<Vec<String>>,
     pub keys: Vec<PublicKey>,
+    pub key_imports: Vec<ssh::import::Id>,
 
     /// One for each key that has no value, or empty text.
     pub(super) clears: Vec<Clear>,
@@ -86,11 +87,7 @@ pub struct Account {
 impl Account {
     pub(super) fn read(keys: &mut Keys<'_>) -> Self {
         keys.boolean("no_log_init");
-        keys.ignore_idle(&[
-            ("doas", Idle::Empty),
-            ("ssh_import_id", Idle::Empty),
-            ("ssh_redirect_user", Idle::Is(false)),
-        ]);
+        keys.ignore_idle(&[("doas", Idle::Empty), ("ssh_redirect_user", Idle::Is(false))]);
         let field = |node: &Node| line(node).filter(|text| !text.contains(':'));
         let path = |node: &Node| {
             field(node).filter(|path| path.starts_with('/') && !path.split('/').any(|name| name == ".."))
@@ -142,6 +139,7 @@ impl Account {
             lock_password: keys.boolean("lock_passwd"),
             sudo: keys.take("sudo").map(|node| sudo_rules(keys, node)),
             keys: ssh::public_keys(keys),
+            key_imports: ssh::import::ids(keys),
         };
         if account.lock_password == Some(false) && !account.has_usable_password() {
             for key in PASSWORDS {
@@ -181,6 +179,7 @@ impl Account {
         let inherited: Vec<_> = other.options.iter().filter(is_unset).cloned().collect();
         self.options.extend(inherited);
         self.keys.extend(other.keys);
+        self.key_imports.extend(other.key_imports);
         Self {
             home: self.home.or(other.home),
             shell: self.shell.or(other.shell),

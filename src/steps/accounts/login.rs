@@ -88,7 +88,10 @@ pub fn default_user(inputs: &Inputs<'_>) -> Option<AccountName> {
 }
 
 pub fn has_credentials(inputs: &Inputs<'_>, name: &AccountName, account: &Account) -> bool {
-    account.has_credentials() || gets_password(inputs, Some(name))
+    // Imported keys count only once they are here.
+    account.has_credentials()
+        || inputs.current.user_keys.contains_key(name)
+        || gets_password(inputs, Some(name))
 }
 
 fn gets_password(inputs: &Inputs<'_>, name: Option<&AccountName>) -> bool {

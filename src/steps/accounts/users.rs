@@ -48,6 +48,8 @@ impl Module for Users {
     fn read(keys: &mut Keys<'_>) -> Self {
         let usual = keys.section("system_info", |keys| {
             keys.ignore_idle(DESCRIPTIVE);
+            // A distribution's preferences, where Firstlight goes by what the system has.
+            keys.ignore(if keys.is_baked { &["network", "package_mirrors", "paths"] } else { &[] });
             keys.filled("default_user").and_then(|node| named(keys, "default_user", node))
         });
         let (usual_name, usual) = usual.unwrap_or_default();

@@ -17,6 +17,7 @@ use crate::system::{Place, accounts};
 
 pub const STEP: Step = Step::new("ssh-keys", Phase::Keys, 1, plan).modules(&["ssh"]).keys(&[
     "ssh_authorized_keys",
+    "ssh_import_id",
     "allow_public_ssh_keys",
     "disable_root",
     "disable_root_opts",

@@ -1,7 +1,9 @@
 //! The keys that concern SSH: who may log in, and the host's own keys.
 
 pub mod authorized_keys;
+pub mod console;
 pub mod host_keys;
+pub mod import;
 pub mod sshd;
 
 use super::reader::{is_boolean, is_number};

@@ -9,12 +9,17 @@ use anyhow::{Context, Result, bail};
 
 use super::commands::Commands;
 use super::{Inputs, Keys, Module, Step};
-use crate::plan::{Action, FileWrite, Frequency, Phase, Plan, Work};
+use crate::base::Secret;
+use crate::plan::{Action, Destination, Engine, FileWrite, Frequency, Phase, Plan, Work};
 use crate::state::Progress;
-use crate::system::{Target, accounts};
+use crate::system::{Place, Target, accounts};
 use read::File;
+pub use read::decoded;
 
 const WORK: Work = Work::new("write-file", Frequency::UserData);
+
+/// The release that brought `source`.
+const SOURCE_SINCE: u32 = 2;
 
 pub struct WriteFiles(Vec<File>);
 
@@ -64,12 +69,22 @@ fn due<'a>(inputs: &'a Inputs<'_>) -> Vec<Vec<Entry<'a>>> {
             ..WORK.of(count).of(&file.path)
         };
         *before = Some(work.clone());
-        if inputs.engine.is_due(&work) {
+        let since =
+            if file.source.is_some() && inputs.engine.since > 0 { SOURCE_SINCE } else { inputs.engine.since };
+        if (Engine { since, ..inputs.engine }).is_due(&work) {
             due[*place].push(Entry { file, work, has_owner: file.owner.ids(root).is_ok() });
         }
     }
     due.retain(|entries| !entries.is_empty());
     due
+}
+
+/// Whether a file that is due before the final stage comes over the network.
+pub fn downloads(inputs: &Inputs<'_>) -> bool {
+    let is_remote =
+        |file: &File| !file.defer && file.source.as_ref().is_some_and(|source| !source.is_local());
+    inputs.config().files.0.iter().any(is_remote)
+        && due(inputs).iter().flatten().any(|entry| is_remote(entry.file))
 }
 
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
@@ -87,11 +102,16 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 
     // An entry and the appends that follow it are one write.
     let mut writes: Vec<&[Entry<'_>]> = Vec::new();
+    let mut with_downloads: HashSet<&Path> = HashSet::new();
     for entries in &due {
         let (now, later) = entries.split_at(entries.iter().take_while(is_now).count());
+        let are_at_hand = now.iter().all(|entry| entry.file.source.is_none());
         writes.extend(now.chunk_by(|one, next| {
-            next.work.after.as_ref() == Some(&one.work.key) && (next.has_owner || !one.has_owner)
+            are_at_hand
+                && next.work.after.as_ref() == Some(&one.work.key)
+                && (next.has_owner || !one.has_owner)
         }));
+        with_downloads.extend(now.first().filter(|_| !are_at_hand).map(|entry| Path::new(&entry.file.path)));
         // An owner that a package brings comes only in the final stage.
         if engine.phase == Phase::UserFiles {
             plan.task(later.iter().filter(|entry| !entry.file.defer).map(|entry| entry.work.request()));
@@ -111,7 +131,8 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             }
             file.owner.ids(root)?;
             written += 1;
-            Ok(vec![write(inputs, entries)?])
+            let has_downloads = with_downloads.contains(Path::new(&file.path));
+            Ok(vec![if has_downloads { one_by_one(inputs, &entries[0]) } else { write(inputs, entries)? }])
         });
         entries[1..].iter().for_each(|entry| plan.once(entry.work.clone(), []));
     }
@@ -137,7 +158,7 @@ fn write(inputs: &Inputs<'_>, entries: &[Entry<'_>]) -> Result<Action> {
     let place = accounts::guard_homes(root, &first.path);
     let (mut added, mut begun_ends) = (Vec::new(), Vec::new());
     for entry in entries {
-        added.extend_from_slice(entry.file.content.expose());
+        added.extend(entry.file.content.iter().flat_map(Secret::expose));
         begun_ends.extend(entry.has_begun(inputs).then_some(added.len()));
     }
     let mut contents = Vec::new();
@@ -148,6 +169,29 @@ fn write(inputs: &Inputs<'_>, entries: &[Entry<'_>]) -> Result<Action> {
         contents.truncate(contents.len() - there.unwrap_or(0));
     }
     contents.append(&mut added);
-    let write = FileWrite::new(place, contents, last.mode);
-    Ok(Action::Write(FileWrite { public: false, owner: Some(last.owner.clone()), ..write }))
+    Ok(Action::Write(last.write(place, contents)))
+}
+
+/// An entry of a file that a download goes into, so that what it will hold is not known yet.
+fn one_by_one(inputs: &Inputs<'_>, entry @ Entry { file, .. }: &Entry<'_>) -> Action {
+    let place = accounts::guard_homes(&inputs.context.root, &file.path);
+    let write = file.write(place, file.content.iter().flat_map(Secret::expose).copied().collect());
+    let append = file.append.then(|| entry.has_begun(inputs));
+    match file.source.clone() {
+        Some(source) => Action::Download(
+            source,
+            Destination::File { file: write, has_fallback: file.content.is_some(), append },
+        ),
+        None => Action::write_or_append(write, append),
+    }
+}
+
+impl File {
+    fn write(&self, place: Place, contents: Vec<u8>) -> FileWrite {
+        FileWrite {
+            public: false,
+            owner: Some(self.owner.clone()),
+            ..FileWrite::new(place, contents, self.mode)
+        }
+    }
 }

@@ -1,15 +1,20 @@
 //! The entries of `write_files`.
 
+use reqwest::header::{HeaderName, HeaderValue};
+
 use crate::base::problem::has_errors;
 use crate::base::text::decode_base64;
 use crate::base::yaml::{Style, Value};
 use crate::base::{Node, Secret, gzip, limits};
 use crate::plan::Owner;
 use crate::steps::{Keys, line};
+use crate::transport::download::{self, Remote};
 
 pub struct File {
     pub path: String,
-    pub content: Secret,
+    pub source: Option<Remote>,
+    /// Beside a source, what is written if that cannot be fetched.
+    pub content: Option<Secret>,
     pub mode: u32,
     pub owner: Owner,
     pub append: bool,
@@ -29,7 +34,8 @@ pub fn file(keys: &mut Keys<'_>, node: &Node, unpacked: &mut usize) -> Option<Fi
     }
     let file = File {
         path: path.unwrap_or_default(),
-        content: Secret::new(content(keys, node, unpacked).unwrap_or_default()),
+        source: keys.section("source", source),
+        content: decoded(keys, "content", unpacked).map(Secret::new),
         mode: keys.filled("permissions").and_then(|node| mode(keys, node)).unwrap_or(0o644),
         owner: keys
             .value("owner", "`user` or `user:group`", |node| Owner::parse(node.text()?))
@@ -37,37 +43,41 @@ pub fn file(keys: &mut Keys<'_>, node: &Node, unpacked: &mut usize) -> Option<Fi
         append: keys.boolean("append").unwrap_or(false),
         defer: keys.boolean("defer").unwrap_or(false),
     };
-    let lacks_content = node.get("source").is_some() && node.get("content").is_none();
-    (!lacks_content && !has_errors(&keys.report.problems()[earlier..])).then_some(file)
+    (!has_errors(&keys.report.problems()[earlier..])).then_some(file)
 }
 
-fn content(keys: &mut Keys<'_>, file: &Node, unpacked: &mut usize) -> Option<Vec<u8>> {
+fn source(keys: &mut Keys<'_>) -> Option<Remote> {
+    let headers = keys.members("headers", |keys, path, name, node| {
+        let value = line(node).and_then(|value| HeaderValue::from_str(&value).ok());
+        let header = HeaderName::from_bytes(name.as_bytes()).ok().zip(value);
+        let (name, mut value) = header.or_else(|| keys.expected(path, node, "a header of one line"))?;
+        value.set_sensitive(true);
+        Some((name, value))
+    });
+    let url = keys.optional("uri", "a file, http or https URL", |node| {
+        line(node).filter(|url| download::parse(url).is_ok())
+    });
+    Some(Remote { headers: headers.into_iter().collect(), ..Remote::at(keys.required("uri", url)?) })
+}
+
+/// The value of `key`, decoded as the `encoding` beside it says.
+pub fn decoded(keys: &mut Keys<'_>, key: &'static str, unpacked: &mut usize) -> Option<Vec<u8>> {
     let encoding = keys.take("encoding");
-    if let Some(source) = keys.take("source") {
-        match file.get("content") {
-            Some(_) => keys.warn("source", source, "is not supported; `content` is written instead"),
-            None => keys.warn(
-                "source",
-                source,
-                "is not supported and there is no `content`, so no file is written",
-            ),
-        };
-    }
-    let node = keys.take("content")?;
+    let node = keys.take(key)?;
     let mut bytes = match &node.value {
         Value::Scalar(text, Style::Binary) => {
-            decode_base64(text).or_else(|| keys.expected("content", node, "base64 after `!!binary`"))?
+            decode_base64(text).or_else(|| keys.expected(key, node, "base64 after `!!binary`"))?
         }
         Value::Scalar(text, _) => text.clone().into_bytes(),
         _ => {
-            keys.error("content", node, "must be text")
-                .hint("write `content: |` and indent the lines below it");
+            keys.error(key, node, "must be text")
+                .hint(format!("write `{key}: |` and indent the lines below it"));
             return None;
         }
     };
     let Some(encoding) = encoding else { return Some(bytes) };
     let (is_base64, is_gzip) = match encoding.text().unwrap_or("?").trim().to_ascii_lowercase().as_str() {
-        "" | "text/plain" => (false, false),
+        "" | "raw" | "text/plain" => (false, false),
         "b64" | "base64" => (true, false),
         "gz" | "gzip" => (false, true),
         "gz+b64" | "gz+base64" | "gzip+b64" | "gzip+base64" => (true, true),
@@ -79,13 +89,12 @@ fn content(keys: &mut Keys<'_>, file: &Node, unpacked: &mut usize) -> Option<Vec
     };
     // `!!binary` beside `gz+b64` is a common way to say the same thing twice.
     if is_base64 && !gzip::is_packed(&bytes) {
-        bytes =
-            decode_base64(&bytes).or_else(|| keys.expected("content", node, "base64, as `encoding` says"))?;
+        bytes = decode_base64(&bytes).or_else(|| keys.expected(key, node, "base64, as `encoding` says"))?;
     }
     if is_gzip {
         if *unpacked >= limits::TOTAL_BYTES {
             let limit = limits::TOTAL_BYTES >> 20;
-            keys.error("content", node, &format!("is beyond the limit of {limit} MiB for all packed files"));
+            keys.error(key, node, &format!("is beyond the limit of {limit} MiB for all packed files"));
             return None;
         }
         let result = gzip::unpack(&bytes);
@@ -94,7 +103,7 @@ fn content(keys: &mut Keys<'_>, file: &Node, unpacked: &mut usize) -> Option<Vec
             Ok(bytes) => bytes.len(),
             Err(_) => bytes.len().saturating_mul(1024).min(limits::DOCUMENT_BYTES),
         };
-        bytes = result.map_err(|error| _ = keys.error("content", node, &format!("is {error}"))).ok()?;
+        bytes = result.map_err(|error| _ = keys.error(key, node, &format!("is {error}"))).ok()?;
     }
     Some(bytes)
 }

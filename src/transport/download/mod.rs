@@ -1,5 +1,6 @@
 //! Addresses that data or configuration names: HTTP and HTTPS with redirects, and files beneath the root.
 
+mod proxy;
 mod tls;
 mod token;
 
@@ -19,9 +20,11 @@ use super::retry::{Failure, GaveUp, RetryPolicy};
 use crate::base::limits::Allowance;
 use crate::base::{Deadline, Secret, text};
 use crate::config::Context;
+use proxy::Proxy;
 use token::{Refusal, TokenFile};
 
 const FORM_TYPE: &str = "application/x-www-form-urlencoded";
+const FILE_TIME_LIMIT: Duration = Duration::from_secs(60);
 const REDIRECTS: usize = 10;
 const WORTH_RETRYING: [u16; 7] = [408, 425, 429, 500, 502, 503, 504];
 
@@ -56,8 +59,52 @@ impl Form {
     }
 }
 
+/// A file that user-data names. It prints as its address, without any secret part.
+#[derive(Clone, Debug)]
+pub struct Remote {
+    pub url: Secret,
+    /// They go to the URL's own origin, and do not follow a redirect to another.
+    pub headers: HeaderMap,
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&shown(&self.text()))
+    }
+}
+
+impl Remote {
+    pub fn at(url: impl Into<Vec<u8>>) -> Self {
+        Self { url: Secret::new(url), headers: HeaderMap::new() }
+    }
+
+    pub fn is_local(&self) -> bool {
+        is_local(&self.text())
+    }
+
+    /// Whatever it holds, a web page too.
+    pub async fn get(&self, context: &Context, seed_origin: Option<&str>) -> Result<Vec<u8>, GaveUp> {
+        let downloader =
+            Downloader { headers: self.headers.clone(), ..Downloader::with_proxies(context, seed_origin) };
+        // The user's commands may have taken all the time that sources are given.
+        let time_limit = context.deadline().remaining().clamp(Duration::from_secs(3), FILE_TIME_LIMIT);
+        let policy = RetryPolicy::until(Deadline::after(time_limit), &context.log);
+        let mut refusal = None;
+        let attempt = async |silence| downloader.attempt(&self.text(), silence, &mut refusal).await;
+        policy.retry(self.to_string(), attempt).await
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(self.url.expose()).into_owned()
+    }
+}
+
 pub struct Downloader<'a> {
     context: &'a Context,
+    seed_origin: Option<String>,
+    /// For any origin but the seed's.
+    uses_proxies: bool,
+    headers: HeaderMap,
     /// The one origin that gets the token.
     token: Option<(String, TokenFile)>,
     client: OnceCell<Result<Client, Failure>>,
@@ -70,11 +117,19 @@ impl<'a> Downloader<'a> {
         let token = seed_origin.and_then(|origin| Some((origin.to_owned(), TokenFile::of(context)?)));
         Self {
             context,
+            seed_origin: seed_origin.map(str::to_owned),
+            uses_proxies: false,
+            headers: HeaderMap::new(),
             token,
             client: OnceCell::new(),
             tls: OnceCell::new(),
             allowance: Allowance::default(),
         }
+    }
+
+    /// For what user-data names, as opposed to a source of metadata.
+    pub fn with_proxies(context: &'a Context, seed_origin: Option<&str>) -> Self {
+        Self { uses_proxies: true, ..Self::new(context, seed_origin) }
     }
 
     /// The content, tried for as long as the policy allows. Errors name the URL as [`shown`] does.
@@ -105,12 +160,22 @@ impl<'a> Downloader<'a> {
             if let Some(gate) = gate.filter(|_| std::mem::replace(&mut is_retry, true)) {
                 let _ = gate.subscribe().wait_for(|is_open| *is_open).await;
             }
-            match parse(url).map_err(Failure::lasting)? {
-                file if file.scheme() == "file" => self.read(&file),
-                remote => screen.check(self.request(remote, None, silence, &mut refusal).await),
-            }
+            let outcome = self.attempt(url, silence, &mut refusal).await;
+            if is_local(url) { outcome } else { screen.check(outcome) }
         };
         policy.retry(shown(url), attempt).await
+    }
+
+    async fn attempt(
+        &self,
+        url: &str,
+        silence: Duration,
+        refusal: &mut Option<Refusal>,
+    ) -> Result<Vec<u8>, Failure> {
+        match parse(url).map_err(Failure::lasting)? {
+            file if file.scheme() == "file" => self.read(&file),
+            remote => self.request(remote, None, silence, refusal).await,
+        }
     }
 
     fn read(&self, url: &Url) -> Result<Vec<u8>, Failure> {
@@ -133,6 +198,7 @@ impl<'a> Downloader<'a> {
         {
             return Err(refusal.failure());
         }
+        let first_origin = url.origin();
         for _ in 0..=REDIRECTS {
             if !["http", "https"].contains(&url.scheme()) {
                 return Err(Failure::lasting("a redirect leads away from HTTP"));
@@ -143,7 +209,12 @@ impl<'a> Downloader<'a> {
             let token = token_file
                 .map(|(_, file)| file.header(self.context).map(|header| (file, header)))
                 .transpose()?;
-            let client = on_first_use(&self.client, http::client)?;
+            let is_seeds = self.seed_origin == Some(url.origin().ascii_serialization());
+            let proxy = if self.uses_proxies && !is_seeds { Proxy::for_url(&url)? } else { None };
+            let client = match &proxy {
+                Some(proxy) => &proxy.client().map_err(Failure::lasting)?,
+                None => on_first_use(&self.client, http::client)?,
+            };
             let mut request = match form.clone() {
                 Some(form) => client.post(url.clone()).header(CONTENT_TYPE, FORM_TYPE).body(form),
                 None => client.get(url.clone()),
@@ -152,7 +223,10 @@ impl<'a> Downloader<'a> {
                 // This replaces the header that a password in the URL makes.
                 request = request.headers(HeaderMap::from_iter([(AUTHORIZATION, header.clone())]));
             }
-            let response = self.send(request, &url, silence).await?;
+            if url.origin() == first_origin {
+                request = request.headers(self.headers.clone());
+            }
+            let response = self.send(request, &url, proxy.as_ref(), silence).await?;
 
             let status = response.status();
             if let Some(next) = response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
@@ -177,13 +251,19 @@ impl<'a> Downloader<'a> {
         Err(Failure::lasting(format_args!("more than the limit of {REDIRECTS} redirects")))
     }
 
-    async fn send(&self, request: RequestBuilder, url: &Url, silence: Duration) -> Result<Response, Failure> {
+    async fn send(
+        &self,
+        request: RequestBuilder,
+        url: &Url,
+        proxy: Option<&Proxy>,
+        silence: Duration,
+    ) -> Result<Response, Failure> {
         if url.scheme() == "http" {
             return http::start(request, silence).await;
         }
         let request = request.build().map_err(|error| Failure::lasting(error.without_url()))?;
         let connector = on_first_use(&self.tls, || tls::connector(self.context))?;
-        tokio::time::timeout(silence, tls::send(request, connector)).await.map_err(http::silent)?
+        tokio::time::timeout(silence, tls::send(request, connector, proxy)).await.map_err(http::silent)?
     }
 }
 

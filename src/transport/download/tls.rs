@@ -11,17 +11,24 @@ use reqwest::{Body, Request, Response};
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
+use super::proxy::Proxy;
 use crate::config::Context as RunContext;
 use crate::transport::http::{AGENT, unreachable};
 use crate::transport::retry::Failure;
 
-pub async fn send(request: Request, connector: &SslConnector) -> Result<Response, Failure> {
+pub async fn send(
+    request: Request,
+    connector: &SslConnector,
+    proxy: Option<&Proxy>,
+) -> Result<Response, Failure> {
     let url = request.url().clone();
     let authority = url.host_str().unwrap_or_default();
     let host = authority.trim_matches(['[', ']']);
-    let tcp = TcpStream::connect((host, url.port_or_known_default().unwrap_or(443)))
-        .await
-        .map_err(|error| unreachable(&error))?;
+    let port = url.port_or_known_default().unwrap_or(443);
+    let tcp = match proxy {
+        Some(proxy) => proxy.tunnel(&url).await?,
+        None => TcpStream::connect((host, port)).await.map_err(|error| unreachable(&error))?,
+    };
     let _ = tcp.set_nodelay(true);
     let ssl = connector.configure().and_then(|settings| settings.into_ssl(host)).map_err(Failure::lasting)?;
     let mut stream = SslStream::new(ssl, tcp).map_err(Failure::lasting)?;

@@ -52,3 +52,24 @@ write_files:
   - {path: /opt/seed/twice, content: "second\n", append: true}
   - {path: /opt/seed/deferred, owner: "capi:docker", permissions: '0440', defer: true, content: late}
   - {path: /opt/seed/bare-mode, permissions: 644}
+  - {path: /opt/seed/fetched, source: {uri: 'file:///etc/debian_version'}, content: same}
+
+apt:
+  preserve_sources_list: false
+  sources_list: 'deb [trusted=yes] file:/srv/$RELEASE ./'
+  proxy: http://proxy.example:3128
+  conf: 'APT::Install-Recommends "false";'
+  debconf_selections: {one: greeting greeting/word string hello}
+  sources:
+    site: {source: '# deb [signed-by=$KEY_FILE] http://site.example $RELEASE main', key: @SIGNING_KEY@}
+    trusted.list: {key: @SIGNING_KEY@}
+apt_pipelining: 3
+locale: C.UTF-8
+keyboard: {layout: de, variant: nodeadkeys}
+rsyslog:
+  configs: ['local7.* /var/log/seven', {filename: 30-more.conf, content: 'local6.* /var/log/six'}]
+  remotes: {central: 'auth.* @@192.0.2.1:514'}
+random_seed: {file: /opt/seed/random, data: c2VlZA==, encoding: b64}
+output: {all: '>> /var/log/seed-output'}
+bootcmd: ['echo "route: $(ip -4 route | cut -d" " -f1)" >/var/seen-by-bootcmd']
+runcmd: [echo printed by runcmd]
