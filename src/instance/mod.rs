@@ -32,8 +32,13 @@ pub struct Instance {
     /// The admin user's, in clear text. It is never stored.
     #[serde(skip)]
     pub password: Option<Secret>,
+    /// It has to be changed at the first login, unless user-data says otherwise.
+    #[serde(skip)]
+    pub password_expires: bool,
     #[serde(skip)]
     pub root_password: Option<RootPassword>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub custom_script: Option<CustomScript>,
     pub timezone: Option<String>,
     /// Whether sshd is to accept passwords, if the platform says.
     pub ssh_password_auth: Option<bool>,
@@ -83,6 +88,16 @@ pub struct RootPassword {
     /// It has to be changed at the next login.
     pub expire: bool,
     /// The password is set once for each value of this.
+    pub marker: String,
+}
+
+/// The script of a VMware customization, which the guest's administrator allows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CustomScript {
+    pub text: Secret,
+    /// VMware's own script, which calls it again with `postcustomization`.
+    pub launcher: Secret,
+    /// It is run once for each value of this.
     pub marker: String,
 }
 

@@ -124,7 +124,7 @@ pub fn run(inputs: &Inputs<'_>, plan: &mut Plan, kind: Work, mut command: UserCo
         return plan.mention(format!("{} waits for this root's own boot", command.name));
     }
     // The missing part may replace it, or shift the names by which finished scripts are known.
-    if work.frequency != Frequency::Boot && inputs.user_data.is_incomplete {
+    if !matches!(work.frequency, Frequency::Boot | Frequency::OnChange) && inputs.user_data.is_incomplete {
         return plan.mention(format!("{} waits for the missing include", command.name));
     }
     plan.mention(&command.name);

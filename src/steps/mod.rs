@@ -4,6 +4,7 @@ pub mod accounts;
 mod ca_certs;
 mod commands;
 mod coreos;
+mod custom_script;
 mod etc_hosts;
 mod final_message;
 mod grow;
@@ -48,14 +49,15 @@ pub struct Step {
 
 /// Every step, in order. Each succeeds or fails on its own.
 pub fn all() -> Vec<&'static Step> {
-    let mut steps: Vec<&Step> = [&injected_files::STEP].into_iter().chain(CloudConfig::steps()).collect();
+    let without_keys = [&injected_files::STEP, &custom_script::BEFORE, &custom_script::AFTER];
+    let mut steps: Vec<&Step> = without_keys.into_iter().chain(CloudConfig::steps()).collect();
     steps.sort_by_key(|step| step.phase);
     steps
 }
 
 /// The number of this release, for [`Step::since`].
 pub fn release() -> u32 {
-    CloudConfig::steps().map(|step| step.since).fold(injected_files::STEP.since, u32::max)
+    all().iter().map(|step| step.since).fold(1, u32::max)
 }
 
 pub struct Inputs<'a> {

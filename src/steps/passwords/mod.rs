@@ -17,6 +17,7 @@ use crate::system::{Root, Target, password};
 pub const STEP: Step = Step { name: "password", phase: Phase::Passwords, since: 1, plan };
 
 const FROM_PLATFORM: Work = Work::new("password", Frequency::Instance);
+const EXPIRE: Work = Work::new("expire-password", Frequency::OnRequest);
 const PLATFORM_POLICY: Work = Work::new("password-policy", Frequency::Instance);
 const POLICY: Work = Work::new("ssh_pwauth", Frequency::UserData);
 // Setting is recorded apart from the whole change, or a failing `chage` would put the password back on every boot.
@@ -59,18 +60,23 @@ pub(super) fn was_set(engine: Engine<'_>, user: &AccountName, is_default: bool) 
 }
 
 fn from_platform(inputs: &Inputs<'_>, plan: &mut Plan) {
+    let mut expire = EXPIRE.after(&FROM_PLATFORM);
     if let Some(password) = inputs.instance.password.clone().filter(|_| inputs.engine.is_due(&FROM_PLATFORM))
     {
         if let Some(user) = accounts::default_user(inputs) {
             plan.mention(format!("set for {user}"));
-            plan.once(
-                FROM_PLATFORM.replacing(Target::Password(user.clone())),
-                [Action::SetPassword(user, password)],
-            );
+            let mut actions = vec![Action::SetPassword(user.clone(), password)];
+            // Only with the setting: a password that an earlier release set may be in use.
+            if inputs.instance.password_expires && inputs.config().passwords.expire {
+                actions.push(expire.request());
+                expire.frequency = Frequency::Instance;
+            }
+            plan.once(FROM_PLATFORM.replacing(Target::Password(user)), actions);
         } else {
             plan.warn("`users`", "it lists no `default`, so the platform's password was given to nobody");
         }
     }
+    plan.when_due(expire, |_| Ok(Vec::from_iter(accounts::default_user(inputs).map(Action::ExpirePassword))));
     if let Some(RootPassword { clear, expire, marker }) = &inputs.instance.root_password {
         let summary = format!("{} for root", if clear.is_some() { "set" } else { "expired" });
         let set = clear.clone().map(|clear| Action::SetPassword(AccountName::root(), clear));
