@@ -88,6 +88,11 @@ pub trait Reporter {
     fn acknowledge<'a>(&'a mut self, _context: &'a Context, _applied: Applied<'a>) -> Reported<'a> {
         Box::pin(async { Ok(String::new()) })
     }
+
+    /// Waits for what the platform says the final steps need. An error leaves them to a later run.
+    fn before_final_steps<'a>(&'a mut self, _context: &'a Context, _instance: &'a Instance) -> Reported<'a> {
+        Box::pin(async { Ok(String::new()) })
+    }
 }
 
 pub type Reported<'a> = LocalBoxFuture<'a, Result<String>>;
@@ -112,7 +117,13 @@ impl Wants {
 pub struct Applied<'a> {
     /// The instance, if a copy of it is safely on the disk.
     pub stored: Option<&'a Instance>,
+    /// The instance's network is not the one in force.
     pub network_failed: bool,
+    /// The names of the steps that have failed in this boot.
+    pub failed_steps: &'a [&'a str],
+    /// Only the network's steps have run. The others follow once it is up.
+    pub steps_wait: bool,
+    pub deadline: Deadline,
 }
 
 #[derive(Clone, Copy)]
@@ -192,6 +203,12 @@ pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetche
         image::review(instance, context);
     }
     Ok(fetched)
+}
+
+/// Whether the platform has handed over data that it awaits an answer to. That can happen at any time.
+pub fn has_unanswered_data(context: &Context, earlier: Option<&Instance>) -> bool {
+    vmware::customization::is_present(&context.machine)
+        && matches!(detect(context, earlier), Ok(Some(found)) if found.provider.name() == vmware::NAME)
 }
 
 pub fn check_in(provider: &mut dyn Provider, context: &Context, report: Readiness<'_>) -> Result<String> {

@@ -9,7 +9,7 @@ use super::{Run, user_data};
 use crate::base::Stage;
 use crate::config::Context;
 use crate::instance::{Field, Instance};
-use crate::provider::{self, Applied, Readiness};
+use crate::provider::{self, Readiness};
 use crate::state::{Store, Stored};
 use crate::steps::{self, passwords};
 use crate::system::{Distribution, accounts};
@@ -48,18 +48,6 @@ fn phone_home(context: &Context, instance: &Instance) -> Result<Option<String>> 
 }
 
 impl Run<'_> {
-    pub(super) fn acknowledge(&mut self, is_stored: bool) {
-        let reporter = self.provider.as_mut().and_then(|provider| provider.reporter());
-        let Some(provider) = reporter.filter(|_| !self.status_log.dry_run) else { return };
-        let mut report = StepReport::begin("acknowledge");
-        let mut steps = self.status_log.status.steps.iter();
-        let network_failed =
-            steps.any(|step| step.name == steps::network::STEP.name && !step.errors.is_empty());
-        let applied = Applied { stored: self.instance.as_ref().filter(|_| is_stored), network_failed };
-        report.conclude(self.context.runtime.block_on(provider.acknowledge(self.context, applied)));
-        self.status_log.finish(report);
-    }
-
     pub(super) fn check_in(&mut self) {
         if self.status_log.dry_run {
             return;

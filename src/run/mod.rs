@@ -1,5 +1,6 @@
 //! A run of `firstlight apply`: detect, fetch, plan, carry out, record, check in.
 
+mod acknowledge;
 mod check_in;
 mod clean;
 mod diff;
@@ -88,7 +89,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
     report.effects.warnings.extend(warnings);
     run.status_log.finish(report);
 
-    let reading = run.read_source(lost);
+    let reading = run.catch_up_and_read_source(lost);
     for job in schedule(trigger, reading.state, &run.boot_state()) {
         run.perform(job, &reading);
     }
@@ -144,7 +145,7 @@ impl Run<'_> {
                 self.retake_snapshots();
             }
             Job::CloseSetup => self.close_user_data(Phase::Accounts),
-            Job::Acknowledge => self.acknowledge(reading.is_stored),
+            Job::Acknowledge => self.acknowledge(reading),
             Job::NoteSource => {
                 // The stored copy has no password, so to report on a run that failed takes the source again.
                 let must_report =
@@ -158,6 +159,7 @@ impl Run<'_> {
                 self.status_log.status.pending.push(Stage::Final);
             }
             Job::DeferFinalSteps => {}
+            Job::FinalSteps if !self.await_final_steps() => {}
             Job::FinalSteps | Job::DeferOrCloseFinalSteps => {
                 self.run_steps(Phase::is_final);
                 if self.context.root.is_live() {

@@ -29,6 +29,20 @@ impl Run<'_> {
         steps.any(|step| self.plan(step).is_some_and(|plan| !plan.is_empty()))
     }
 
+    /// Whether they may run now. A command has only one run, so it does not start without what it needs.
+    pub(super) fn await_final_steps(&mut self) -> bool {
+        let reporter = self.provider.as_mut().and_then(|provider| provider.reporter());
+        let Some((provider, instance)) = reporter.zip(self.instance.as_ref()) else { return true };
+        let mut report = StepReport::begin("wait");
+        if !self.status_log.dry_run {
+            report
+                .conclude(self.context.runtime.block_on(provider.before_final_steps(self.context, instance)));
+        }
+        let may_run = report.effects.errors.is_empty();
+        self.status_log.finish(report);
+        may_run
+    }
+
     /// Not after the final stage: by then the owner can log in, and their commands run.
     pub(super) fn retake_snapshots(&mut self) {
         let Some(current) = &self.executor.state.instance else { return };

@@ -26,6 +26,8 @@ use crate::transport::rpci::{self, Rpci};
 use combine::Part;
 use guestinfo::Guestinfo;
 
+pub const NAME: &str = "vmware";
+
 #[derive(Default)]
 pub struct Vmware {
     rpci: Option<Rpci>,
