@@ -117,7 +117,7 @@ impl Store<'_> {
             .iter()
             .map(|user| format!("{GENERATED_PASSWORDS}/{user}"))
             .collect();
-        let mut obsolete = vec![INSTANCE, USER_DATA];
+        let mut obsolete = vec![INSTANCE, USER_DATA, crate::provider::vmware::customization::AWAITED];
         obsolete.extend(passwords.iter().map(String::as_str));
         if state == State::default() {
             obsolete.insert(0, STATE);

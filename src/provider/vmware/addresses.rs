@@ -3,11 +3,10 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
 use nix::ifaddrs::getifaddrs;
 use slog::info;
 
-use crate::base::{log, yaml};
+use crate::base::{Deadline, log, yaml};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::transport::http::source_address;
@@ -15,6 +14,8 @@ use crate::transport::retry::poll_until;
 
 /// The guestinfo and metadata key of each family.
 pub const KEYS: [&str; 2] = ["local-ipv4", "local-ipv6"];
+/// Which of IPv4 and IPv6.
+pub type Families = [bool; 2];
 const FAMILIES: [&str; 2] = ["ipv4", "ipv6"];
 /// Addresses kept for documentation, to which only a default route leads.
 const OFF_LINK: [IpAddr; 2] = [
@@ -32,7 +33,7 @@ pub fn current(context: &Context, instance: &Instance) -> [Option<IpAddr>; 2] {
     [live[0].or(given[0]), live[1].or(given[1])]
 }
 
-fn live(context: &Context) -> [Option<IpAddr>; 2] {
+pub fn live(context: &Context) -> [Option<IpAddr>; 2] {
     if !context.machine.is_real() {
         return [None, None];
     }
@@ -46,7 +47,7 @@ fn live(context: &Context) -> [Option<IpAddr>; 2] {
 }
 
 /// The first of each family that other machines could reach.
-fn pick(addresses: impl Iterator<Item = IpAddr>) -> [Option<IpAddr>; 2] {
+pub fn pick(addresses: impl Iterator<Item = IpAddr>) -> [Option<IpAddr>; 2] {
     let mut picked = [None, None];
     for address in addresses.filter(|address| !address.is_loopback() && !address.is_unspecified()) {
         match address {
@@ -59,7 +60,7 @@ fn pick(addresses: impl Iterator<Item = IpAddr>) -> [Option<IpAddr>; 2] {
 }
 
 /// The families that `wait-on-network` names.
-pub fn awaited(instance: &Instance) -> [bool; 2] {
+pub fn awaited(instance: &Instance) -> Families {
     let wait = instance.metadata.iter().find(|(key, _)| yaml::same_key(key, "wait-on-network"));
     FAMILIES.map(|family| {
         let value = wait.and_then(|(_, wait)| wait.get(family));
@@ -67,17 +68,22 @@ pub fn awaited(instance: &Instance) -> [bool; 2] {
     })
 }
 
+/// Waits for each of these families, or until `stop`. Gives one that has no address even then.
 /// Only the real machine's addresses can be watched.
-pub async fn wait(context: &Context, instance: &Instance) -> Result<()> {
-    let awaited = if context.machine.is_real() { awaited(instance) } else { [false; 2] };
-    let missing = || (0..2).find(|&at| awaited[at] && live(context)[at].is_none()).map(|at| FAMILIES[at]);
-    let Some(family) = missing() else { return Ok(()) };
-    if !context.deadline.has_passed() {
-        let notice = format!("waiting for an {family} address, as `wait-on-network` asks");
+pub async fn wait(
+    context: &Context,
+    awaited: Families,
+    deadline: Deadline,
+    stop: impl Fn() -> bool,
+) -> Option<&'static str> {
+    let is_missing = |&at: &usize| awaited[at] && context.machine.is_real() && live(context)[at].is_none();
+    let missing = || (0..2).find(is_missing).map(|at| FAMILIES[at]);
+    let family = missing()?;
+    if !deadline.has_passed() {
+        let notice = format!("waiting for an {family} address");
         info!(context.log, "{notice}");
         log::tell_systemd(&notice);
-        context.deadline.bound(poll_until(Duration::from_millis(100), || missing().is_none())).await;
+        deadline.bound(poll_until(Duration::from_millis(100), || missing().is_none() || stop())).await;
     }
-    let Some(family) = missing() else { return Ok(()) };
-    bail!("`wait-on-network`: there is no {family} address at the deadline")
+    missing()
 }

@@ -42,7 +42,7 @@ macro_rules! slot {
     };
 }
 
-const FIELDS: [Slot; 7] = [
+const FIELDS: [Slot; 8] = [
     slot!(id, Some(Field::Metadata)),
     slot!(hostname, None),
     slot!(ssh_keys, Some(Field::SshKeys)),
@@ -50,6 +50,7 @@ const FIELDS: [Slot; 7] = [
     slot!(user_data, Some(Field::UserData)),
     slot!(vendor_data, Some(Field::VendorData)),
     slot!(timezone, None),
+    slot!(custom_script, None),
 ];
 
 /// `parts` are best first.
@@ -86,6 +87,7 @@ pub fn combine(
     }
     for Part { data, .. } in parts {
         instance.password = instance.password.or(data.password);
+        instance.password_expires |= data.password_expires;
         instance.root_password = instance.root_password.or(data.root_password);
         instance.name_servers.append(data.name_servers);
         instance.problems.extend(data.problems);
@@ -127,6 +129,6 @@ pub fn is_first_boot(parts: &[Part], earlier: Option<&Instance>, identity: &Iden
     if id.is_some() && id == earlier.id.as_ref() {
         return false;
     }
-    let was_customized = earlier.origins.get("id").is_some_and(|origin| origin == "customization");
+    let was_customized = earlier.origins.get("id").is_some_and(|origin| origin == super::customization::NAME);
     identity.is_clone(Rule::Vmware, earlier) || (id.is_some() && !was_customized)
 }

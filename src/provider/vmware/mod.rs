@@ -9,14 +9,16 @@ mod metadata;
 mod nics;
 mod ovf;
 mod redact;
+mod templates;
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use futures_util::future::LocalBoxFuture;
 use slog::{debug, warn};
 
-use super::identity::Identity;
+use super::identity::{Identity, Rule};
 use super::{Applied, Evidence, Fetched, Provider, Readiness, Reported, Reporter, Request, detect, seed};
 use crate::base::problem::has_errors;
 use crate::base::{Report, Severity, Stage};
@@ -24,14 +26,18 @@ use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
 use crate::transport::rpci::{self, Rpci};
 use combine::Part;
+use customization::FirstBoot;
 use guestinfo::Guestinfo;
 
 pub const NAME: &str = "vmware";
+/// sshd waits too, on every boot, and the template may have a default for an address that never comes.
+const TEMPLATE_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Vmware {
     rpci: Option<Rpci>,
     package: Option<customization::Package>,
+    first_boot: Option<FirstBoot>,
     /// The host stopped answering, so some keys were not read.
     was_cut_off: bool,
     /// What this run has told the host already.
@@ -40,7 +46,7 @@ pub struct Vmware {
 
 impl Provider for Vmware {
     fn name(&self) -> &'static str {
-        "vmware"
+        NAME
     }
 
     fn aliases(&self) -> &'static [&'static str] {
@@ -84,12 +90,23 @@ impl Reporter for Vmware {
         Box::pin(async move {
             let mut outcomes = Vec::new();
             if let Some(package) = self.package.take() {
-                outcomes.push(package.finish(context, self.rpci(context), applied.network_failed).await);
+                outcomes.push(package.answer(context, self.rpci(context), applied).await);
+            }
+            if let Some(first_boot) = self.first_boot.take() {
+                outcomes.push(first_boot.record(&context.root).map(|()| String::new()));
             }
             if let Some(instance) = applied.stored.filter(|_| !self.was_cut_off) {
                 outcomes.push(redact::redact(self.rpci(context), instance));
             }
             Ok(outcomes.into_iter().collect::<Result<Vec<_>>>()?.join(" ").trim().to_owned())
+        })
+    }
+
+    fn before_final_steps<'a>(&'a mut self, context: &'a Context, instance: &'a Instance) -> Reported<'a> {
+        Box::pin(async move {
+            let asks = addresses::awaited(instance).contains(&true);
+            wait_on_network(context, instance).await.context("the final steps are left to the next run")?;
+            Ok(if asks { "there is an address, as `wait-on-network` asks".into() } else { String::new() })
         })
     }
 
@@ -102,7 +119,7 @@ impl Reporter for Vmware {
         Box::pin(async move {
             let nothing = Instance::default();
             let instance = report.instance.unwrap_or(&nothing);
-            let waited = addresses::wait(context, instance).await;
+            let waited = wait_on_network(context, instance).await;
             let current = addresses::current(context, instance);
             let published = std::mem::replace(&mut self.published, current);
             let rpci = self.rpci(context);
@@ -132,54 +149,90 @@ impl Vmware {
     async fn read(&mut self, request: Request<'_>) -> Result<Fetched> {
         let Request { context, earlier, network_is_up, wants } = request;
         let mut base = Instance::default();
-        let mut parts = read_keys(context, self.rpci(context), &mut base);
-        self.was_cut_off = has_errors(&base.problems);
         let identity = Identity::of(&context.machine);
+        let this_vm = earlier.filter(|earlier| !identity.is_clone(Rule::Vmware, earlier));
+        let mut parts = read_keys(context, self.rpci(context), this_vm, &mut base);
+        self.was_cut_off = has_errors(&base.problems);
 
-        let is_expected = !customization::is_present(&context.machine) && customization::may_arrive(context);
-        let has_network = parts.iter().any(|part| part.data.network.is_some());
         // `fetch` and a dry run only look.
-        let is_boot = !network_is_up || wants.check_in;
-        let needs_network = is_boot && wants.network && !has_network;
-        if is_expected && needs_network && combine::is_first_boot(&parts, earlier, &identity) {
-            customization::await_hand_over(context).await;
+        let is_boot = (!network_is_up || wants.check_in) && wants.network;
+        if is_boot && combine::is_first_boot(&parts, earlier, &identity) {
+            let id = parts.iter().find_map(|part| part.data.id.as_deref());
+            self.first_boot = FirstBoot::of(context, identity.uuid.as_deref(), id);
         }
-        let mut customized = Part { name: "customization", data: Instance::default() };
+        if let Some(first_boot) = &self.first_boot {
+            first_boot.wait(context).await;
+        }
+        let mut customized = Part { name: customization::NAME, data: Instance::default() };
         self.package = customization::read(&context.machine, &mut customized.data);
         parts.insert(CUSTOMIZATION_RANK, customized);
-        // A package that comes late still needs its answer, or the NICs stay disconnected.
-        let look_again = is_expected && self.package.is_none() && !network_is_up;
 
-        if !parts.iter().any(Part::is_present) {
+        let mut instance = None;
+        if parts.iter().any(Part::is_present) {
+            instance = Some(combine::combine(base, parts, earlier, identity));
+        } else {
             let problems = base.problems.iter().chain(parts.iter().flat_map(|part| &part.data.problems));
             let errors = problems.filter(|problem| problem.severity == Severity::Error);
             let errors: Vec<String> = errors.map(ToString::to_string).collect();
             if !errors.is_empty() {
                 bail!("{}", errors.join("; "));
             }
-            let why = "VMware has no data for this machine".to_owned();
-            return Ok(if look_again { Fetched::NeedsNetwork } else { Fetched::Absent(why) });
         }
-        let mut instance = combine::combine(base, parts, earlier, identity);
-        instance.provisional =
-            look_again || (!network_is_up && addresses::awaited(&instance).contains(&true));
-        // Only once the network has been applied can an address come. The check-in reports a wait that failed.
-        if network_is_up && wants.check_in && earlier.is_some_and(|earlier| earlier.id == instance.id) {
-            let _ = addresses::wait(context, &instance).await;
+        let same = earlier.filter(|earlier| instance.as_ref().is_none_or(|new| new.id == earlier.id));
+        // Only once the network has been applied can an address come.
+        if let Some(same) = same.filter(|_| network_is_up && wants.check_in)
+            && self.await_addresses(context, same, instance.as_ref()).await
+        {
+            return Ok(Fetched::NeedsNetwork);
         }
-        fill_in_metadata(context, &mut instance);
+        let Some(mut instance) = instance else {
+            return Ok(Fetched::Absent("VMware has no data for this machine".into()));
+        };
+        let awaited = [addresses::awaited(&instance), templates::awaited(context, &instance)];
+        instance.provisional = !network_is_up && awaited.as_flattened().contains(&true);
+        templates::fill_in(context, &mut instance, same);
         Ok(instance.into())
+    }
+
+    /// Says whether a package came meanwhile. Its NICs get no address until it has been applied.
+    async fn await_addresses(&self, context: &Context, stored: &Instance, new: Option<&Instance>) -> bool {
+        let has_come = || self.package.is_none() && customization::is_present(&context.machine);
+        // The stored metadata, since its source may be gone by now. The check-in reports a wait that failed.
+        addresses::wait(context, addresses::awaited(stored), context.deadline, has_come).await;
+        let awaited = new.map(|new| templates::awaited(context, new)).unwrap_or_default();
+        addresses::wait(context, awaited, context.deadline.within(TEMPLATE_WAIT), has_come).await;
+        has_come()
+    }
+}
+
+/// It gives way to a package, which the next run applies.
+async fn wait_on_network(context: &Context, instance: &Instance) -> Result<()> {
+    let has_come = || customization::is_present(&context.machine);
+    match addresses::wait(context, addresses::awaited(instance), context.deadline, has_come).await {
+        Some(family) => bail!("`wait-on-network`: there is no {family} address"),
+        None => Ok(()),
     }
 }
 
 /// After the three `guestinfo` documents.
 const CUSTOMIZATION_RANK: usize = 3;
+const COREOS_KEYS: &str = "guestinfo.interface";
 
 /// Every source but Guest Customization, best first.
-fn read_keys(context: &Context, rpci: &mut Rpci, base: &mut Instance) -> Vec<Part> {
+fn read_keys(
+    context: &Context,
+    rpci: &mut Rpci,
+    this_vm: Option<&Instance>,
+    base: &mut Instance,
+) -> Vec<Part> {
     let keys = &mut Guestinfo::new(rpci);
     let mut ovf = Part { name: "ovf", data: Instance::default() };
-    let (ovf_file, properties) = ovf::find(context, keys, &mut ovf.data);
+    let (ovf_file, mut properties) = ovf::find(context, keys, &mut ovf.data);
+    // A machine in service is not renamed.
+    let named_by = this_vm.and_then(|earlier| earlier.origins.get("hostname"));
+    if !named_by.is_some_and(|part| [ovf.name, COREOS_KEYS].contains(&part.as_str())) {
+        ovf::prefer_cloud_directors_name(&mut properties);
+    }
     ovf.data.reading(&ovf_file, |data, report| ovf::standard(&properties, data, report));
     keys.properties.clone_from(&properties);
     let mut any_nic = Vec::new();
@@ -199,9 +252,7 @@ fn read_keys(context: &Context, rpci: &mut Rpci, base: &mut Instance) -> Vec<Par
         part("guestinfo.coreos.config", "guestinfo.coreos.config.data", |data, report| {
             coreos::config(keys, data, report)
         }),
-        part("guestinfo.interface", "guestinfo", |data, report| {
-            any_nic = coreos::settings(keys, data, report)
-        }),
+        part(COREOS_KEYS, "guestinfo", |data, report| any_nic = coreos::settings(keys, data, report)),
         ovf,
         part("cloud-director", &ovf_file, |data, report| ovf::cloud_director(&properties, data, report)),
         part("guestinfo.interface.dhcp", "guestinfo", |data, report| nics::offer(any_nic, data, report)),
@@ -233,17 +284,4 @@ fn part(name: &'static str, file: &str, read: impl FnOnce(&mut Instance, &mut Re
     let mut data = Instance::default();
     data.reading(file, read);
     Part { name, data }
-}
-
-/// Templates expect these whether or not the document has them.
-fn fill_in_metadata(context: &Context, instance: &mut Instance) {
-    let hostname = instance.hostname.as_ref().map(|name| name.as_str().to_owned());
-    let names = ["hostname", "local-hostname", "local_hostname"].map(|key| (key, hostname.clone()));
-    let addresses =
-        addresses::current(context, instance).map(|address| address.map(|address| address.to_string()));
-    for (key, value) in names.into_iter().chain(addresses::KEYS.into_iter().zip(addresses)) {
-        if let Some(value) = value {
-            instance.metadata.entry(key).or_insert(value.into());
-        }
-    }
 }

@@ -22,6 +22,7 @@ pub struct NicSettings {
     /// Destination and gateway.
     pub routes: Vec<(String, String)>,
     pub dns: Vec<String>,
+    pub ignores_leased_dns: bool,
     pub search: Vec<String>,
 }
 
@@ -63,6 +64,9 @@ pub fn offer(mut nics: Vec<NicSettings>, part: &mut Instance, report: &mut Repor
             "nameservers": { "addresses": nic.dns, "search": nic.search },
             "activation-mode": nic.stays_down.then_some("manual"),
         });
+        if nic.dhcp4 && nic.ignores_leased_dns {
+            settings["dhcp4-overrides"] = json!({ "use-dns": false });
+        }
         if nic.mac.is_some() || nic.name.is_some() {
             settings["match"] = json!({ "macaddress": nic.mac, "name": nic.name });
         } else {

@@ -51,6 +51,14 @@ fn parse(bytes: &[u8]) -> anyhow::Result<Properties> {
     })
 }
 
+/// Cloud Director knows the VM's name, while these may be no more than the OVA's default.
+pub fn prefer_cloud_directors_name(properties: &mut Properties) {
+    if properties.contains_key("vCloud_computerName") {
+        properties
+            .retain(|key, _| !["hostname", "local-hostname", "guestinfo.hostname"].contains(&key.as_str()));
+    }
+}
+
 /// The properties that cloud images declare.
 pub fn standard(properties: &Properties, part: &mut Instance, report: &mut Report) {
     let get = |key: &str| properties.get(key).map(String::as_str);
@@ -61,7 +69,7 @@ pub fn standard(properties: &Properties, part: &mut Instance, report: &mut Repor
         Some("RANDOM" | "R") => {
             _ = report.warn(None, "a random `password` is not supported here; use `chpasswd` in user-data")
         }
-        password => part.password = password.map(Secret::new),
+        password => (part.password, part.password_expires) = (password.map(Secret::new), true),
     }
     if let Some(data) = get("user-data") {
         let bytes = decode_base64(data).unwrap_or_else(|| data.into());

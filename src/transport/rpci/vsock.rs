@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use nix::errno::Errno;
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::{Reply, Transport};
@@ -13,6 +14,7 @@ const HYPERVISOR: u32 = 0;
 const RPCI_PORT: u32 = 976;
 const ANY: u32 = u32::MAX;
 const MOST_RESETS: usize = 8;
+const MOST_SHORTAGES: usize = 5;
 const TIME_LIMIT: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
 
 const TYPE_INTEGER: u32 = 1;
@@ -53,12 +55,19 @@ fn connect(time_limit: Duration) -> io::Result<Socket> {
 
 /// Counts down from 1023. An ordinary user gets any port, which serves on a VM that is not hardened.
 fn from_a_privileged_port<T>(mut attempt: impl FnMut(u32) -> io::Result<T>) -> io::Result<T> {
-    let mut resets = 0;
+    let (mut resets, mut shortages) = (0, 0);
     for port in (1..1024).rev() {
         match attempt(port) {
             Err(error) if error.kind() == ErrorKind::AddrInUse => {}
             // The host may still hold the last connection from this port.
             Err(error) if error.kind() == ErrorKind::ConnectionReset && resets < MOST_RESETS => resets += 1,
+            // The kernel is out of sockets for a moment.
+            Err(error)
+                if error.raw_os_error() == Some(Errno::ENOBUFS as i32) && shortages < MOST_SHORTAGES =>
+            {
+                shortages += 1;
+                std::thread::sleep(Duration::from_millis(1));
+            }
             Err(error) if error.kind() == ErrorKind::PermissionDenied => return attempt(ANY),
             outcome => return outcome,
         }
@@ -155,6 +164,15 @@ mod tests {
         assert!(ask(&words(&[u32::MAX])).0.unwrap_err().to_string().contains("16 MiB"));
         assert!(ask(&words(&[12, 2, 2, u32::MAX])).0.is_err());
         assert!(ask(&words(&[12, 9, 2, 0])).0.is_err());
+    }
+
+    #[test]
+    fn a_shortage_of_buffers_is_waited_out_five_times() {
+        let connects_after = |failures: usize| {
+            let mut errors = std::iter::repeat_n(Errno::ENOBUFS, failures);
+            from_a_privileged_port(|_| errors.next().map_or(Ok(()), |error| Err(error.into()))).is_ok()
+        };
+        assert_eq!([5, 6].map(connects_after), [true, false]);
     }
 
     #[test]

@@ -38,7 +38,7 @@ fn looking_tells_the_host_nothing_and_no_command_shows_a_secret() {
     let encoded = base64(SECRET);
     let package = format!("[PASSWORD]\n-PASS = {encoded}\n[MISC]\nMARKER-ID = 1\nPOST-GC-STATUS = yes\n");
     vm.hand_over("cust.cfg", &package).hand_over("nics.txt", "1");
-    vm.set("ovfEnv", ovf_env(&[("password", SECRET)])).set("userdata", USER_DATA);
+    vm.noting_expiry().set("ovfEnv", ovf_env(&[("password", SECRET)])).set("userdata", USER_DATA);
     vm.set("metadata", metadata("vm-1", "web1", "192.0.2.10") + "redact: [userdata]");
     let run = |line: &str| {
         let words: Vec<&str> = line.split(' ').chain(["-vv"]).collect();

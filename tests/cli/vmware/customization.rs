@@ -1,45 +1,9 @@
-//! Guest Customization: its settings, its status calls and the wait for it.
-
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+//! Guest Customization: its settings and its status calls.
 
 use sha_crypt::{PasswordVerifier, ShaCrypt};
 
 use super::*;
 use crate::tools;
-
-const WAITING: &str = "to hand over cust.cfg";
-const PREREQUISITES: [(&str, &str); 3] = [
-    ("usr/bin/cloud-init", ""),
-    ("etc/cloud/cloud.cfg", "disable_vmware_customization: false\n"),
-    ("usr/lib/x86_64-linux-gnu/open-vm-tools/plugins/vmsvc/libdeployPkgPlugin.so", ""),
-];
-
-impl Vm {
-    /// `STATE CODE` of each status call, and `@TEXT` if it has one.
-    fn states(&self) -> Vec<String> {
-        let short = |request: &String| {
-            let (state, log) = request.strip_prefix("deployPkg.update.state ")?.split_once(" /")?;
-            Some(format!("{state}{}", log.find('@').map_or("", |at| &log[at..])))
-        };
-        self.told().iter().filter_map(short).collect()
-    }
-
-    fn expecting_a_package() -> Self {
-        let vm = Self::new();
-        PREREQUISITES.iter().for_each(|(path, contents)| _ = vm.put(path, contents));
-        vm
-    }
-
-    fn waits(&self, command: &str) -> bool {
-        let words: Vec<&str> = command.split(' ').chain(["--timeout=3s"]).collect();
-        self.run(&words).err.contains(WAITING)
-    }
-
-    fn root_entry(&self) -> Vec<String> {
-        self.read("etc/shadow").lines().next().unwrap().split(':').map(str::to_owned).collect()
-    }
-}
 
 #[test]
 fn two_nics_with_both_families() {
@@ -68,7 +32,7 @@ fn the_nics_are_reconnected_before_the_network_starts_and_only_on_that_boot() {
     assert_eq!(vm.states(), expected);
     assert_eq!(vm.told()[0], "info-set guestinfo.gc.status Started");
     assert_eq!(vm.get("gc.status").unwrap(), "Successful");
-    assert_eq!(vm.fetched("hostname"), "web1.example.org");
+    assert!(!vm.has_package());
     vm.run(&["apply", "--stage=online"]).clean();
     assert_eq!(vm.states(), expected);
     assert!(vm.restart().boot().states().is_empty());
@@ -175,55 +139,54 @@ fn the_time_zone_is_linked_and_a_bad_one_costs_only_itself() {
 }
 
 #[test]
-fn a_custom_script_is_named_in_a_warning_and_is_no_success() {
+fn a_setting_that_could_not_be_applied_is_no_success() {
+    let password = format!("[PASSWORD]\n-PASS = {}\n", base64(SECRET));
+    let failures: [(fn(&Vm), &str); 6] = [
+        (|vm| _ = vm.put("etc/hostname/obstacle", ""), "4 100"),
+        (|vm| _ = vm.stand_in("chpasswd", "exit 1").stand_in("usermod", "exit 1"), "4 100"),
+        (|vm| fs::remove_file(vm.root.join("usr/share/zoneinfo/UTC")).unwrap(), "4 100"),
+        (|vm| _ = vm.put(NETWORK_DIR, ""), "4 101"),
+        (|vm| _ = vm.nic("ens192", "00:50:56:00:00:09"), "4 101"),
+        (|vm| _ = vm.put("etc/cloud/cloud.cfg", "network: {config: disabled}"), "4 101"),
+    ];
+    for (index, (spoil, code)) in failures.into_iter().enumerate() {
+        let vm = Vm::new();
+        vm.put("usr/share/zoneinfo/UTC", "TZif");
+        spoil(&vm);
+        vm.hand_over(
+            "cust.cfg",
+            &(cust_cfg("web1", "192.0.2.10") + &password + "[DATETIME]\nTIMEZONE = UTC\n"),
+        );
+        let ran = vm.provision();
+        assert_eq!(vm.states().last().unwrap(), code, "case {index}");
+        ran.exits(1);
+        assert_eq!(vm.status()["status"], "error");
+        assert!(!vm.has_package());
+    }
+}
+
+#[test]
+fn raw_user_data_that_cannot_be_read_is_no_success() {
     let vm = Vm::new();
-    vm.hand_over("cust.cfg", &(cust_cfg("web1", "192.0.2.10") + "[CUSTOM-SCRIPT]\nSCRIPT-NAME = a.sh\n"));
-    vm.provision().exits(0).says("SCRIPT-NAME` is not supported");
-    assert_eq!(vm.states(), ["4 0", "4 6"]);
-    vm.assert_is("web1", "192.0.2.10");
+    vm.hand_over("metadata", "instance-id: raw-1").hand_over("userdata", "#cloud-config\nusers: [");
+    vm.hand_over("cust.cfg", "[CLOUDINIT]\nMETADATA = metadata\nUSERDATA = userdata\n").provision().exits(1);
+    assert_eq!(vm.states().last().unwrap(), "4 100");
 }
 
 #[test]
-fn a_package_that_comes_during_the_wait_is_applied() {
-    let vm = Vm::expecting_a_package();
-    vm.set("userdata", USER_DATA);
-    let mut run = vm.command().args(["apply", "--stage=early"]).stderr(Stdio::piped()).spawn().unwrap();
-    let mut log = BufReader::new(run.stderr.take().unwrap()).lines();
-    assert!(log.any(|line| line.unwrap().contains(WAITING)));
-    let folder = vm.hand_over("part", &cust_cfg("web1", "192.0.2.10")).machine.join("run/vmware-imc");
-    fs::rename(folder.join("part"), folder.join("cust.cfg")).unwrap();
-    assert!(run.wait().unwrap().success());
-    vm.assert_is("web1", "192.0.2.10");
-
-    assert!(!vm.restart().waits("apply"));
-    vm.dmi("product_uuid", CLONE_UUID);
-    assert!(vm.restart().waits("apply"));
-}
-
-#[test]
-fn a_package_that_comes_after_the_early_stage_is_applied_and_answered() {
-    let vm = Vm::expecting_a_package();
-    assert!(vm.waits("apply --stage=early") && vm.has("run/firstlight/online-pending"));
-    vm.hand_over("cust.cfg", &cust_cfg("web1", "192.0.2.10")).hand_over("nics.txt", "1");
-    vm.run(&["apply", "--stage=online"]).clean();
-    vm.assert_is("web1", "192.0.2.10");
-    assert_eq!(vm.states(), ["4 0", "4 103@1", "4 104@1", "5 0"]);
-}
-
-#[test]
-fn nothing_waits_where_no_package_is_needed_or_can_come() {
-    for (path, _) in PREREQUISITES {
-        let vm = Vm::expecting_a_package();
-        fs::remove_file(vm.root.join(path)).unwrap();
-        assert!(!vm.waits("apply"), "{path}");
+fn each_package_with_no_marker_sets_its_password() {
+    let vm = Vm::new();
+    for password in [SECRET, "another"] {
+        vm.restart().hand_over("cust.cfg", &format!("[PASSWORD]\n-PASS = {}\n", base64(password))).boot();
+        ShaCrypt::default().verify_password(password.as_bytes(), vm.root_entry()[1].as_str()).unwrap();
     }
-    let vm = Vm::expecting_a_package();
-    vm.put("etc/cloud/cloud.cfg.d/99-off.cfg", "disable_vmware_customization: true\n");
-    assert!(!vm.waits("apply"));
+}
 
-    let vm = Vm::expecting_a_package();
-    for command in ["fetch", "apply --dry-run", "exp rd-network-kargs --provider=vmware --default-value=x"] {
-        assert!(!vm.waits(command), "{command}");
-    }
-    assert!(!vm.set("metadata", network("192.0.2.10")).waits("apply"));
+#[test]
+fn the_packages_name_servers_replace_those_of_a_lease() {
+    let settings = cust_cfg("web1", "192.0.2.10").replace("= static", "= dhcp");
+    Vm::new().hand_over("cust.cfg", &settings).boot().assert_network(&["DNS=192.0.2.53", "UseDNS=no"]);
+    let vm = Vm::new();
+    vm.hand_over("cust.cfg", &settings.replace("NAMESERVER|1 = 192.0.2.53", "")).boot();
+    assert!(!vm.network_text().contains("UseDNS=no"));
 }

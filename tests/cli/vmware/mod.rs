@@ -1,5 +1,7 @@
 //! VMware, through stand-ins for its tools.
 
+mod addresses;
+mod arrival;
 mod bad_input;
 mod channel;
 mod customization;
@@ -8,6 +10,7 @@ mod guestinfo;
 mod kargs;
 mod ovf;
 mod reboots;
+mod script;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -26,6 +29,7 @@ const UUID: &str = "42101a2b-0000-4000-8000-000000000001";
 const CLONE_UUID: &str = "42101a2b-0000-4000-8000-000000000002";
 const SECRET: &str = "hunter2-secret";
 const USER_DATA: &str = "#cloud-config\n# hunter2-secret\n";
+const PACKAGE: &str = "run/vmware-imc";
 const STORED_USER_DATA: &str = "var/lib/firstlight/user-data";
 
 struct Vm(Scratch);
@@ -87,9 +91,35 @@ impl Vm {
         requests.lines().filter(|line| !line.starts_with("info-get ")).map(str::to_owned).collect()
     }
 
+    /// `STATE CODE` of each status call, and `@TEXT` if it has one.
+    fn states(&self) -> Vec<String> {
+        let short = |request: &String| {
+            let (state, log) = request.strip_prefix("deployPkg.update.state ")?.split_once(" /")?;
+            Some(format!("{state}{}", log.find('@').map_or("", |at| &log[at..])))
+        };
+        self.told().iter().filter_map(short).collect()
+    }
+
+    fn root_entry(&self) -> Vec<String> {
+        self.read("etc/shadow").lines().next().unwrap().split(':').map(str::to_owned).collect()
+    }
+
+    /// As Tools does it: under another name first.
     fn hand_over(&self, name: &str, contents: &str) -> &Self {
-        self.fact(&format!("run/vmware-imc/{name}"), contents);
+        let path = format!("{PACKAGE}/{name}");
+        self.fact(&format!("{path}.tmp"), contents);
+        fs::rename(self.machine.join(format!("{path}.tmp")), self.machine.join(path)).unwrap();
         self
+    }
+
+    /// `chage` needs root to work in another root, so a stand-in notes its arguments in the file `chage`.
+    fn noting_expiry(&self) -> &Self {
+        self.stand_in("chage", &format!(r#"echo "$*" >>'{}'"#, self.path("chage").display()));
+        self
+    }
+
+    fn has_package(&self) -> bool {
+        self.machine.join(PACKAGE).exists()
     }
 
     /// Guest Customization's files do not outlive this.
@@ -107,6 +137,11 @@ impl Vm {
     #[track_caller]
     fn boot(&self) -> &Self {
         self.run(&["apply", "--stage=early"]).clean();
+        self.later_stages()
+    }
+
+    #[track_caller]
+    fn later_stages(&self) -> &Self {
         for stage in ["online", "final"] {
             if self.has(&format!("run/firstlight/{stage}-pending")) {
                 self.run(&["apply", "--stage", stage]).clean();

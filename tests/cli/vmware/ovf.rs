@@ -18,7 +18,7 @@ fn cloud_image() -> String {
 
 #[track_caller]
 fn assert_provisions(vm: &Vm) {
-    vm.provision().clean();
+    vm.noting_expiry().provision().clean();
     vm.assert_is("web1", "192.0.2.10");
     assert_eq!(vm.status()["instance_id"], "ovf-1");
     assert_eq!(vm.read(STORED_USER_DATA), USER_DATA);
@@ -69,7 +69,10 @@ fn sources_rank_in_the_documented_order() {
     let vm = Vm::new();
     let director = ("vCloud_computerName", "director");
     assert_eq!(vm.set("ovfEnv", ovf_env(&[director])).fetched("hostname"), "director");
-    assert_eq!(vm.set("ovfEnv", ovf_env(&[director, ("hostname", "ovf")])).fetched("hostname"), "ovf");
+    assert_eq!(vm.set("ovfEnv", ovf_env(&[("hostname", "ovf")])).fetched("hostname"), "ovf");
+    for default in ["hostname", "guestinfo.hostname"] {
+        assert_eq!(vm.set("ovfEnv", ovf_env(&[director, (default, "ova")])).fetched("hostname"), "director");
+    }
     assert_eq!(vm.set("hostname", "coreos").fetched("hostname"), "coreos");
     vm.hand_over("cust.cfg", &cust_cfg("custom", "192.0.2.10"));
     assert_eq!(vm.fetched("hostname"), "custom.example.org");
@@ -87,5 +90,27 @@ fn an_ovas_idle_interface_keys_do_not_hide_cloud_directors_address() {
         let alone = Vm::new();
         alone.set("interface.0.dhcp", dhcp).set("hostname", "web1").boot().assert_network(&["DHCP=ipv4"]);
         assert_eq!(alone.network_text().contains("Name=e*"), dhcp == "yes");
+    }
+}
+
+#[test]
+fn a_machine_that_a_property_has_named_keeps_following_it() {
+    let vm = Vm::new();
+    vm.set("ovfEnv", ovf_env(&[("hostname", "ova")])).boot();
+    vm.set("ovfEnv", ovf_env(&[("hostname", "ova"), ("vCloud_computerName", "director")]));
+    assert_eq!(vm.restart().boot().read("etc/hostname"), "ova\n");
+    vm.dmi("product_uuid", CLONE_UUID);
+    assert_eq!(vm.restart().boot().read("etc/hostname"), "director\n");
+}
+
+#[test]
+fn the_password_expires_once_unless_user_data_says_not() {
+    for (user_data, times) in [("", 1), ("#cloud-config\nchpasswd: {expire: false}\n", 0)] {
+        let vm = Vm::new();
+        vm.noting_expiry().set("ovfEnv", ovf_env(&[("password", SECRET)])).set("userdata", user_data).boot();
+        // Nor later, when the owner may have chosen their own.
+        vm.unset("userdata").restart().provision().exits(0);
+        let calls = fs::read_to_string(vm.path("chage")).unwrap_or_default();
+        assert_eq!(calls.matches("--lastday 0 -- debian").count(), times, "{calls}");
     }
 }

@@ -1,191 +1,129 @@
 //! Guest Customization: the files that VMware Tools hands over once, and the status that the host awaits.
 
+mod answer;
+mod arrival;
 mod ini;
+mod script;
 mod settings;
 
-use std::time::Duration;
+use std::time::UNIX_EPOCH;
 
-use anyhow::{Result, ensure};
-use slog::info;
-use tokio::time::sleep;
+pub use answer::Package;
+pub use arrival::{AWAITED, FirstBoot};
 
 use super::metadata;
 use crate::base::problem::has_errors;
-use crate::base::{Deadline, quote};
-use crate::config::Context;
-use crate::instance::{Document, Field, Instance};
+use crate::base::{Report, Secret, quote};
+use crate::instance::{CustomScript, Document, Field, Instance};
 use crate::system::Machine;
-use crate::transport::retry::poll_until;
-use crate::transport::rpci::Rpci;
+use answer::Failure;
 use ini::Ini;
 
+/// As a source of fields. It is stored, and must not change.
+pub const NAME: &str = "customization";
 const FOLDERS: [&str; 2] = ["run/vmware-imc", "var/run/vmware-imc"];
-/// As long as cloud-init waits.
-const HAND_OVER_WAIT: Duration = Duration::from_secs(15);
-/// As long as Tools' own five rounds.
-const RECONNECT_WAIT: Duration = Duration::from_secs(25);
-const POLL: Duration = Duration::from_millis(50);
-const LOG_PATH: &str = "/run/firstlight/status.json";
-
-const RUNNING: u8 = 4;
-const DONE: u8 = 5;
-const SCRIPT_DISABLED: u8 = 6;
-const MALFORMED_DATA: u8 = 9;
-const GENERAL_FAILURE: u8 = 100;
-const NETWORK_FAILURE: u8 = 101;
-const CONNECT_NICS: u8 = 103;
-const QUERY_NICS: u8 = 104;
-
-/// A package that was handed over in this boot. The host waits for its status.
-pub struct Package {
-    /// The NICs that the host disconnected, as it numbers them.
-    nics: Option<String>,
-    wants_gc_status: bool,
-    failure: Option<u8>,
-}
+/// Tools writes it last.
+const SETTINGS: &str = "cust.cfg";
+const NICS: &str = "nics.txt";
 
 fn folder(machine: &Machine) -> Option<&'static str> {
-    FOLDERS.into_iter().find(|folder| machine.path(folder).join("cust.cfg").is_file())
+    FOLDERS.into_iter().find(|folder| machine.path(folder).join(SETTINGS).is_file())
 }
 
 pub fn is_present(machine: &Machine) -> bool {
     folder(machine).is_some()
 }
 
-/// Tools hands the files over only if it has the plugin, finds `cloud-init`, and is told to.
-pub fn may_arrive(Context { root, config, .. }: &Context) -> bool {
-    let has_plugin = || {
-        let mut folders = vec!["lib".to_owned(), "lib64".to_owned()];
-        let architectures = root.list("/usr/lib").into_iter().filter(|name| name.contains("-linux-"));
-        folders.extend(architectures.map(|name| format!("lib/{name}")));
-        let is_in =
-            |lib, tools| root.exists(format!("/usr/{lib}/{tools}/plugins/vmsvc/libdeployPkgPlugin.so"));
-        folders.iter().any(|lib| is_in(lib, "open-vm-tools") || is_in(lib, "vmware-tools"))
-    };
-    root.exists("/usr/bin/cloud-init")
-        && config.image.boolean(&["disable_vmware_customization"]) == Some(false)
-        && has_plugin()
-}
-
-pub async fn await_hand_over(context: &Context) {
-    if context.deadline.has_passed() {
-        return;
-    }
-    let given = context.config.image.get(&["datasource", "VMware", "vmware_cust_file_max_wait"]);
-    let wait = given.and_then(|given| given.node.integer()).map_or(HAND_OVER_WAIT, Duration::from_secs);
-    info!(context.log, "waiting up to {} s for VMware Tools to hand over cust.cfg", wait.as_secs());
-    context.deadline.within(wait).bound(poll_until(POLL, || is_present(&context.machine))).await;
-}
-
 pub fn read(machine: &Machine, part: &mut Instance) -> Option<Package> {
     let folder = folder(machine)?;
-    let file = |name: &str| machine.read(&format!("{folder}/{name}"));
-    let nics = machine
-        .text(&format!("{folder}/nics.txt"))
-        .map(|text| text.chars().filter(|c| c.is_ascii_digit() || *c == ',').collect());
-    let (mut wants_gc_status, mut has_script) = (false, false);
-    part.reading(format!("/{folder}/cust.cfg"), |part, report| {
-        let bytes = file("cust.cfg").or_else(|| {
-            report.error(None, "the file cannot be read");
-            None
-        });
-        let Some(ini) = bytes.and_then(|bytes| Ini::parse(&bytes, report)) else {
+    let file = |name: &str, report: &mut Report| {
+        let bytes = machine.read(&format!("{folder}/{name}")).filter(|_| !name.contains('/'));
+        if bytes.is_none() {
+            report.error(None, format!("{} is not beside it, or cannot be read", quote(name)));
+        }
+        bytes
+    };
+    let nics = machine.text(&format!("{folder}/{NICS}")).unwrap_or_default();
+    let nics = nics.chars().filter(|c| c.is_ascii_digit() || *c == ',').collect();
+    let (mut wants_gc_status, mut refusal) = (false, None);
+    part.reading(format!("/{folder}/{SETTINGS}"), |part, report| {
+        let Some(ini) = file(SETTINGS, report).and_then(|bytes| Ini::parse(&bytes, report)) else {
             return part.unknown.extend([Field::Metadata, Field::Network]);
         };
         wants_gc_status = ini.is_yes("MISC", "POST-GC-STATUS") == Some(true);
-        let mut named = |key: &str| {
-            let name = ini.get("CLOUDINIT", key)?;
-            let bytes = file(name).filter(|_| !name.contains('/'));
-            if bytes.is_none() {
-                report.error(None, format!("`{key}` names {}, which is not beside it", quote(name)));
-            }
-            Some((format!("/{folder}/{name}"), bytes))
-        };
-        let (raw_metadata, user_data) = (named("METADATA"), named("USERDATA"));
-        part.user_data =
-            user_data.and_then(|(name, bytes)| Document::unless_blank(name, with_unix_line_ends(bytes?)));
-        match raw_metadata {
-            Some((name, Some(bytes))) => {
-                part.reading(name, |part, report| metadata::read(&bytes, part, report))
-            }
-            Some((_, None)) => part.unknown.extend([Field::Metadata, Field::Network]),
-            None => {
-                has_script = ini.get("CUSTOM-SCRIPT", "SCRIPT-NAME").is_some();
-                if has_script {
-                    report.warn(None, "`[CUSTOM-SCRIPT] SCRIPT-NAME` is not supported: the host is told that it did not run");
-                }
-                settings::read(&ini, part, report);
+        if let Some(name) = ini.get("CLOUDINIT", "USERDATA") {
+            let bytes = file(name, report).map(with_unix_line_ends);
+            part.user_data =
+                bytes.and_then(|bytes| Document::unless_blank(format!("/{folder}/{name}"), bytes));
+        }
+        if let Some(name) = ini.get("CLOUDINIT", "METADATA") {
+            return match file(name, report) {
+                Some(bytes) => part.reading(format!("/{folder}/{name}"), |part, report| {
+                    metadata::read(&bytes, part, report)
+                }),
+                None => part.unknown.extend([Field::Metadata, Field::Network]),
+            };
+        }
+        // With no marker, each package is a customization of its own.
+        let marker =
+            ini.get("MISC", "MARKER-ID").map_or_else(|| time_of_arrival(machine, folder), str::to_owned);
+        let by_default = ini.is_yes("MISC", "DEFAULT-RUN-POST-CUST-SCRIPT") == Some(true);
+        if let Some(name) = ini.get("CUSTOM-SCRIPT", "SCRIPT-NAME") {
+            if let Err(why) = script::permission(by_default) {
+                report.warn(None, format!("the script was not run: {why:#}"));
+                refusal = Some(Failure::ScriptDisabled);
+            } else if let [Some(text), Some(launcher)] = [name, script::LAUNCHER]
+                .map(|name| file(name, report).map(with_unix_line_ends).map(Secret::new))
+            {
+                part.custom_script = Some(CustomScript { text, launcher, marker: marker.clone() });
             }
         }
+        settings::read(&ini, marker, part, report);
     });
     let failure = has_errors(&part.problems).then(|| match () {
-        () if part.unknown.contains(&Field::Metadata) => MALFORMED_DATA,
-        () if part.unknown.contains(&Field::Network) => NETWORK_FAILURE,
-        () => GENERAL_FAILURE,
+        () if part.unknown.contains(&Field::Metadata) => Failure::MalformedData,
+        () if part.unknown.contains(&Field::Network) => Failure::Network,
+        () => Failure::General,
     });
-    Some(Package { nics, wants_gc_status, failure: failure.or(has_script.then_some(SCRIPT_DISABLED)) })
+    Some(Package {
+        folder,
+        nics,
+        wants_gc_status,
+        failure: failure.or(refusal),
+        network: part.network.clone().filter(|data| data.network.is_some()),
+        has_script: part.custom_script.is_some(),
+        steps: steps_for(part),
+    })
+}
+
+/// The steps that apply what the package gives, besides the network's.
+fn steps_for(part: &Instance) -> Vec<&'static str> {
+    let has_user_data = part.user_data.is_some();
+    let gives_a_login = has_user_data || !part.ssh_keys.is_empty();
+    let steps = [
+        ("precustomization", part.custom_script.is_some()),
+        ("hostname", has_user_data || part.hostname.is_some()),
+        ("password", has_user_data || part.root_password.is_some()),
+        ("timezone", part.timezone.is_some()),
+        ("user-data", has_user_data),
+        ("account", gives_a_login),
+        ("ssh-keys", gives_a_login),
+    ];
+    steps.into_iter().filter_map(|(name, is_needed)| is_needed.then_some(name)).collect()
+}
+
+fn time_of_arrival(machine: &Machine, folder: &str) -> String {
+    let written = machine.path(folder).join(SETTINGS).metadata().and_then(|found| found.modified());
+    written
+        .ok()
+        .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
+        .unwrap_or_default()
+        .as_nanos()
+        .to_string()
 }
 
 /// vCenter keeps the line ends of the browser that the text was pasted into.
 fn with_unix_line_ends(bytes: Vec<u8>) -> Vec<u8> {
     String::from_utf8(bytes)
         .map_or_else(|binary| binary.into_bytes(), |text| text.replace("\r\n", "\n").into())
-}
-
-impl Package {
-    /// Reconnects the NICs whatever else happened: without that the VM stays offline.
-    pub async fn finish(self, context: &Context, rpci: &mut Rpci, network_failed: bool) -> Result<String> {
-        let mut failure = self.failure.or(network_failed.then_some(NETWORK_FAILURE));
-        if !rpci.has_transport() {
-            return Ok("there is no channel to the host".into());
-        }
-        let mut outcomes = Vec::new();
-        if self.wants_gc_status {
-            outcomes.push(rpci.set("gc.status", "Started").map_err(Into::into));
-        }
-        outcomes.push(update(rpci, RUNNING, 0, "").map(drop));
-        if let Some(nics) = self.nics.as_deref().filter(|nics| !nics.is_empty()) {
-            let reconnected = reconnect(context, rpci, nics).await;
-            failure = failure.or(reconnected.is_err().then_some(NETWORK_FAILURE));
-            outcomes.push(reconnected);
-        }
-        let (state, code) = failure.map_or((DONE, 0), |code| (RUNNING, code));
-        outcomes.push(update(rpci, state, code, "").map(drop));
-        if self.wants_gc_status {
-            let status =
-                if failure.is_some() { "Failed: see `firstlight status` in the guest" } else { "Successful" };
-            outcomes.push(rpci.set("gc.status", status).map_err(Into::into));
-        }
-        outcomes.into_iter().collect::<Result<()>>()?;
-        Ok(format!("customization {}", if failure.is_some() { "failed" } else { "done" }))
-    }
-}
-
-fn update(rpci: &mut Rpci, state: u8, code: u8, text: &str) -> Result<String> {
-    let at = if text.is_empty() { "" } else { "@" };
-    let reply = rpci.request(&format!("deployPkg.update.state {state} {code} {LOG_PATH}{at}{text}"))?;
-    Ok(String::from_utf8_lossy(&reply.unwrap_or_default()).trim().to_owned())
-}
-
-async fn reconnect(context: &Context, rpci: &mut Rpci, nics: &str) -> Result<()> {
-    let deadline = context.deadline.within(RECONNECT_WAIT);
-    loop {
-        // The host can miss a request, or refuse it while it is busy.
-        let outcome = ask_to_reconnect(rpci, nics, deadline).await;
-        if outcome.is_ok() || deadline.has_passed() {
-            return outcome;
-        }
-        sleep(deadline.within(POLL * 10).remaining()).await;
-    }
-}
-
-async fn ask_to_reconnect(rpci: &mut Rpci, nics: &str, deadline: Deadline) -> Result<()> {
-    let round = deadline.within(RECONNECT_WAIT / 5);
-    if update(rpci, RUNNING, CONNECT_NICS, nics)? == "queryNicsSupported" {
-        while update(rpci, RUNNING, QUERY_NICS, nics)? != "connected" {
-            ensure!(!round.has_passed(), "the host has not reconnected the NICs ({nics})");
-            sleep(POLL * 4).await;
-        }
-    }
-    Ok(())
 }

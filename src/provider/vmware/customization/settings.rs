@@ -7,16 +7,15 @@ use crate::instance::{Instance, RootPassword};
 use crate::provider::vmware::nics::{self, NicSettings};
 
 /// Keys that describe, or that VMware's own script does not use either.
-const WITHOUT_EFFECT: [(&str, &str); 6] = [
+const WITHOUT_EFFECT: [(&str, &str); 5] = [
     ("NETWORK", "NETWORKING"),
     ("NETWORK", "BOOTPROTO"),
     ("DNS", "DNSFROMDHCP"),
     ("DATETIME", "UTC"),
-    ("MISC", "DEFAULT-RUN-POST-CUST-SCRIPT"),
     ("GOSC", "COMPATIBILITY"),
 ];
 
-pub fn read(ini: &Ini, part: &mut Instance, report: &mut Report) {
+pub fn read(ini: &Ini, marker: String, part: &mut Instance, report: &mut Report) {
     WITHOUT_EFFECT.iter().for_each(|(section, key)| _ = ini.get(section, key));
     part.read_id(ini.get("MISC", "INSTANCE-ID").map(Node::from_text).as_ref(), report);
     let domain = ini.get("NETWORK", "DOMAINNAME");
@@ -26,7 +25,6 @@ pub fn read(ini: &Ini, part: &mut Instance, report: &mut Report) {
     }
     part.timezone = ini.get("DATETIME", "TIMEZONE").map(str::to_owned);
 
-    let marker = ini.get("MISC", "MARKER-ID").unwrap_or_default().to_owned();
     let expire = ini.is_yes("PASSWORD", "RESET") == Some(true);
     let clear = ini.get("PASSWORD", "-PASS").and_then(|encoded| {
         decode_base64(encoded).map(Secret::new).or_else(|| {
@@ -42,7 +40,12 @@ pub fn read(ini: &Ini, part: &mut Instance, report: &mut Report) {
     let (dns, search) = (list("NAMESERVER"), list("SUFFIX"));
     let names = ini.get("NIC-CONFIG", "NICS").into_iter().flat_map(nics::words);
     let nics: Vec<NicSettings> = names
-        .map(|name| NicSettings { dns: dns.clone(), search: search.clone(), ..nic(ini, name, report) })
+        .map(|name| NicSettings {
+            dns: dns.clone(),
+            search: search.clone(),
+            ignores_leased_dns: !dns.is_empty(),
+            ..nic(ini, name, report)
+        })
         .collect();
     if !nics.is_empty() {
         nics::offer(nics, part, report);
