@@ -93,7 +93,7 @@ test-install:
 # Builds nothing, so that cargo never runs under sudo: run `make` first.
 install:
 	install -D -m 755 "$(BINARY)" "$(DESTDIR)$(BINDIR)/firstlight"
-	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/*.service
+	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/*.service systemd/*.path
 	sed -i 's|=/usr/bin/firstlight |=$(BINDIR)/firstlight |' "$(DESTDIR)$(UNITDIR)"/firstlight-*.service
 	install -D -m 644 -t "$(DESTDIR)$(PRESETDIR)" systemd/*.preset
 	install -D -m 755 -t "$(DESTDIR)$(DRACUTDIR)/30firstlight" dracut/30firstlight/*.sh

@@ -2,7 +2,7 @@
 %global debug_package %{nil}
 # Where dracut and the binary look on every architecture, so not the library folder.
 %global vendordir %{_exec_prefix}/lib
-%global firstlight_units firstlight-early.service firstlight-online.service firstlight-final.service
+%global firstlight_units firstlight-early.service firstlight-online.service firstlight-final.service firstlight-vmware.path
 %global afterburn_units afterburn.service afterburn-checkin.service afterburn-sshkeys.target
 
 %bcond_without check
@@ -87,6 +87,7 @@ cargo test --frozen --lib
 %doc README.md docs/*.md
 %{_bindir}/firstlight
 %{_unitdir}/firstlight-*.service
+%{_unitdir}/firstlight-*.path
 %{_presetdir}/80-firstlight.preset
 %{vendordir}/%{name}/
 %{vendordir}/dracut/
