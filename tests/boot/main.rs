@@ -17,3 +17,4 @@ mod packages;
 mod units;
 mod user_data;
 mod vmware;
+mod vmware_customization;
