@@ -54,7 +54,7 @@ impl Run<'_> {
             failed_steps: &failed_steps,
             steps_wait: reading.state.steps_wait(self.trigger),
             // A slow script must not use up the time for the answer.
-            deadline: self.context.deadline.postponed(self.time_at_work),
+            deadline: self.context.deadline().postponed(self.time_at_work),
         };
         report.conclude(self.context.runtime.block_on(provider.acknowledge(self.context, applied)));
         self.status_log.finish(report);

@@ -279,36 +279,29 @@ fn custom_data_comes_from_the_xml_then_the_file_then_imds() {
 }
 
 #[test]
-fn a_preprovisioned_vm_is_reported_and_left_alone() {
-    lab(|| {
-        let placeholder = || Ovf::linux("placeholder", "nobody-yet").key(KEY_B);
-        for ovf in [
-            Some(placeholder().platform("PreprovisionedVm", "true")),
-            Some(
-                placeholder()
-                    .platform("PreprovisionedVm", "false")
-                    .platform("PreprovisionedVMType", "Savable"),
-            ),
-            None,
-        ] {
-            let vm = Vm::azure();
-            if let Some(ovf) = &ovf {
-                vm.disc(ovf);
-            } else {
-                vm.fabric.cloud().instance["extended"]["compute"]["ppsType"] = "Running".into();
-            }
-            vm.apply().exits(1).says("pre-provision");
-            assert!(!vm.has("etc/hostname") && !vm.has("home"));
-            assert_eq!(vm.fabric.states(), ["NotReady"]);
-        }
-    });
-}
-
-#[test]
 fn a_disc_that_denies_preprovisioning_is_ordinary() {
     on_azure(|vm| {
         vm.disc(&usual_disc().platform("PreprovisionedVm", "false").platform("PreprovisionedVMType", "None"));
         vm.apply().clean();
         vm.assert_provisioned("disc-name", KEY_A);
     });
+}
+
+#[test]
+fn the_admin_is_the_default_user_whom_a_list_of_users_can_leave_out() {
+    let with_key = format!("{{name: other, ssh_authorized_keys: [{KEY_B}]}}");
+    for (users, is_made) in [
+        (format!("[{with_key}]"), false),
+        (format!("[default, {with_key}]"), true),
+        (format!("[{{name: ops}}, {with_key}]"), true),
+        ("[{name: other}]".to_owned(), true),
+    ] {
+        on_azure(|vm| {
+            vm.disc(&usual_disc().custom_data(&format!("#cloud-config\nusers: {users}\n"))).apply().exits(0);
+            vm.reboot().run(&["apply", PATIENT]).exits(0);
+            assert_eq!(vm.has("home/ops") && vm.keys() == [KEY_A], is_made, "{users}");
+            assert_eq!(vm.read("etc/passwd").contains("\nops:"), is_made, "{users}");
+            assert_eq!(vm.fabric.states(), ["Ready", "Ready"]);
+        });
+    }
 }

@@ -143,7 +143,7 @@ impl Reporter for Vmware {
 
 impl Vmware {
     fn rpci(&mut self, context: &Context) -> &mut Rpci {
-        self.rpci.get_or_insert_with(|| Rpci::new(&context.machine, context.deadline, &context.log))
+        self.rpci.get_or_insert_with(|| Rpci::new(&context.machine, context.deadline(), &context.log))
     }
 
     async fn read(&mut self, request: Request<'_>) -> Result<Fetched> {
@@ -155,8 +155,7 @@ impl Vmware {
         self.was_cut_off = has_errors(&base.problems);
 
         // `fetch` and a dry run only look.
-        let is_boot = (!network_is_up || wants.check_in) && wants.network;
-        if is_boot && combine::is_first_boot(&parts, earlier, &identity) {
+        if wants.provisioning && combine::is_first_boot(&parts, earlier, &identity) {
             let id = parts.iter().find_map(|part| part.data.id.as_deref());
             self.first_boot = FirstBoot::of(context, identity.uuid.as_deref(), id);
         }
@@ -198,9 +197,9 @@ impl Vmware {
     async fn await_addresses(&self, context: &Context, stored: &Instance, new: Option<&Instance>) -> bool {
         let has_come = || self.package.is_none() && customization::is_present(&context.machine);
         // The stored metadata, since its source may be gone by now. The check-in reports a wait that failed.
-        addresses::wait(context, addresses::awaited(stored), context.deadline, has_come).await;
+        addresses::wait(context, addresses::awaited(stored), context.deadline(), has_come).await;
         let awaited = new.map(|new| templates::awaited(context, new)).unwrap_or_default();
-        addresses::wait(context, awaited, context.deadline.within(TEMPLATE_WAIT), has_come).await;
+        addresses::wait(context, awaited, context.deadline().within(TEMPLATE_WAIT), has_come).await;
         has_come()
     }
 }
@@ -208,7 +207,7 @@ impl Vmware {
 /// It gives way to a package, which the next run applies.
 async fn wait_on_network(context: &Context, instance: &Instance) -> Result<()> {
     let has_come = || customization::is_present(&context.machine);
-    match addresses::wait(context, addresses::awaited(instance), context.deadline, has_come).await {
+    match addresses::wait(context, addresses::awaited(instance), context.deadline(), has_come).await {
         Some(family) => bail!("`wait-on-network`: there is no {family} address"),
         None => Ok(()),
     }

@@ -29,13 +29,13 @@ impl FirstBoot {
     }
 
     pub async fn wait(&self, context: &Context) {
-        if context.deadline.has_passed() || is_present(&context.machine) {
+        if context.deadline().has_passed() || is_present(&context.machine) {
             return;
         }
         let given = context.config.image.get(&["datasource", "VMware", "vmware_cust_file_max_wait"]);
         let wait = given.and_then(|given| given.node.integer()).map_or(HAND_OVER_WAIT, Duration::from_secs);
         info!(context.log, "waiting up to {} s for VMware Tools to hand over cust.cfg", wait.as_secs());
-        context.deadline.within(wait).bound(poll_until(POLL, || is_present(&context.machine))).await;
+        context.deadline().within(wait).bound(poll_until(POLL, || is_present(&context.machine))).await;
     }
 
     pub fn record(self, root: &Root) -> Result<()> {
