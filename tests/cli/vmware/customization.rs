@@ -141,7 +141,8 @@ fn the_time_zone_is_linked_and_a_bad_one_costs_only_itself() {
 #[test]
 fn a_setting_that_could_not_be_applied_is_no_success() {
     let password = format!("[PASSWORD]\n-PASS = {}\n", base64(SECRET));
-    let failures: [(fn(&Vm), &str); 6] = [
+    type Spoil = fn(&Vm);
+    let failures: [(Spoil, &str); 6] = [
         (|vm| _ = vm.put("etc/hostname/obstacle", ""), "4 100"),
         (|vm| _ = vm.stand_in("chpasswd", "exit 1").stand_in("usermod", "exit 1"), "4 100"),
         (|vm| fs::remove_file(vm.root.join("usr/share/zoneinfo/UTC")).unwrap(), "4 100"),
