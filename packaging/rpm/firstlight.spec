@@ -89,6 +89,7 @@ cargo test --frozen --lib
 %doc README.md docs/*.md
 %{_bindir}/firstlight
 %{_unitdir}/firstlight-*.service
+%{_unitdir}/firstlight-*.path
 %{_presetdir}/80-firstlight.preset
 %{vendordir}/%{name}/
 %{vendordir}/dracut/

@@ -1,5 +1,6 @@
 //! A run of `firstlight apply`: detect, fetch, plan, carry out, record, check in.
 
+mod acknowledge;
 mod check_in;
 mod clean;
 mod diff;
@@ -93,8 +94,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
     report.effects.warnings.extend(warnings);
     run.status_log.finish(report);
 
-    let reading = run.read_source(lost);
-    run.executor.seed_origin = run.instance.as_ref().and_then(|instance| instance.seed_origin.clone());
+    let reading = run.catch_up_and_read_source(lost);
     for job in schedule(trigger, reading.state, &run.boot_state()) {
         run.perform(job, &reading);
     }
@@ -163,7 +163,7 @@ impl Run<'_> {
                 self.run_steps(|step| only.iter().any(|name| step.answers_to(name)));
             }
             Job::CloseSetup => self.close_user_data(Phase::Accounts),
-            Job::Acknowledge => self.acknowledge(reading.is_stored),
+            Job::Acknowledge => self.acknowledge(reading),
             Job::NoteSource => {
                 // The stored copy has no password, so to report on a run that failed takes the source again.
                 let must_report =
@@ -177,6 +177,7 @@ impl Run<'_> {
                 self.status_log.status.pending.push(Stage::Final);
             }
             Job::DeferFinalSteps => {}
+            Job::FinalSteps if !self.await_final_steps() => {}
             Job::FinalSteps | Job::DeferOrCloseFinalSteps => {
                 self.run_steps(|step| step.phase.is_final());
                 if self.context.root.is_live() {

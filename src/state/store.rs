@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::State;
 use crate::instance::Instance;
+use crate::provider;
 use crate::system::{Root, Writer};
 
 const FORMAT: u32 = 1;
@@ -19,9 +20,6 @@ const USER_DATA: &str = "/var/lib/firstlight/user-data";
 
 /// A file for each user whose password was `RANDOM`.
 pub const GENERATED_PASSWORDS: &str = "/var/lib/firstlight/passwords";
-
-/// There from a pooled Azure VM's first report until its customer's.
-pub const AZURE_POOL: &str = "/var/lib/firstlight/azure-pool";
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -120,7 +118,7 @@ impl Store<'_> {
             .iter()
             .map(|user| format!("{GENERATED_PASSWORDS}/{user}"))
             .collect();
-        let mut obsolete = vec![INSTANCE, USER_DATA, AZURE_POOL];
+        let mut obsolete = [[INSTANCE, USER_DATA], provider::MARKERS].concat();
         obsolete.extend(passwords.iter().map(String::as_str));
         if state == State::default() {
             obsolete.insert(0, STATE);

@@ -7,6 +7,7 @@ mod byobu;
 mod ca_certs;
 mod commands;
 mod coreos;
+mod custom_script;
 mod etc_hosts;
 mod final_message;
 mod grow;
@@ -56,14 +57,15 @@ use crate::userdata::{Expanded, Script, UNRECOGNISED};
 
 /// Every step, in order. Each succeeds or fails on its own.
 pub fn all() -> Vec<&'static Step> {
-    let mut steps: Vec<&Step> = [&injected_files::STEP].into_iter().chain(CloudConfig::steps()).collect();
+    let without_keys = [&injected_files::STEP, &custom_script::BEFORE, &custom_script::AFTER];
+    let mut steps: Vec<&Step> = without_keys.into_iter().chain(CloudConfig::steps()).collect();
     steps.sort_by_key(|step| step.phase);
     steps
 }
 
 /// The number of this release, for [`Step::since`].
 pub fn release() -> u32 {
-    CloudConfig::steps().map(|step| step.since).fold(injected_files::STEP.since, u32::max)
+    all().iter().map(|step| step.since).fold(1, u32::max)
 }
 
 #[derive(Clone, Copy)]

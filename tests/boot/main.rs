@@ -19,3 +19,4 @@ mod packages;
 mod units;
 mod user_data;
 mod vmware;
+mod vmware_customization;

@@ -10,7 +10,7 @@ pub mod leases;
 mod network;
 mod ovf;
 mod own_lease;
-mod pool;
+pub mod pool;
 mod proxy_agent;
 mod report;
 mod sources;

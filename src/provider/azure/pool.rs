@@ -15,12 +15,13 @@ use crate::base::{Deadline, Severity, keywords, log};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::provider::Request;
-use crate::state::store::AZURE_POOL;
 use crate::system::{Machine, Root, Writer};
 use crate::transport::dhcp::TemporaryLease;
 use crate::transport::http;
 use crate::transport::retry::{RetryPolicy, poll_until};
 
+/// There from the report that joins the pool until the customer's.
+pub const MARKER: &str = "/var/lib/firstlight/azure-pool";
 const NIC_POLL: Duration = Duration::from_millis(100);
 const PAUSE: Duration = Duration::from_secs(1);
 const LEASE_ROUND: Duration = Duration::from_secs(30);
@@ -46,7 +47,7 @@ impl Place {
     /// `has_owner`: this VM has been provisioned, so nothing may hold it again.
     pub fn find(root: &Root, disc: Option<&Disc>, has_owner: bool) -> Option<Self> {
         let on_disc = disc.and_then(|disc| disc.settings.preprovisioned);
-        let marker = root.text(AZURE_POOL);
+        let marker = root.text(MARKER);
         let mut words = marker.split_whitespace();
         match words.next().and_then(|word| word.parse().ok()) {
             // Beside a customer's own disc, the marker came with the image.
@@ -110,7 +111,7 @@ pub async fn leave(
 
 /// Once the customer's report is accepted.
 pub fn forget(root: &Root) -> Result<()> {
-    Writer::new(root).remove(AZURE_POOL).map(drop).with_context(|| format!("removing {AZURE_POOL}"))
+    Writer::new(root).remove(MARKER).map(drop).with_context(|| format!("removing {MARKER}"))
 }
 
 /// Reports Ready, and waits for the sign that the VM has been taken from the pool.
@@ -232,8 +233,8 @@ impl Link {
 
 /// Without the marker a restart would report again, which is no reason to fail now.
 fn mark(Context { root, log, .. }: &Context, text: &str) {
-    if let Err(error) = Writer::new(root).write(AZURE_POOL, format!("{text}\n").as_bytes(), 0o644, None) {
-        warn!(log, "cannot write {AZURE_POOL}: {error}");
+    if let Err(error) = Writer::new(root).write(MARKER, format!("{text}\n").as_bytes(), 0o644, None) {
+        warn!(log, "cannot write {MARKER}: {error}");
     }
 }
 
