@@ -93,7 +93,7 @@ test-install:
 # Builds nothing, so that cargo never runs under sudo: run `make` first.
 install:
 	install -D -m 755 "$(BINARY)" "$(DESTDIR)$(BINDIR)/firstlight"
-	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/*.service
+	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/*.service systemd/*.target
 	sed -i 's|=/usr/bin/firstlight |=$(BINDIR)/firstlight |' "$(DESTDIR)$(UNITDIR)"/firstlight-*.service
 	install -D -m 644 -t "$(DESTDIR)$(PRESETDIR)" systemd/*.preset
 	install -D -m 755 -t "$(DESTDIR)$(DRACUTDIR)/30firstlight" dracut/30firstlight/*.sh
@@ -107,11 +107,14 @@ install:
 # Takes the names of Afterburn and cloud-init. It fails rather than replace either program.
 install-compat:
 	install -d "$(DESTDIR)$(BINDIR)"
-	for name in afterburn cloud-init; do \
+	for name in afterburn cloud-init cloud-id; do \
 		link="$(DESTDIR)$(BINDIR)/$$name"; \
 		[ "$$(readlink "$$link")" = firstlight ] || ln -s firstlight "$$link" || exit; \
 	done
-	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/compat/afterburn*
+	install -m 755 -t "$(DESTDIR)$(BINDIR)" packaging/compat/cloud-init-per
+	install -D -m 644 -t "$(DESTDIR)$(CONFIGDIR)" config/compat/*.yaml
+	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/compat/*.service systemd/compat/*.target
+	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)/firstlight-early.service.d" systemd/compat/cloud-init.conf
 	sed -i 's|=/usr/bin/afterburn |=$(BINDIR)/afterburn |' "$(DESTDIR)$(UNITDIR)"/afterburn*.service
 	install -D -m 644 -t "$(DESTDIR)$(PRESETDIR)" systemd/compat/*.preset
-	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" packaging/generated/afterburn.1 packaging/generated/cloud-init*.1
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" packaging/generated/afterburn.1 packaging/generated/cloud-*.1 packaging/compat/*.1

@@ -39,6 +39,9 @@
 # The deadline for all waiting on sources in one run.
 #timeout: 120s
 
+# Keep up cloud-init's files under /run/cloud-init and /var/lib/cloud. The compatibility package sets it.
+#cloud_init_files: false
+
 # Azure's WireServer, when no DHCP lease names it, and its metadata service.
 #azure_wireserver: 168.63.129.16
 #azure_imds: 169.254.169.254

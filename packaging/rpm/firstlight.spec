@@ -46,8 +46,8 @@ Conflicts:      afterburn
 Conflicts:      cloud-init
 
 %description compat
-An afterburn command with its units, and a cloud-init command that answers the
-version, status and clean calls of image builders and VMware Tools.
+The commands and units of both, and the files that image builders, VMware Tools
+and scripts expect of cloud-init.
 
 %prep
 %autosetup
@@ -89,8 +89,11 @@ cargo test --frozen --lib
 %doc README.md docs/*.md
 %{_bindir}/firstlight
 %{_unitdir}/firstlight-*.service
+%{_unitdir}/firstlight.target
 %{_presetdir}/80-firstlight.preset
-%{vendordir}/%{name}/
+%dir %{vendordir}/%{name}
+%dir %{vendordir}/%{name}/config.d
+%{vendordir}/%{name}/config.d/00-defaults.yaml
 %{vendordir}/dracut/
 %dir %{_sysconfdir}/%{name}
 %dir %{_sysconfdir}/%{name}/config.d
@@ -101,11 +104,16 @@ cargo test --frozen --lib
 
 %files compat
 %{_bindir}/afterburn
+%{_bindir}/cloud-id
 %{_bindir}/cloud-init
+%{_bindir}/cloud-init-per
+%{vendordir}/%{name}/config.d/10-cloud-init-files.yaml
 %{_unitdir}/afterburn*
+%{_unitdir}/cloud-*
+%{_unitdir}/firstlight-early.service.d/
 %{_presetdir}/80-firstlight-compat.preset
 %{_mandir}/man1/afterburn.1*
-%{_mandir}/man1/cloud-init*.1*
+%{_mandir}/man1/cloud-*.1*
 
 %changelog
 * Fri Dec 25 2026 Firstlight maintainers <maintainers@firstlight.example> - 0.1.0-1

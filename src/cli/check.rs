@@ -36,7 +36,7 @@ pub fn check(
     Ok(if ok { Exit::Done } else { Exit::Failed })
 }
 
-fn as_line(Problem { severity, file, position, message, hint }: &Problem) -> String {
+pub fn as_line(Problem { severity, file, position, message, hint }: &Problem) -> String {
     let at = position.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
     let severity = match severity {
         Severity::Error => output::paint(output::RED, "error"),

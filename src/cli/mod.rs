@@ -33,8 +33,9 @@ enum Exit {
 }
 
 /// Every program that the binary can be, for the manual pages and completions.
-pub fn definitions() -> [clap::Command; 3] {
-    [Cli::command(), afterburn::Cli::command().name("afterburn"), cloud_init::Cli::command()]
+pub fn definitions() -> [clap::Command; 4] {
+    let afterburn = afterburn::Cli::command().name("afterburn");
+    [Cli::command(), afterburn, cloud_init::Cli::command(), cloud_init::CloudId::command()]
 }
 
 /// `version` is what `--version` prints after the name.

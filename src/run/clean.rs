@@ -39,6 +39,7 @@ pub fn clean(context: &Context, also: Also) -> Result<()> {
     }
     paths.extend(also.logs.then(|| LOGS.to_owned()));
     paths.extend(also.seed_folders.then(|| SEED_FOLDERS.to_owned()));
+    paths.extend(super::cloud_init::to_clean(context));
     for path in paths {
         if remove_tree(root, &mut writer, &path).with_context(|| format!("removing {path}"))? {
             info!(log, "removed {path}");

@@ -2,6 +2,7 @@
 
 mod check_in;
 mod clean;
+pub mod cloud_init;
 mod diff;
 mod execute;
 mod schedule;
@@ -52,12 +53,16 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
         Trigger::AllStages => Stage::Early,
         Trigger::Chosen => Stage::Final,
     };
-    let Stored { mut state, instance, lost, warnings } = Store(root).load().inspect_err(|error| {
+    let mut stored = Store(root).load().inspect_err(|error| {
         if !dry_run {
             // The caller reports the error itself, which matters more than this copy of it.
-            let _ = status_log::refusal(stage, error).save(&mut Writer::unsynced(root));
+            let mut status = status_log::refusal(stage, error);
+            let _ = status.save(&mut Writer::unsynced(root));
+            cloud_init::publish_refusal(context, &status);
         }
     })?;
+    cloud_init::heed_removal(context, trigger, dry_run, &mut stored);
+    let Stored { mut state, instance, lost, warnings } = stored;
     let so_far = || Status::load(root).unwrap_or_default();
     let status = match trigger {
         Trigger::AllStages => Status::default(),
@@ -84,6 +89,8 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
         // Should this run be killed, the later stages start and finish its work.
         run.status_log.status.pending = vec![Stage::Online, Stage::Final];
     }
+    // A user's command may run chosen steps, and the stage that started it is not over then.
+    let caller = run.status_log.status.pid.filter(|_| trigger == Trigger::Chosen);
     run.status_log.status.pid = Some(std::process::id().cast_signed());
     run.save_status();
 
@@ -93,6 +100,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
     run.status_log.finish(report);
 
     let reading = run.read_source(lost);
+    run.publish_instance();
     for job in schedule(trigger, reading.state, &run.boot_state()) {
         run.perform(job, &reading);
     }
@@ -101,7 +109,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
         let saved = run.executor.save_spare();
         run.note_saving(saved);
     }
-    run.status_log.status.pid = None;
+    run.status_log.status.pid = caller;
     run.save_status();
     let no_platform = reading.state == SourceState::NoPlatform;
     Ok(Finished { failed: run.status_log.failed, no_platform, preview: run.executor.preview })
@@ -178,6 +186,9 @@ impl Run<'_> {
 
     fn save_status(&mut self) {
         self.status_log.status.commands_run.clone_from(&self.executor.state.this_boot);
+        self.status_log.status.stage = self.status_log.status.pid.map(|_| self.status_log.stage);
+        // First, so that whoever sees the status `done` finds cloud-init's files too.
+        self.publish_status();
         let saved = self.executor.save_status(&mut self.status_log.status);
         self.note_saving(saved);
     }

@@ -64,6 +64,9 @@ pub struct Status {
     pub check_in_pending: bool,
     /// The process that is at work now.
     pub pid: Option<i32>,
+    /// The stage that it is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
     pub steps: Vec<Step>,
     /// The every-boot commands that have run, so that a later stage does not repeat them.
     pub commands_run: Record,
@@ -125,7 +128,7 @@ impl Status {
             .map(|(unit, is_set)| (format!("/run/firstlight/{unit}-pending"), is_set))
     }
 
-    fn overall(&self) -> Overall {
+    pub(super) fn overall(&self) -> Overall {
         let any = |outcome: Outcome| self.steps.iter().any(|step| step.status == outcome);
         if self.pid.is_some() || !self.pending.is_empty() {
             Overall::Running

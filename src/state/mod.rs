@@ -55,6 +55,9 @@ pub struct Current {
     pub network: Option<AppliedNetwork>,
     /// Unknown after the state was lost, and for an instance that the first release adopted.
     pub predecessor: Option<Predecessor>,
+    /// Its folder under `/var/lib/cloud`, once that is safely on the disk.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cloud_folder: Option<String>,
 }
 
 /// What the machine was before this instance.

@@ -15,7 +15,7 @@ const SPARE: &str = "/var/lib/firstlight/state.spare.json";
 /// The last reading of the platform, secrets included, for when the source is gone.
 const INSTANCE: &str = "/var/lib/firstlight/instance.json";
 /// A copy for people; Firstlight reads it from the instance.
-const USER_DATA: &str = "/var/lib/firstlight/user-data";
+pub const USER_DATA: &str = "/var/lib/firstlight/user-data";
 
 /// A file for each user whose password was `RANDOM`.
 pub const GENERATED_PASSWORDS: &str = "/var/lib/firstlight/passwords";

@@ -8,6 +8,7 @@ mod harness;
 
 mod azure;
 mod azure_pool;
+mod cloud_init;
 mod comparison;
 mod config_drive;
 mod initramfs;

@@ -12,7 +12,7 @@ const ADDRESS: &str = "192.0.2.10";
 const STAGES: &str = "firstlight-early firstlight-online firstlight-final";
 
 /// The debs, and the RPMs as `rpm.tar` and `rpm-post`. Before the lab, as `make` may install tools.
-fn build_packages() -> TempDir {
+pub fn build_packages() -> TempDir {
     let dir = TempDir::new().unwrap();
     run(Command::new("strip").arg(env!("CARGO_BIN_EXE_firstlight")).arg("-o").arg(dir.path().join("binary")));
     run(Command::new("make")
@@ -39,7 +39,8 @@ fn assert_provisioned(guest: &Guest) {
     assert_eq!(guest.ssh("uname -n"), "web-1");
     let enabled = guest.ssh(&format!("systemctl is-enabled {STAGES} afterburn afterburn-checkin"));
     assert_eq!(enabled, "enabled\nenabled\nenabled\ndisabled\ndisabled");
-    let verify = "cd /usr/lib/systemd/system; systemd-analyze verify --man=no firstlight-* afterburn* 2>&1";
+    let verify =
+        "cd /usr/lib/systemd/system; systemd-analyze verify --man=no firstlight* afterburn* cloud-* 2>&1";
     assert_eq!(guest.sudo(verify), "");
 }
 

@@ -9,11 +9,11 @@ use crate::{meta_data, network_config};
 const SSHD_DROP_IN: &str = "etc/ssh/sshd_config.d";
 
 impl Scratch {
-    fn cloud_init(&self, line: &str) -> Ran {
+    pub fn cloud_init(&self, line: &str) -> Ran {
         Ran::of(self.command().arg0("/usr/bin/cloud-init").args(line.split_whitespace()))
     }
 
-    fn apply_whole_seed(&self, user_data: &str) -> Ran {
+    pub fn apply_whole_seed(&self, user_data: &str) -> Ran {
         self.apply(&self.seed(&[
             ("meta-data", &meta_data("one", "web1", &[KEY_A])),
             ("user-data", &format!("#cloud-config\n{user_data}\n")),
@@ -113,10 +113,10 @@ fn anything_else_is_refused_and_changes_nothing() {
     let scratch = Scratch::new();
     scratch.apply_whole_seed("").clean();
     let before = scratch.stamps(&[""]);
-    for line in ["init --local", "modules --mode=final", "query userdata", "apply"] {
+    for line in ["init --local", "modules --mode=final", "analyze show", "apply"] {
         scratch.cloud_init(line).exits(2).says("is not supported: this is Firstlight");
     }
-    for line in ["", "--debug init", "status --format json", "clean --configs fstab", "-v clean"] {
+    for line in ["", "--debug init", "status --format xml", "clean --configs fstab", "-v clean"] {
         assert_eq!(scratch.cloud_init(line).exits(2).out, "");
     }
     assert_eq!(scratch.stamps(&[""]), before);

@@ -11,6 +11,8 @@ mod as_written;
 mod bad_input;
 mod check;
 mod cloud_init;
+mod cloud_init_files;
+mod cloud_init_network;
 mod commands;
 mod config_drive;
 mod detection;

@@ -1,5 +1,6 @@
 //! Chooses between the platform's network, the files that are there, and DHCP.
 
+use super::cloud_init::{self, Leftover};
 use super::{boot_nic, digest, is_managed, renderer, write};
 use crate::base::Report;
 use crate::config::Context;
@@ -84,7 +85,14 @@ pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
         (NetworkChange::Write, Some((network, files))) => {
             // The next boot looks again: the NIC's driver may be late.
             let without_nics = applied.without_nics || offered == Offered::ForOtherNics;
-            write(context, network, files, AppliedNetwork { without_nics, ..applied }, &site.nics, plan);
+            let is_sure = offered == Offered::Working && !data.has_warnings && !without_nics;
+            let retired = match is_sure && !context.machine.has_network_root() {
+                true => cloud_init::superseded(&context.root, renderer.name, &files, &site.nics),
+                false if offered == Offered::Working => site.foreign_files(),
+                false => Vec::new(),
+            };
+            let applied = AppliedNetwork { without_nics, ..applied };
+            write(context, network, files, applied, &site.nics, &retired, plan);
         }
         _ => {
             plan.summary = "left as it is: the data cannot be used".into();
@@ -107,10 +115,16 @@ impl<'a> Site<'a> {
 
     fn change(&self, offered: Offered) -> NetworkChange {
         let Context { root, machine, .. } = self.context;
+        let ignored = &self.state.owned.network_files | &cloud_init::paths(&self.foreign_files());
         let is_configured = machine.cmdline().value("ip").is_some()
             || machine.has_network_root()
-            || network_backend::is_configured(root, &self.state.owned.network_files, &self.nics);
+            || network_backend::is_configured(root, &ignored, &self.nics);
         network_change(offered, self.written(), !self.nics.is_empty(), is_configured)
+    }
+
+    /// What cloud-init wrote for another machine is no network, and must not stand in the way of ours.
+    fn foreign_files(&self) -> Vec<Leftover> {
+        cloud_init::for_another_machine(&self.context.root, &self.nics)
     }
 
     fn own(&self) -> Option<&AppliedNetwork> {
@@ -258,6 +272,7 @@ impl<'a> Site<'a> {
                     Vec::new(),
                     self.applied(Network::default()),
                     &self.nics,
+                    &[],
                     plan,
                 );
             }
@@ -270,7 +285,7 @@ impl<'a> Site<'a> {
         let Some((prepared, files)) = self.render(network.clone(), &mut Report::new("")) else {
             return false;
         };
-        write(self.context, prepared, files, self.applied(network), &self.nics, plan);
+        write(self.context, prepared, files, self.applied(network), &self.nics, &self.foreign_files(), plan);
         true
     }
 }

@@ -3,6 +3,7 @@
 mod activate;
 mod boot_nic;
 mod choose;
+mod cloud_init;
 mod prerequisites;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -88,13 +89,14 @@ fn digest<'a>(files: impl Iterator<Item = (&'a str, impl AsRef<str>)>) -> String
     hex(&sorted.values().fold(Sha256::new(), |hash, text| hash.chain_update(text.as_ref())).finalize()[..8])
 }
 
-/// Puts `files`, which describe the prepared `network`, in place of our earlier ones.
+/// Puts `files`, which describe the prepared `network`, in place of our earlier ones and of `retired`.
 fn write(
     context: &Context,
     network: Network,
     files: Vec<render::File>,
     applied: AppliedNetwork,
     nics: &[Nic],
+    retired: &[cloud_init::Leftover],
     plan: &mut Plan,
 ) {
     let Context { root, machine, .. } = context;
@@ -109,12 +111,24 @@ fn write(
     actions.extend(files.iter().map(|file| Action::write(&file.path, file.contents.as_str(), file.mode)));
     actions.extend(owned.network_files.difference(&paths).map(|stale| Action::Remove(stale.into())));
     if renderer.name == "ifupdown" && !files.is_empty() {
-        actions.extend(fit_into_ifupdown(root, &network, &(&owned.network_files | &paths), plan));
+        let known = &(&owned.network_files | &paths) | &cloud_init::paths(retired);
+        actions.extend(fit_into_ifupdown(root, &network, &known, plan));
+    }
+    for file in retired {
+        if paths.contains(&file.path) {
+            // On its own: a full `/var` must not keep our file from taking its place.
+            plan.task([file.keep_a_copy()]);
+        } else {
+            actions.extend([file.keep_a_copy(), Action::Remove((&file.path).into())]);
+        }
+    }
+    if !retired.is_empty() {
+        plan.summary += &format!("; cloud-init's files were moved to {}", cloud_init::COPIES);
     }
     let is_written = |file: &render::File| {
         root.holds(&(&file.path).into(), file.contents.as_bytes(), file.mode, None).unwrap_or(false)
     };
-    let needs_reload = paths != owned.network_files || !files.iter().all(is_written);
+    let needs_reload = paths != owned.network_files || !files.iter().all(is_written) || !retired.is_empty();
     actions.push(Action::Record(Change::OwnNetworkFiles(paths)));
     actions.push(Action::Record(Change::Network(AppliedNetwork { digest: Some(digest), ..applied })));
 

@@ -133,7 +133,9 @@ impl<'a> Writer<'a> {
         let _ = unlinkat(&at.dir, temporary.as_os_str(), UnlinkatFlags::NoRemoveDir);
         symlinkat(target, &at.dir, temporary.as_os_str())?;
         renameat(&at.dir, temporary.as_os_str(), &at.dir, at.name.as_os_str())?;
-        sync_dir(&at.dir)?;
+        if self.syncs {
+            sync_dir(&at.dir)?;
+        }
         self.touched.push(at.path);
         Ok(true)
     }
@@ -144,7 +146,9 @@ impl<'a> Writer<'a> {
         let is_dir = kind(&found) == SFlag::S_IFDIR;
         let how = if is_dir { UnlinkatFlags::RemoveDir } else { UnlinkatFlags::NoRemoveDir };
         unlinkat(&at.dir, at.name.as_os_str(), how)?;
-        sync_dir(&at.dir)?;
+        if self.syncs {
+            sync_dir(&at.dir)?;
+        }
         Ok(true)
     }
 

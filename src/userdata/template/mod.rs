@@ -8,7 +8,7 @@ mod layout;
 mod rewrite;
 mod strings;
 mod values;
-mod variables;
+pub mod variables;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

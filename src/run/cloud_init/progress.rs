@@ -1,0 +1,111 @@
+//! This boot's status in the shape of cloud-init's `status.json`.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Value, json};
+
+use crate::base::Stage;
+use crate::base::deadline::uptime;
+use crate::run::status::{Overall, Status, Step};
+
+/// cloud-init's stages, each with ours that does its work.
+const STAGES: [(&str, Stage); 4] = [
+    ("init-local", Stage::Early),
+    ("init", Stage::Online),
+    ("modules-config", Stage::Online),
+    ("modules-final", Stage::Final),
+];
+
+/// The members of `v1`.
+pub fn stages(status: &Status) -> Value {
+    let running = status.pid.and(status.stage);
+    let first_open =
+        running.or(status.pending.first().copied()).filter(|_| status.status == Overall::Running);
+    let first_open = STAGES.iter().position(|(_, stage)| Some(*stage) == first_open);
+    let at_work = first_open.filter(|_| running.is_some());
+    let mut v1 = json!({"datasource": datasource(status), "stage": at_work.map(|index| STAGES[index].0)});
+    let mut clock = 0.0;
+    for (index, (name, stage)) in STAGES.into_iter().enumerate() {
+        // What the online stage has to say is said once, under `init`.
+        let is_echo = index > 0 && STAGES[index - 1].1 == stage;
+        let steps = || status.steps.iter().filter(|step| step.stage == stage && !is_echo);
+        let start = steps().next().map_or(clock, |step| step.started);
+        clock = steps().map(end_of).fold(start, f64::max);
+        let is_over = status.status != Overall::NotStarted && first_open.is_none_or(|open| index < open);
+        v1[name] = json!({
+            "start": (is_over || at_work == Some(index)).then_some(start),
+            "finished": is_over.then_some(clock),
+            "errors": if is_echo { Vec::new() } else { errors(status, Some(stage)) },
+            "recoverable_errors": by_level(if is_echo { Vec::new() } else { warnings(status, Some(stage)) }),
+        });
+    }
+    v1
+}
+
+pub fn end_of(step: &Step) -> f64 {
+    step.started + step.duration_ms / 1000.0
+}
+
+pub fn errors(status: &Status, stage: Option<Stage>) -> Vec<String> {
+    causes(status, stage, |step| &step.errors)
+}
+
+pub fn warnings(status: &Status, stage: Option<Stage>) -> Vec<String> {
+    causes(status, stage, |step| &step.warnings)
+}
+
+pub fn by_level(warnings: Vec<String>) -> Value {
+    if warnings.is_empty() { json!({}) } else { json!({"WARNING": warnings}) }
+}
+
+fn causes(status: &Status, stage: Option<Stage>, of: fn(&Step) -> &[String]) -> Vec<String> {
+    let steps = status.steps.iter().filter(|step| stage.is_none_or(|stage| step.stage == stage));
+    steps.flat_map(|step| of(step).iter().map(|cause| format!("{}: {cause}", step.name))).collect()
+}
+
+/// The name of cloud-init's class for the platform.
+pub fn datasource(status: &Status) -> Option<String> {
+    let name = match status.platform.as_deref()? {
+        "aws" => "Ec2",
+        "azure" | "azurestack" => "Azure",
+        "nocloud" => "NoCloud",
+        "none" => "None",
+        "openstack" => "OpenStack",
+        "vmware" => "VMware",
+        other => other,
+    };
+    Some(format!("DataSource{name}"))
+}
+
+/// A moment of this boot, given in seconds of uptime, as `Thu, 01 Jan 1970 00:00:00 +0000`.
+pub fn date_of(moment: f64) -> String {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
+    date((now - (uptime() - moment).max(0.0)) as u64)
+}
+
+fn date(seconds: u64) -> String {
+    let (days, time) = (seconds / 86_400, seconds % 86_400);
+    let (mut year, mut month, mut day) = (1970, 0, days);
+    loop {
+        let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+        let length = [31, 28 + u64::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month];
+        if day < length {
+            break;
+        }
+        (year, month, day) = (year + month / 11, (month + 1) % 12, day - length);
+    }
+    let weekday = &"ThuFriSatSunMonTueWed"[(days % 7) as usize * 3..][..3];
+    let month = &"JanFebMarAprMayJunJulAugSepOctNovDec"[month * 3..][..3];
+    let (hour, minute, second) = (time / 3600, time / 60 % 60, time % 60);
+    format!("{weekday}, {:02} {month} {year} {hour:02}:{minute:02}:{second:02} +0000", day + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn dates_cross_leap_days_and_years() {
+        assert_eq!(super::date(0), "Thu, 01 Jan 1970 00:00:00 +0000");
+        assert_eq!(super::date(1_709_251_199), "Thu, 29 Feb 2024 23:59:59 +0000");
+        assert_eq!(super::date(1_735_689_600), "Wed, 01 Jan 2025 00:00:00 +0000");
+    }
+}
