@@ -123,7 +123,7 @@ _firstlight() {
             return 0
             ;;
         firstlight__subcmd__apply)
-            opts="-v -q -h --stage --dry-run --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help"
+            opts="-v -q -h --stage --only --dry-run --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -131,6 +131,10 @@ _firstlight() {
             case "${prev}" in
                 --stage)
                     COMPREPLY=($(compgen -W "early online final" -- "${cur}"))
+                    return 0
+                    ;;
+                --only)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --provider)

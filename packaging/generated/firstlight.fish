@@ -107,6 +107,7 @@ complete -c firstlight -n "__fish_firstlight_using_subcommand fetch" -s h -l hel
 complete -c firstlight -n "__fish_firstlight_using_subcommand apply" -l stage -d 'Run one stage instead of all three' -r -f -a "early\t'Before the network starts: everything that a local source allows'
 online\t'Before sshd starts: network sources, then the check-in'
 final\t'Last: packages and the user\'s scripts'"
+complete -c firstlight -n "__fish_firstlight_using_subcommand apply" -l only -d 'Run only these steps or cloud-config keys, again if they are done' -r
 complete -c firstlight -n "__fish_firstlight_using_subcommand apply" -l provider -d 'Use this platform instead of detecting one' -r -f -a "aws\t''
 azure\t''
 azurestack\t''

@@ -121,3 +121,38 @@ fn anything_else_is_refused_and_changes_nothing() {
     }
     assert_eq!(scratch.stamps(&[""]), before);
 }
+
+#[test]
+fn single_repeats_a_module_only_when_told_to() {
+    let scratch = Scratch::new();
+    scratch.put("etc/firstlight/config.d/seed.yaml", "seed: /seed");
+    scratch.put("seed/meta-data", meta_data("one", "web1", &[KEY_A]));
+    scratch.put("seed/user-data", "#cloud-config\nwrite_files: [{path: /etc/app, content: fresh}]");
+    scratch.run(&["apply"]).clean();
+    scratch.put("etc/app", "edited").put("etc/hostname", "mine");
+    scratch.cloud_init("single --name write_files").clean();
+    assert_eq!(scratch.read("etc/app"), "edited");
+    scratch.cloud_init("single --name cc_write_files --frequency always").clean();
+    assert_eq!([scratch.read("etc/app"), scratch.read("etc/hostname")], ["fresh", "mine"]);
+    scratch.cloud_init("single -n write_fils").exits(1).says("did you mean");
+}
+
+#[test]
+fn schema_gives_a_verdict_and_marks_the_lines() {
+    let scratch = Scratch::new();
+    let file = scratch.root.join("config.yaml").display().to_string();
+    scratch.put("config.yaml", "#cloud-config\nruncmd: [ls]\n");
+    assert_eq!(
+        scratch.cloud_init(&format!("schema -c {file}")).clean().out,
+        format!("Valid schema {file}\n")
+    );
+    scratch.put("config.yaml", "#cloud-config\nruncmd: [ls]\nrun_cmds: [ls]\n");
+    let out = scratch.cloud_init(&format!("schema -c {file} --annotate")).exits(1).says("Invalid schema").out;
+    assert!(out.contains("runcmd: [ls]\nrun_cmds: [ls]\t\t# E1\n") && out.contains("\n# E1: "), "{out}");
+    scratch.cloud_init("schema").exits(1);
+
+    scratch.apply_whole_seed("ssh_pwauth: false").exits(0);
+    assert_eq!(scratch.cloud_init("schema --system").clean().out, "Valid schema user-data\n");
+    scratch.apply_whole_seed("no_such_key: s3cret").exits(0);
+    assert!(scratch.cloud_init("schema --system").exits(1).hides("s3cret").out.contains("no_such_key"));
+}
