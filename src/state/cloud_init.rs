@@ -32,9 +32,13 @@ pub fn was_removed(root: &Root, state: &State) -> bool {
     let Some(folder) = state.instance.as_ref().and_then(|current| current.cloud_folder.as_ref()) else {
         return false;
     };
-    // Neither a folder that cannot be read nor a link to an absent volume was removed.
-    let is_absent = |path: &str| matches!(root.metadata(path), Ok(None));
-    is_absent(folder) && ![FOLDER, INSTANCES].into_iter().any(|path| root.exists(path) && is_absent(path))
+    // On a volume of its own, it may only have failed to mount.
+    let is_elsewhere = |path: &str| {
+        let is_target = |word: &str| word.trim_end_matches('/') == path;
+        root.link_target(path).is_some() || root.text("/etc/fstab").split_whitespace().any(is_target)
+    };
+    // A folder that cannot be read is not absent.
+    matches!(root.metadata(folder), Ok(None)) && !is_elsewhere(FOLDER) && !is_elsewhere(INSTANCES)
 }
 
 pub fn has_our_files(root: &Root) -> bool {

@@ -141,7 +141,8 @@ fn removing_the_instances_folder_resets_the_machine() {
         // Our `boot-finished` is no sign that cloud-init did the work.
         ("rm -r var/lib/firstlight", true),
         ("rm -r var/lib/cloud/instance var/lib/cloud/data", false),
-        ("mv var/lib/cloud away; ln -s /volume/cloud var/lib/cloud", false),
+        ("rm -r var/lib/cloud/*; echo LABEL=cloud /var/lib/cloud xfs nofail >etc/fstab", false),
+        ("rm etc/fstab; mv var/lib/cloud away; ln -s ../../volume/cloud var/lib/cloud", false),
     ] {
         let host_key = scratch.read(HOST_KEY);
         scratch.shell(script);
@@ -153,7 +154,7 @@ fn removing_the_instances_folder_resets_the_machine() {
             [resets; 2],
             "{script}"
         );
-        assert!(!scratch.boots_as_new(&seed), "{script}");
+        assert!(!scratch.boots_as_new(&seed) && scratch.has(BOOT_FINISHED), "{script}");
     }
 }
 

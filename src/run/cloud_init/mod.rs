@@ -40,12 +40,12 @@ pub(super) fn to_clean(Context { root, config, .. }: &Context) -> Vec<String> {
 /// Does as `clean` does if the instance's folder was removed, but never between the stages of a boot.
 pub(super) fn heed_removal(context: &Context, trigger: Trigger, dry_run: bool, stored: &mut Stored) {
     let Context { root, config, log, .. } = context;
-    if !config.cloud_init_files {
-        // From now on the folder means nothing, even if the key comes back.
-        stored.state.instance.iter_mut().for_each(|current| current.cloud_folder = None);
-    }
     let begins_a_boot = matches!(trigger, Trigger::AllStages | Trigger::Stage(Stage::Early));
-    if !begins_a_boot || !cloud_init::was_removed(root, &stored.state) {
+    if !(config.cloud_init_files && begins_a_boot && cloud_init::was_removed(root, &stored.state)) {
+        // Such a folder counts again only once it has been written again.
+        let is_void =
+            |folder: &mut String| !config.cloud_init_files || (begins_a_boot && !root.exists(folder));
+        stored.state.instance.iter_mut().for_each(|current| _ = current.cloud_folder.take_if(is_void));
         return;
     }
     info!(log, "the instance's folder in {INSTANCES} was removed, so this is a first boot");
