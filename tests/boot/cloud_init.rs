@@ -114,6 +114,8 @@ fn the_debs_take_over_from_debians_cloud_init() {
     for name in ["main.deb", "compat.deb"] {
         guest.file(&format!("/srv/{name}"), fs::read(packages.path().join(name)).unwrap());
     }
+    // cloud-init's default locale is not one that it can generate in this image.
+    guest.file("/etc/cloud/cloud.cfg.d/locale.cfg", "locale: false\n");
     guest.nic(MAC).disc(seed(&lab, "echo ran >>/srv/runcmd")).boot("debian", ADDRESS);
     let (host_key, theirs) = (guest.host_key(), "/etc/systemd/network/10-cloud-init-eth0.network");
     // Older releases of the package mask their units by themselves.
