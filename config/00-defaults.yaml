@@ -46,6 +46,9 @@
 # The cloud-config keys whose warnings are expected, and leave the status as it is. For example:
 #accept_warnings: [chef, users.doas]
 
+# Keep up cloud-init's files under /run/cloud-init and /var/lib/cloud. The compatibility package sets it.
+#cloud_init_files: false
+
 # Azure's WireServer, when no DHCP lease names it, and its metadata service.
 #azure_wireserver: 168.63.129.16
 #azure_imds: 169.254.169.254

@@ -30,7 +30,7 @@ pub fn dhcp(lab: &Lab, address: &str) -> Daemon {
         "--keep-in-foreground --conf-file=/dev/null --pid-file= --user=root --port=0 --no-ping --leasefile-ro
          --dhcp-range={ADDRESS},static,255.255.255.0 --dhcp-host={MAC},set:primary,{address}
          --dhcp-host={POOL_MAC},set:primary,192.0.2.31 --dhcp-host={SECONDARY_MAC},192.0.2.32
-         --dhcp-option-force=245,c0:00:02:10 --dhcp-option=tag:primary,121,{routes}
+         --dhcp-option-force=tag:primary,245,c0:00:02:10 --dhcp-option=tag:primary,121,{routes}
          --log-dhcp --log-facility={}",
         lab.dir().join("dnsmasq.log").display()
     );
