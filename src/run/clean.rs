@@ -8,6 +8,7 @@ use slog::{info, warn};
 use crate::config::Context;
 use crate::run::status::Status;
 use crate::state::Store;
+use crate::steps::output::CLOUD_INIT_LOG;
 use crate::steps::ssh::sshd;
 use crate::system::command::LOGS;
 use crate::system::lock::Lock;
@@ -37,7 +38,7 @@ pub fn clean(context: &Context, also: Also) -> Result<()> {
     if also.network_files {
         paths.extend(std::mem::take(&mut state.owned.network_files));
     }
-    paths.extend(also.logs.then(|| LOGS.to_owned()));
+    paths.extend([LOGS, CLOUD_INIT_LOG].into_iter().filter(|_| also.logs).map(str::to_owned));
     paths.extend(also.seed_folders.then(|| SEED_FOLDERS.to_owned()));
     paths.extend(super::cloud_init::to_clean(context));
     for path in paths {

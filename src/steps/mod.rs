@@ -21,7 +21,7 @@ mod module_lists;
 mod mounts;
 pub mod network;
 mod ntp;
-mod output;
+pub mod output;
 mod packages;
 pub mod passwords;
 mod phone_home;

@@ -8,7 +8,7 @@ use crate::plan::{Action, FileWrite, Owner, Phase, Plan};
 use crate::system::accounts;
 use crate::system::output::Sink;
 
-const CLOUD_INIT_LOG: &str = "/var/log/cloud-init-output.log";
+pub const CLOUD_INIT_LOG: &str = "/var/log/cloud-init-output.log";
 
 /// For standard output and standard error.
 type Sinks = [Option<Sink>; 2];

@@ -128,8 +128,8 @@ fn the_debs_take_over_from_debians_cloud_init() {
     ));
 
     guest.shut_down().boot("debian", ADDRESS);
-    // The settings that the old package left may draw warnings.
-    guest.ssh("cloud-init status --wait || [ $? = 2 ]");
+    guest.ssh("cloud-init status --wait");
+    assert!(!guest.console().contains("cloud.cfg"), "the settings that the old package left drew a remark");
     assert_eq!(guest.status()["first_boot"], false);
     assert_eq!(guest.host_key(), host_key);
     assert_eq!(guest.ssh(&format!("{PACKER}; cat /srv/runcmd /srv/per-instance")), "ran\nran");

@@ -83,7 +83,7 @@ enum Format {
 
 #[derive(Debug, Args)]
 struct Clean {
-    /// Also remove /var/log/firstlight
+    /// Also remove /var/log/firstlight and /var/log/cloud-init-output.log
     #[arg(short, long)]
     logs: bool,
     /// Also remove /var/lib/cloud/seed

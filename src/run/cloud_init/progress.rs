@@ -1,6 +1,6 @@
 //! This boot's status in the shape of cloud-init's `status.json`.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
@@ -79,33 +79,7 @@ pub fn datasource(status: &Status) -> Option<String> {
 
 /// A moment of this boot, given in seconds of uptime, as `Thu, 01 Jan 1970 00:00:00 +0000`.
 pub fn date_of(moment: f64) -> String {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-    date((now - (uptime() - moment).max(0.0)) as u64)
-}
-
-fn date(seconds: u64) -> String {
-    let (days, time) = (seconds / 86_400, seconds % 86_400);
-    let (mut year, mut month, mut day) = (1970, 0, days);
-    loop {
-        let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-        let length = [31, 28 + u64::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month];
-        if day < length {
-            break;
-        }
-        (year, month, day) = (year + month / 11, (month + 1) % 12, day - length);
-    }
-    let weekday = &"ThuFriSatSunMonTueWed"[(days % 7) as usize * 3..][..3];
-    let month = &"JanFebMarAprMayJunJulAugSepOctNovDec"[month * 3..][..3];
-    let (hour, minute, second) = (time / 3600, time / 60 % 60, time % 60);
-    format!("{weekday}, {:02} {month} {year} {hour:02}:{minute:02}:{second:02} +0000", day + 1)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn dates_cross_leap_days_and_years() {
-        assert_eq!(super::date(0), "Thu, 01 Jan 1970 00:00:00 +0000");
-        assert_eq!(super::date(1_709_251_199), "Thu, 29 Feb 2024 23:59:59 +0000");
-        assert_eq!(super::date(1_735_689_600), "Wed, 01 Jan 2025 00:00:00 +0000");
-    }
+    let ago = Duration::try_from_secs_f64(uptime() - moment).unwrap_or_default();
+    let then = SystemTime::now().checked_sub(ago).unwrap_or(UNIX_EPOCH).max(UNIX_EPOCH);
+    httpdate::fmt_http_date(then).replace("GMT", "+0000")
 }
