@@ -9,18 +9,23 @@ use crate::ssh::{self, PublicKey};
 use crate::state::{Change, State};
 use crate::system::openpgp;
 use crate::transport::download::Remote;
+use crate::transport::later_boot;
 
 pub struct Download<'a> {
     pub context: &'a Context,
     pub state: &'a State,
     pub seed_origin: Option<&'a str>,
+    pub is_brief: bool,
     pub warnings: &'a mut Vec<String>,
 }
 
 impl Download<'_> {
     pub fn fetch(self, from: &Remote, to: &Destination) -> Result<Action> {
-        let fetched =
-            self.context.runtime.block_on(async { Ok(from.get(self.context, self.seed_origin).await?) });
+        let Self { context, seed_origin, is_brief, .. } = self;
+        let fetched = context.runtime.block_on(async {
+            let deadline = if is_brief { later_boot::deadline(context).await } else { context.deadline() };
+            Ok(from.get(context, seed_origin, deadline).await?)
+        });
         match to {
             Destination::File { file, has_fallback, append } => {
                 let contents = match fetched {

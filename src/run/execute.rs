@@ -70,6 +70,8 @@ pub struct Executor<'a> {
     pub preview: Option<String>,
     /// The one origin to which a download may carry the token.
     pub seed_origin: Option<String>,
+    /// Somebody can log in already, so a download must not hold up the boot.
+    pub is_brief: bool,
     pub at_exit: Option<Exec>,
 }
 
@@ -83,6 +85,7 @@ impl<'a> Executor<'a> {
             has_unsaved_start: false,
             preview: dry_run.then(String::new),
             seed_origin: None,
+            is_brief: false,
             at_exit: None,
         }
     }
@@ -285,7 +288,7 @@ impl<'a> Executor<'a> {
             Action::Console(text) => console::show(&self.context.machine, log, text),
             Action::Download(from, to) => {
                 let (context, state, seed_origin) = (self.context, &self.state, self.seed_origin.as_deref());
-                let next = Download { context, state, seed_origin, warnings: &mut effects.warnings }
+                let next = Download { context, state, seed_origin, is_brief: self.is_brief, warnings: &mut effects.warnings }
                     .fetch(from, to)?;
                 self.perform_all(&[next], effects)?;
             }

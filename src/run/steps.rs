@@ -9,15 +9,19 @@ use crate::base::Stage;
 use crate::config::Choices;
 use crate::instance::{Instance, NetworkData};
 use crate::plan::{Action, Engine, Phase, Plan, Task};
-use crate::state::Progress;
+use crate::state::{Current, Progress};
 use crate::steps::{self, Inputs, Step, UserData, network};
 use crate::transport::routes;
 
 impl Run<'_> {
     pub(super) fn run_steps(&mut self, is_now: impl Fn(&Step) -> bool) {
+        let blank = self.executor.state.instance.as_ref().map(|_| Current::default());
         for step in steps::all().into_iter().filter(|step| is_now(step)) {
             let mut report = StepReport::begin(step.name);
-            let Some(tasks) = self.plan(step).map(|plan| report.take(plan)) else { return };
+            // A template's build runs `clean` from a command, and still ends with its `power_state`.
+            let if_forgotten = blank.as_ref().filter(|_| step.phase >= Phase::Last);
+            let Some(inputs) = self.inputs(step, if_forgotten) else { continue };
+            let tasks = report.take(step.plan(&inputs));
             // A command can take long, or look at the status itself.
             let mut actions = tasks.iter().flat_map(|task| task.actions.iter().flatten());
             if actions.any(|action| matches!(action, Action::Command(_))) {
@@ -29,7 +33,7 @@ impl Run<'_> {
 
     pub(super) fn has_final_work(&self) -> bool {
         let mut steps = steps::all().into_iter().filter(|step| step.phase.is_final());
-        steps.any(|step| self.plan(step).is_some_and(|plan| !plan.is_empty()))
+        steps.any(|step| self.inputs(step, None).is_some_and(|inputs| !step.plan(&inputs).is_empty()))
     }
 
     /// Whether they may run now. A command has only one run, so it does not start without what it needs.
@@ -100,7 +104,7 @@ impl Run<'_> {
     }
 
     pub(super) fn steps_need_network(&self) -> bool {
-        self.inputs(&network::STEP).is_some_and(|inputs| inputs.need_the_network())
+        self.inputs(&network::STEP, None).is_some_and(|inputs| inputs.need_the_network())
     }
 
     /// The online stage starts as soon as the network does, and only a source is retried until it is up.
@@ -122,17 +126,13 @@ impl Run<'_> {
         self.status_log.finish(report);
     }
 
-    fn plan(&self, step: &Step) -> Option<Plan<'_>> {
-        Some(step.plan(&self.inputs(step)?))
-    }
-
-    fn inputs(&self, step: &Step) -> Option<Inputs<'_>> {
+    fn inputs<'a>(&'a self, step: &Step, if_forgotten: Option<&'a Current>) -> Option<Inputs<'a>> {
         Some(Inputs {
             context: self.context,
             distribution: &self.distribution,
             instance: self.instance.as_ref()?,
             user_data: self.user_data.as_ref()?,
-            current: self.executor.state.instance.as_ref()?,
+            current: self.executor.state.instance.as_ref().or(if_forgotten)?,
             engine: self.engine(step),
         })
     }

@@ -88,6 +88,7 @@ impl Run<'_> {
     pub(super) fn load_user_data(&mut self, mode: Mode) {
         let has_login = self.executor.state.instance.as_ref().is_some_and(has_a_key);
         let is_brief = mode == Mode::Online && has_login && !self.status_log.status.first_boot;
+        self.executor.is_brief = is_brief;
         let mode = if is_brief { Mode::Brief } else { mode };
         let Some(instance) = &mut self.instance else { return };
         let baked = &self.context.config.cloud_cfg;

@@ -18,7 +18,7 @@ pub struct CaCerts {
 }
 
 impl Module for CaCerts {
-    const STEPS: &'static [Step] = &[Step::new("ca-certs", Phase::Settings, 1, plan).modules(&["ca_certs"])];
+    const STEPS: &'static [Step] = &[Step::new("ca-certs", Phase::Accounts, 1, plan).modules(&["ca_certs"])];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let is_pem = |text: &&str| {

@@ -151,8 +151,10 @@ pub fn install_for(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str, name
 pub fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str) -> Option<Manager> {
     let manager = Manager::of(&inputs.context.root, inputs.distribution.family);
     let refusal = Work::new(key, Frequency::UserData).of("no-manager");
+    // One that comes before the last source or tunnel must not stand in for the one after.
+    let owner = if inputs.engine.phase < Phase::Packages { key } else { "package" };
     match manager {
-        Some(manager) => run_tool(inputs, plan, "package-update", manager.update()),
+        Some(manager) => run_tool(inputs, plan, &format!("{owner}-update"), manager.update()),
         None if inputs.engine.is_due(&refusal) => {
             plan.once(refusal, []);
             plan.try_task(Err(anyhow!("`{key}` needs apt-get, dnf, yum or zypper, and none is installed")));

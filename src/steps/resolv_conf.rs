@@ -23,7 +23,7 @@ struct Resolver {
 }
 
 impl Module for ResolvConf {
-    const STEPS: &'static [Step] = &[Step::new("resolv-conf", Phase::Settings, 2, plan)
+    const STEPS: &'static [Step] = &[Step::new("resolv-conf", Phase::Accounts, 2, plan)
         .modules(&["resolv_conf"])
         .keys(&["manage_resolv_conf"])];
 
@@ -73,11 +73,16 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         plan.summary = file.into();
         if !is_resolveds {
             // What a link leads to is made anew on each boot.
+            let old = if link.is_some() { String::new() } else { inputs.context.root.text(FILE) };
+            let is_kept = |line: &&str| resolver.servers.is_empty() && line.starts_with("nameserver");
+            let kept: Vec<String> = old.lines().filter(is_kept).map(str::to_owned).collect();
+            if resolver.servers.is_empty() && kept.is_empty() {
+                plan.warn("`resolv_conf`", "it was ignored: with no `nameservers`, no name would resolve");
+                return Ok(Vec::new());
+            }
+            let text = join_lines(kept.into_iter().chain(resolver.lines()));
             let unlink = link.map(|_| Action::Remove(FILE.into()));
-            return Ok(unlink
-                .into_iter()
-                .chain([Action::write_unshown(FILE, join_lines(resolver.lines()), 0o644)])
-                .collect());
+            return Ok(unlink.into_iter().chain([Action::write_unshown(FILE, text, 0o644)]).collect());
         }
         if !resolver.sort.is_empty() || !resolver.options.is_empty() {
             plan.warn("`resolv_conf`", "`sortlist` and `options` were ignored: systemd-resolved has neither");

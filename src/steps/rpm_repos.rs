@@ -75,8 +75,8 @@ fn zypper(keys: &mut Keys<'_>) -> (Vec<Repository>, Settings) {
 }
 
 /// A list goes on indented lines. One bad value costs them all: it may be the one that checks signatures.
-fn settings(keys: &mut Keys<'_>, path: &str, mapping: &Node, has_numeric_flags: bool) -> Option<Settings> {
-    let value = |node: &Node| match node.boolean().filter(|_| is_boolean(node) && has_numeric_flags) {
+fn settings(keys: &mut Keys<'_>, path: &str, mapping: &Node, is_repository: bool) -> Option<Settings> {
+    let value = |node: &Node| match node.boolean().filter(|_| is_boolean(node) && is_repository) {
         Some(is_on) => Some(u8::from(is_on).to_string()),
         None => node
             .text()?
@@ -88,7 +88,8 @@ fn settings(keys: &mut Keys<'_>, path: &str, mapping: &Node, has_numeric_flags: 
     let entries = mapping.entries().or_else(|| keys.expected(path, mapping, "a mapping"))?;
     let each = entries.iter().filter(|entry| !entry.value.is_null()).map(|entry| {
         let values: Option<Vec<String>> = entry.value.items().map(value).collect();
-        let key = entry.key.trim().to_ascii_lowercase().replace('-', "_");
+        let key = entry.key.trim();
+        let key = if is_repository { key.to_ascii_lowercase().replace('-', "_") } else { key.to_owned() };
         let setting = values.filter(|_| is_word(&key)).map(|values| (key, values.join("\n\t")));
         setting.or_else(|| keys.expected(path, &entry.value, "a mapping of names to text or lists"))
     });

@@ -1,6 +1,6 @@
 //! The distribution's own sources: `primary`, `security`, `sources_list` and `disable_suites`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::sources::{TRUSTED, is_deb822};
 use super::{Apt, Key, Mirror, WORK, architecture, write};
@@ -134,6 +134,10 @@ impl Mirrors {
             }
         };
         let text = without_suites(&self.fill_in(&template)?, &disabled);
+        ensure!(
+            !text.contains("{{") && !text.contains("{%"),
+            "`sources_list` was not written: it takes `$MIRROR`, `$SECURITY` and `$RELEASE`, and no other Jinja"
+        );
         let (path, other) =
             if is_deb822(&text) { (&*deb822_file, ONE_LINE_FILE) } else { (ONE_LINE_FILE, &*deb822_file) };
         let retire = root

@@ -68,7 +68,7 @@ impl Module for Apt {
         Step::new("apt-downloads", Phase::Repositories, 2, download)
             .modules(&["apt_configure"])
             .keys(&["apt", "apt_sources"]),
-        Step::new("apt-update", Phase::Repositories, 2, sources::update)
+        Step::new("apt-update", Phase::Packages, 2, sources::update)
             .modules(&["apt_configure"])
             .keys(&["apt", "apt_sources"]),
     ];

@@ -83,11 +83,11 @@ impl Remote {
     }
 
     /// Whatever it holds, a web page too.
-    pub async fn get(&self, context: &Context, seed_origin: Option<&str>) -> Result<Vec<u8>, GaveUp> {
+    pub async fn get(&self, context: &Context, seed_origin: Option<&str>, deadline: Deadline) -> Result<Vec<u8>, GaveUp> {
         let downloader =
             Downloader { headers: self.headers.clone(), ..Downloader::with_proxies(context, seed_origin) };
         // The user's commands may have taken all the time that sources are given.
-        let time_limit = context.deadline().remaining().clamp(Duration::from_secs(3), FILE_TIME_LIMIT);
+        let time_limit = deadline.remaining().clamp(Duration::from_secs(3), FILE_TIME_LIMIT);
         let policy = RetryPolicy::until(Deadline::after(time_limit), &context.log);
         let mut refusal = None;
         let attempt = async |silence| downloader.attempt(&self.text(), silence, &mut refusal).await;

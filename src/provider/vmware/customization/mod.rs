@@ -124,6 +124,9 @@ fn time_of_arrival(machine: &Machine, folder: &str) -> String {
 
 /// vCenter keeps the line ends of the browser that the text was pasted into.
 fn with_unix_line_ends(bytes: Vec<u8>) -> Vec<u8> {
-    String::from_utf8(bytes)
-        .map_or_else(|binary| binary.into_bytes(), |text| text.replace("\r\n", "\n").into())
+    if bytes.contains(&0) {
+        return bytes;
+    }
+    let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+    lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]).concat()).collect()
 }
