@@ -42,7 +42,7 @@ const AZURE: &[(&str, Use)] = &[
     ("apply_network_config", SWITCH),
     ("apply_network_config_for_secondary_ips", SWITCH),
     ("data_dir", Use::Needless),
-    ("never_destroy_ntfs", Use::Needless),
+    ("never_destroy_ntfs", SWITCH),
     // cloud-init has dropped these, but images still carry them.
     ("agent_command", Use::Needless),
     ("set_hostname", Use::Needless),

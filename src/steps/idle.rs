@@ -3,7 +3,7 @@
 use super::reader::is_blank;
 use crate::base::Node;
 use crate::base::yaml::same_key;
-use Idle::{Any, Empty, Is, OneOf, SwitchedOff, Zero};
+use Idle::{Any, Empty, Is, OneOf, SwitchedOff};
 
 pub enum Idle {
     /// It only describes, or tunes something that does not happen.
@@ -13,8 +13,6 @@ pub enum Idle {
     Is(bool),
     /// One of these words, or a list of them.
     OneOf(&'static [&'static str]),
-    /// A size of nothing, in any unit.
-    Zero,
     /// A mapping in which this member is false.
     SwitchedOff(&'static str),
 }
@@ -37,12 +35,9 @@ pub const TOP_LEVEL: &[(&str, Idle)] = &[
     ("apt_preserve_sources_list", Is(true)),
     ("authkey_hash", Any),
     ("create_hostname_file", Is(true)),
-    ("device_aliases", Empty),
     ("disable_ec2_metadata", Is(false)),
-    ("disk_setup", Empty),
     ("drivers", Empty),
     ("drivers.nvidia", SwitchedOff("license-accepted")),
-    ("fs_setup", Empty),
     ("grub_dpkg", Empty),
     ("grub_dpkg", SwitchedOff("enabled")),
     ("locale", Empty),
@@ -70,10 +65,6 @@ pub const TOP_LEVEL: &[(&str, Idle)] = &[
     ("ssh_publish_hostkeys", Empty),
     ("ssh_publish_hostkeys", SwitchedOff("enabled")),
     ("ssh_publish_hostkeys.blacklist", Any),
-    ("swap", Empty),
-    ("swap.filename", Any),
-    ("swap.maxsize", Any),
-    ("swap.size", Zero),
     ("ubuntu_advantage.features.disable_auto_attach", Is(true)),
     ("ubuntu_pro.features.disable_auto_attach", Is(true)),
     ("updates", Empty),
@@ -105,9 +96,6 @@ impl Idle {
             }
             Is(value) => node.boolean() == Some(*value),
             OneOf(words) => node.items().all(|item| item.text().is_some_and(|text| words.contains(&text))),
-            Zero => node
-                .text()
-                .is_some_and(|size| size.trim_end_matches(['B', 'K', 'M', 'G', 'T']).parse() == Ok(0.0)),
             SwitchedOff(switch) => node.get(switch).and_then(Node::boolean) == Some(false),
         }
     }

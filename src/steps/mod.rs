@@ -4,6 +4,7 @@ pub mod accounts;
 mod ca_certs;
 mod commands;
 mod coreos;
+mod disks;
 mod etc_hosts;
 mod final_message;
 mod grow;
@@ -21,6 +22,7 @@ mod reader;
 mod safeguards;
 pub mod ssh;
 mod step;
+mod swap;
 mod timezone;
 mod write_files;
 
@@ -122,10 +124,12 @@ modules! {
     files: write_files::WriteFiles,
     timezone: timezone::Timezone,
     grow: grow::Grow,
+    disks: disks::Disks,
     ca_certs: ca_certs::CaCerts,
     packages: packages::Packages,
     ntp: ntp::Ntp,
     mounts: mounts::Mounts,
+    swap: swap::Swap,
     etc_hosts: etc_hosts::EtcHosts,
     coreos: coreos::CoreOs,
     final_message: final_message::FinalMessage,

@@ -1,8 +1,10 @@
-//! The sizes of block devices, of the space behind partitions and of file systems, with no tool run.
+//! Block devices, what they stand on, and the sizes of their free space and file systems, with no tool run.
 
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+
+use nix::fcntl::OFlag;
 
 use super::mount_table::Mounted;
 use crate::system::Machine;
@@ -10,6 +12,7 @@ use crate::system::Machine;
 /// sysfs counts in these, whatever the disk's own sector size.
 const SECTOR: u64 = 512;
 
+#[derive(Clone)]
 pub struct Block {
     pub name: String,
     pub bytes: u64,
@@ -48,6 +51,81 @@ impl Block {
         Self::in_sysfs(&machine.path("sys/class/block").join(node.file_name()?))
     }
 
+    pub fn all(machine: &Machine) -> Vec<Self> {
+        Self::each_in(&machine.path("sys/class/block"))
+    }
+
+    fn each_in(folder: &Path) -> Vec<Self> {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.filter_map(|entry| Self::in_sysfs(&entry.path())).collect()
+    }
+
+    pub fn path(&self) -> String {
+        format!("/dev/{}", self.name)
+    }
+
+    /// Its number, if it is a partition.
+    pub fn number(&self) -> Option<u64> {
+        number(&self.sysfs, "partition")
+    }
+
+    /// The disk of a partition, or else the device itself.
+    pub fn disk(&self) -> Self {
+        self.number().and_then(|_| Self::in_sysfs(self.sysfs.parent()?)).unwrap_or_else(|| self.clone())
+    }
+
+    pub fn partitions(&self) -> Vec<Self> {
+        let mut partitions = Self::each_in(&self.sysfs);
+        partitions.retain(|found| found.number().is_some());
+        partitions.sort_by_key(Self::number);
+        partitions
+    }
+
+    /// What a logical volume, an encrypted volume or an array is made of.
+    pub fn members(&self) -> Vec<Self> {
+        Self::each_in(&self.sysfs.join("slaves"))
+    }
+
+    /// Whether any of it lies on the disk of this name, through any number of layers.
+    pub fn is_on(&self, disk: &str) -> bool {
+        let own = self.disk();
+        own.name == disk || own.members().iter().any(|member| member.is_on(disk))
+    }
+
+    pub fn attribute(&self, file: &str) -> Option<String> {
+        Some(fs::read_to_string(self.sysfs.join(file)).ok()?.trim().to_owned())
+    }
+
+    /// The GUID of a Hyper-V disk's controller, and the disk's LUN on it.
+    pub fn vmbus_address(&self) -> Option<(String, u64)> {
+        let scsi = self.sysfs.parent()?.parent()?;
+        let id =
+            scsi.ancestors().take(4).find_map(|above| fs::read_to_string(above.join("device_id")).ok())?;
+        let lun = name(scsi)?.rsplit(':').next()?.parse().ok()?;
+        (number(scsi, "type") == Some(0)).then(|| (id.trim().trim_matches(['{', '}']).to_owned(), lun))
+    }
+
+    /// The kernel refuses this for all that is mounted in any namespace, swapped to or held by LVM, LUKS or
+    /// RAID, and for a disk with such a partition.
+    pub fn is_busy(&self, machine: &Machine) -> bool {
+        let mut options = File::options();
+        options.read(true).custom_flags(OFlag::O_EXCL.bits()).open(machine.path(&self.path()[1..])).is_err()
+    }
+
+    pub fn read(&self, machine: &Machine, offset: u64, length: usize) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        File::open(machine.path(&self.path()[1..])).ok()?.read_exact_at(&mut bytes, offset).ok()?;
+        Some(bytes)
+    }
+
+    /// The size that LVM knows this physical volume by.
+    pub fn physical_volume_bytes(&self, machine: &Machine) -> Option<u64> {
+        let head = self.read(machine, 0, 2048)?;
+        let label = head.chunks(512).find(|sector| sector.starts_with(b"LABELONE"))?;
+        let header = label.get(usize::try_from(little(&label[20..24])).ok()?..)?;
+        header.get(32..40).map(little)
+    }
+
     fn in_sysfs(link: &Path) -> Option<Self> {
         let sysfs = link.canonicalize().ok()?;
         Some(Self { name: name(&sysfs)?, bytes: number(&sysfs, "size")?.checked_mul(SECTOR)?, sysfs })
@@ -75,13 +153,8 @@ impl Block {
 
     /// What the superblock says, given the type that it is mounted as.
     pub fn file_system(&self, machine: &Machine, mounted_as: &str) -> Option<FileSystem> {
-        let read = |offset: u64| {
-            let mut block = [0; 512];
-            let device = File::open(machine.path(&format!("dev/{}", self.name))).ok()?;
-            device.read_exact_at(&mut block, offset).ok().map(|()| block)
-        };
+        let read = |offset: u64| self.read(machine, offset, 512);
         let big = |bytes: &[u8]| bytes.iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
-        let little = |bytes: &[u8]| bytes.iter().rfold(0, |sum, byte| sum << 8 | u64::from(*byte));
         let (bytes, kind) = match mounted_as {
             "ext3" | "ext4" => {
                 let block = read(1024).filter(|block| block[0x38..0x3a] == [0x53, 0xef])?;
@@ -102,6 +175,10 @@ impl Block {
         };
         Some(FileSystem { bytes, kind })
     }
+}
+
+pub fn little(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |sum, byte| sum << 8 | u64::from(*byte))
 }
 
 /// sysfs writes `cciss/c0d0` as `cciss!c0d0`.

@@ -10,6 +10,7 @@ mod azure;
 mod azure_pool;
 mod comparison;
 mod config_drive;
+mod disks;
 mod initramfs;
 mod network;
 mod nocloud;

@@ -1,5 +1,6 @@
 //! `growpart` and `resize_rootfs`: on by default, on every boot, and with no process if nothing can grow.
 
+mod lvm;
 #[cfg(test)]
 mod tests;
 
@@ -28,7 +29,9 @@ struct Partitions {
 
 impl Module for Grow {
     const STEPS: &'static [Step] = &[
+        Step::new("grow-physical-volumes", Phase::Disks, 2, lvm::physical_volumes).modules(&["growpart"]),
         Step::new("growpart", Phase::Disks, 1, partitions).modules(&["growpart"]),
+        Step::new("grow-root-volume", Phase::Disks, 2, lvm::root_volume).modules(&["resizefs"]),
         Step::new("resize-rootfs", Phase::Disks, 1, root_file_system).modules(&["resizefs"]),
     ];
 
@@ -90,16 +93,21 @@ fn is_installed(name: &str) -> bool {
     tool::find(name).is_some()
 }
 
-fn partitions(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+/// What `growpart` is to grow, each with its key if user-data gave that.
+fn devices<'a>(inputs: &'a Inputs<'_>) -> Vec<(&'a str, Option<String>)> {
     let asked = inputs.config().grow.partitions.as_ref();
     let heeds_file = asked.is_none_or(|asked| !asked.ignores_disabling_file);
     if !may_grow(inputs) || (heeds_file && inputs.context.root.exists("/etc/growroot-disabled")) {
-        return Ok(());
+        return Vec::new();
     }
-    let default = ["/".to_owned()];
-    for (index, device) in asked.map_or(&default[..], |asked| &asked.devices).iter().enumerate() {
-        let finding = partition_growth(&inputs.context.machine, device, is_installed);
-        add(inputs, plan, finding, asked.map(|_| format!("growpart.devices[{index}]")));
+    let Some(asked) = asked else { return vec![("/", None)] };
+    let devices = asked.devices.iter().enumerate();
+    devices.map(|(index, device)| (device.as_str(), Some(format!("growpart.devices[{index}]")))).collect()
+}
+
+fn partitions(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
+    for (device, key) in devices(inputs) {
+        add(inputs, plan, partition_growth(&inputs.context.machine, device, is_installed), key);
     }
     Ok(())
 }
@@ -128,13 +136,21 @@ fn add(inputs: &Inputs<'_>, plan: &mut Plan, finding: Finding, asked_by: Option<
     }
 }
 
-fn partition_growth(machine: &Machine, path: &str, is_installed: impl Fn(&str) -> bool) -> Finding {
+fn block_of(machine: &Machine, path: &str) -> Result<Block, &'static str> {
     let block = match mounted_at(machine, without_end_slash(path)) {
         Some(mounted) if mounted.is_read_only => return Err("it is read-only"),
         Some(mounted) => Block::under(machine, &mounted),
         None => Block::at(machine, path),
     };
-    let block = block.ok_or("it is not on a block device")?;
+    block.ok_or("it is not on a block device")
+}
+
+fn partition_growth(machine: &Machine, path: &str, is_installed: impl Fn(&str) -> bool) -> Finding {
+    let block = block_of(machine, path)?;
+    if lvm::is_logical_volume(&block) { Ok(None) } else { growth_of(machine, block, is_installed) }
+}
+
+fn growth_of(machine: &Machine, block: Block, is_installed: impl Fn(&str) -> bool) -> Finding {
     let partition = block.partition().ok_or("it is not on a primary or GPT partition")?;
     if partition.free_bytes < SLACK {
         return Ok(None);

@@ -38,6 +38,11 @@ impl Disc {
         Self::make("if=virtio", &[("unused", "")], "truncate -s 16M image")
     }
 
+    /// A writable disk of 128 MiB, after a script has worked on the file `image`.
+    pub fn prepared(script: &str) -> Self {
+        Self::make("if=virtio", &[("unused", "")], &format!("truncate -s 128M image; {script}"))
+    }
+
     fn make(drive: &'static str, files: Files<impl AsRef<[u8]>>, script: &str) -> Self {
         let dir = TempDir::with_prefix("firstlight-disc-").unwrap();
         for (path, content) in files {

@@ -1,12 +1,17 @@
 //! `mounts` and `mount_default_fields`: lines in `/etc/fstab`.
 
+mod named;
+
 use anyhow::Result;
 
+use super::disks::names::device_path;
 use super::{Inputs, Keys, Module, Step, activation, line};
 use crate::base::{Node, join_lines};
 use crate::plan::{Action, Directory, Frequency, Phase, Plan, Work};
 use crate::system::mount_table::{escape, mounted_at, unescape, without_end_slash};
 use crate::system::{Root, Tool};
+
+pub use named::WORK as NAMED_WORK;
 
 const FSTAB: &str = "/etc/fstab";
 const WORK: Work = Work::new("mounts", Frequency::UserData);
@@ -18,9 +23,14 @@ const NETWORK_KINDS: [&str; 8] = ["nfs", "nfs4", "cifs", "smb3", "ceph", "gluste
 const DISKLESS_KINDS: [&str; 8] = ["virtiofs", "9p", "vboxsf", "prl_fs", "tmpfs", "ramfs", "overlay", "zfs"];
 const SHAPE: &str = "a list of up to six fstab fields";
 
-/// `None` if the key is absent, which leaves the lines of an earlier instance.
-pub struct Mounts(Option<Vec<Mount>>);
+pub struct Mounts {
+    /// `None` if the key is absent, which leaves the lines of an earlier instance.
+    lines: Option<Vec<Mount>>,
+    /// The devices that were given with no mount point.
+    unwanted: Vec<String>,
+}
 
+#[derive(Clone)]
 struct Mount {
     /// Such as `mounts[1]`.
     name: String,
@@ -30,18 +40,22 @@ struct Mount {
     options: String,
     dump: u32,
     pass: u32,
+    /// Its source is a block device.
+    is_disk: bool,
 }
 
 impl Module for Mounts {
     const STEPS: &'static [Step] = &[
         Step::new("mount-devices", Phase::Disks, 1, await_devices).modules(&["mounts"]),
+        Step::new("named-mounts", Phase::Disks, 2, named::first).modules(&["mounts"]),
         Step::new("mounts", Phase::Disks, 1, plan).modules(&["mounts"]).keys(&["mount_default_fields"]),
+        Step::new("nested-mounts", Phase::Disks, 2, named::last).modules(&["mounts"]),
         Step::new("network-mounts", Phase::Packages, 1, over_the_network).modules(&["mounts"]),
     ];
 
     fn read(keys: &mut Keys<'_>) -> Self {
         let defaults = keys.value("mount_default_fields", SHAPE, fields).unwrap_or_default();
-        let mut mounts: Vec<Mount> = Vec::new();
+        let (mut mounts, mut unwanted) = (Vec::<Mount>::new(), Vec::new());
         keys.each("mounts", |keys, name, node| {
             let given = fields(node).or_else(|| keys.expected(name, node, SHAPE))?;
             let field = |at: usize| {
@@ -56,13 +70,9 @@ impl Module for Mounts {
             let source = device_path(&written).filter(|_| is_disk).unwrap_or_else(|| written.clone());
             let Some(point) = field(1) else {
                 mounts.retain(|earlier| earlier.source != source && earlier.source != written);
+                unwanted.push(source);
                 return None;
             };
-            if is_disk && (source == "swap" || source.starts_with("ephemeral")) {
-                keys.warn(name, node, "names a platform's disk, which is not supported, and was ignored")
-                    .hint("give its path or `LABEL=`");
-                return None;
-            }
             let options = field(3)?;
             if kind != "swap" && !point.starts_with('/') {
                 return keys.expected(name, node, "given a mount point that starts with `/`");
@@ -78,10 +88,11 @@ impl Module for Mounts {
                 options,
                 dump,
                 pass,
+                is_disk,
             });
             Some(())
         });
-        Self(keys.take("mounts").map(|_| mounts))
+        Self { lines: keys.take("mounts").map(|_| mounts), unwanted }
     }
 }
 
@@ -93,30 +104,13 @@ fn fields(node: &Node) -> Option<[Option<String>; 6]> {
     Some(fields)
 }
 
-/// The path under `/dev` that `sdb`, `sdb1` or `sdb.1` is short for.
-fn device_path(source: &str) -> Option<String> {
-    let (disk, partition) = source.split_once('.').unwrap_or((source, ""));
-    if !is_kernel_name(disk) || !partition.chars().all(|c| c.is_ascii_digit()) {
-        return None;
-    }
-    Some(match partition {
-        "" | "0" => format!("/dev/{disk}"),
-        _ if disk.ends_with(|c: char| c.is_ascii_digit()) => format!("/dev/{disk}p{partition}"),
-        _ => format!("/dev/{disk}{partition}"),
-    })
-}
-
-fn is_kernel_name(name: &str) -> bool {
-    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let letters = ["sd", "vd", "xvd", "hd"].iter().find_map(|bus| stem.strip_prefix(bus));
-    let words: Vec<&str> = stem.split(|c: char| c.is_ascii_digit()).filter(|word| !word.is_empty()).collect();
-    let is_numbered =
-        matches!(words[..], ["sr"] | ["nvme", "n"] | ["nvme", "n", "p"] | ["mmcblk"] | ["mmcblk", "p"]);
-    letters.is_some_and(|it| (1..=2).contains(&it.len()) && it.chars().all(|c| c.is_ascii_lowercase()))
-        || (is_numbered && stem != name && name.starts_with(char::is_alphabetic))
-}
-
 impl Mount {
+    fn of_disk(name: &str, source: &str, point: &str) -> Self {
+        let (kind, options, pass) = if point == "none" { ("swap", "sw", 0) } else { ("auto", "defaults", 2) };
+        let [name, source, point, kind, options] = [name, source, point, kind, options].map(str::to_owned);
+        Self { name, source, point, kind, options, dump: 0, pass, is_disk: true }
+    }
+
     fn has_option(&self, wanted: &str) -> bool {
         self.options.split(',').any(|option| option == wanted)
     }
@@ -127,8 +121,8 @@ impl Mount {
     }
 
     /// Always with `nofail`: without it, a missing disk ends the next boot in an emergency shell.
-    fn line(&self) -> String {
-        let added = [("nofail", true), ("_netdev", self.needs_network()), (MARK, true)];
+    fn line(&self, mark: &str) -> String {
+        let added = [("nofail", true), ("_netdev", self.needs_network()), (mark, true)];
         let added = added.into_iter().filter(|(option, is_needed)| *is_needed && !self.has_option(option));
         let options = added.fold(self.options.clone(), |options, (option, _)| format!("{options},{option}"));
         let fields = [&self.source, &self.point, &self.kind, &options].map(|field| escape(field));
@@ -136,17 +130,19 @@ impl Mount {
     }
 
     /// The source of someone else's line for the same mount point or swap area.
-    fn other_source(&self, fstab: &str) -> Option<String> {
-        fstab.lines().filter(|line| !is_ours(line) && !line.trim_start().starts_with('#')).find_map(|line| {
-            let mut fields = line.split_whitespace().map(unescape);
-            let (source, point) = (fields.next()?, fields.next()?);
-            let is_same = if self.kind == "swap" {
-                source == self.source
-            } else {
-                without_end_slash(&point) == self.point
-            };
-            is_same.then_some(source)
-        })
+    fn other_source(&self, fstab: &str, mark: &str) -> Option<String> {
+        fstab.lines().filter(|line| !is_ours(line, mark) && !line.trim_start().starts_with('#')).find_map(
+            |line| {
+                let mut fields = line.split_whitespace().map(unescape);
+                let (source, point) = (fields.next()?, fields.next()?);
+                let is_same = if self.kind == "swap" {
+                    source == self.source
+                } else {
+                    without_end_slash(&point) == self.point
+                };
+                is_same.then_some(source)
+            },
+        )
     }
 
     /// Whether a file, or a link that cannot be followed, is in the way of the mount point.
@@ -178,9 +174,10 @@ impl Mount {
     }
 }
 
-fn is_ours(line: &str) -> bool {
+fn is_ours(line: &str, mark: &str) -> bool {
     let options = line.split_whitespace().nth(3).filter(|_| !line.trim_start().starts_with('#'));
-    options.is_some_and(|options| options.split(',').any(|option| option == MARK))
+    options.is_some_and(|options| options.split(',').any(|option| option == mark))
+        || (mark == named::MARK && named::is_left_by_cloud_init(line))
 }
 
 /// udev makes the links to a disk that `bootcmd` has just formatted a moment later.
@@ -190,7 +187,7 @@ fn await_devices(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     if will_mount
         && root.is_live()
         && inputs.context.machine.is_real()
-        && inputs.config().mounts.0.iter().flatten().any(|mount| mount.lacks_its_node(root))
+        && plain(inputs).iter().any(|mount| mount.lacks_its_node(root))
         && root.exists("/run/udev/control")
     {
         plan.task([Action::attempt(&["udevadm", "settle", "--timeout=10"])]);
@@ -198,24 +195,39 @@ fn await_devices(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
+/// The lines that can be written without a look at the machine's disks.
+fn plain(inputs: &Inputs<'_>) -> Vec<Mount> {
+    let lines = inputs.config().mounts.lines.iter().flatten();
+    lines.filter(|mount| !named::is_named(inputs, mount)).cloned().collect()
+}
+
+/// Lists a swap file in place of the one that was listed before.
+pub fn list_swap_file(root: &Root, plan: &mut Plan, path: &str) -> Result<Vec<Action>> {
+    files(root, plan, &[Mount::of_disk("swap", path, "none")], "comment=firstlight-swap")
+}
+
 fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let Some(mounts) = &inputs.config().mounts.0 else { return Ok(()) };
+    if inputs.config().mounts.lines.is_none() {
+        return Ok(());
+    }
+    let mounts = &plain(inputs);
     plan.summary = format!("{} in {FSTAB}", mounts.len());
     let tools = |plan: &mut Plan| {
         let reload = Action::attempt(&["systemctl", "daemon-reload"]);
         let local = mounts.iter().filter(|mount| !mount.needs_network());
         local.filter_map(|mount| activate(inputs, plan, mount)).chain([reload]).collect()
     };
-    plan.when_due(WORK, |plan| files(&inputs.context.root, plan, mounts));
+    plan.when_due(WORK, |plan| files(&inputs.context.root, plan, mounts, MARK));
     inputs.activate(plan, &WORK, tools);
     Ok(())
 }
 
-fn files(root: &Root, plan: &mut Plan, mounts: &[Mount]) -> Result<Vec<Action>> {
+/// Replaces the lines that have this mark.
+fn files(root: &Root, plan: &mut Plan, mounts: &[Mount], mark: &str) -> Result<Vec<Action>> {
     let fstab = root.text(FSTAB);
     let mut lines = Vec::new();
     for mount in mounts {
-        if let Some(source) = mount.other_source(&fstab) {
+        if let Some(source) = mount.other_source(&fstab, mark) {
             if source != mount.source {
                 plan.warn(
                     &mount.name,
@@ -231,7 +243,7 @@ fn files(root: &Root, plan: &mut Plan, mounts: &[Mount]) -> Result<Vec<Action>> 
             );
             continue;
         }
-        lines.push(mount.line());
+        lines.push(mount.line(mark));
         // A task of its own, so that its failure costs no other line.
         if mount.kind != "swap" && !root.exists(&mount.point) {
             plan.task([Action::Directory(Directory {
@@ -241,7 +253,8 @@ fn files(root: &Root, plan: &mut Plan, mounts: &[Mount]) -> Result<Vec<Action>> 
             })]);
         }
     }
-    let replace = |old: &str| join_lines(old.lines().filter(|line| !is_ours(line))) + &join_lines(lines);
+    let replace =
+        |old: &str| join_lines(old.lines().filter(|line| !is_ours(line, mark))) + &join_lines(lines);
     Ok(vec![Action::edit(root, FSTAB, replace)?])
 }
 
@@ -264,8 +277,7 @@ fn activate(inputs: &Inputs<'_>, plan: &mut Plan, mount: &Mount) -> Option<Actio
 
 /// After the packages, which may bring the client. On later boots systemd mounts these.
 fn over_the_network(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    let remote: Vec<&Mount> =
-        inputs.config().mounts.0.iter().flatten().filter(|mount| mount.needs_network()).collect();
+    let remote: Vec<Mount> = plain(inputs).into_iter().filter(Mount::needs_network).collect();
     if !remote.is_empty() && inputs.context.root.is_live() {
         plan.when_due(Work::new("mounts", Frequency::Instance).of("network").after(&WORK), |plan| {
             let actions: Vec<_> = remote.iter().filter_map(|mount| activate(inputs, plan, mount)).collect();
