@@ -12,7 +12,7 @@ use crate::base::Node;
 use crate::plan::{Action, Exec, Frequency, Phase, Plan, Work};
 use crate::system::mount_table::escape;
 
-pub const WORK: Work = Work::new("swap", Frequency::UserData);
+const WORK: Work = Work::new("swap", Frequency::UserData);
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
 
@@ -45,6 +45,13 @@ impl Module for Swap {
                 Some(SwapFile { path: path?, size: size.filter(|size| *size != Some(0))?, largest })
             })
         }))
+    }
+}
+
+impl Swap {
+    /// What must be done again once the disk that may have held the file is lost.
+    pub fn work(&self) -> Option<Work> {
+        self.0.as_ref().map(|_| WORK)
     }
 }
 

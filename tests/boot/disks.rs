@@ -57,7 +57,7 @@ const ROOT_ON_LVM: &str = "echo 1MiB,61MiB,8e | sfdisk -q /dev/vdg; udevadm sett
 
 fn assert_mounted(guest: &Guest) {
     guest.check_units();
-    assert_eq!(guest.ssh("findmnt -no SOURCE,FSTYPE,LABEL -r /mnt"), "/dev/vdb1 ext4 ephemeral0");
+    assert_eq!(guest.sudo("findmnt -no SOURCE,FSTYPE,LABEL -r /mnt"), "/dev/vdb1 ext4 ephemeral0");
     assert_eq!(guest.ssh("findmnt -no SOURCE /var/lib/etcddisk"), "/dev/vdc1");
     assert_eq!(guest.ssh("tail -n +2 /proc/swaps | cut -d' ' -f1 | sort"), "/dev/vdd1\n/mnt/swap\\040file");
 }

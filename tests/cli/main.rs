@@ -14,6 +14,7 @@ mod cloud_init;
 mod commands;
 mod config_drive;
 mod detection;
+mod disks;
 mod failed_steps;
 mod files;
 mod generated;

@@ -36,7 +36,6 @@ create_hostname_file: true";
 #[test]
 fn what_is_allowed_but_not_done_is_a_warning() {
     for body in [
-        "swap: {size: 1G}",
         "locale: true",
         "apt: {preserve_sources_list: true, proxy: 'http://a'}",
         "updates: {network: {when: [boot]}}",

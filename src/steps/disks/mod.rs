@@ -13,7 +13,7 @@ use anyhow::Result;
 
 pub use format::TIME_LIMIT;
 
-use super::{Inputs, Keys, Module, Step, line, mounts, swap};
+use super::{Inputs, Keys, Module, Step, line, mounts};
 use crate::plan::{Action, Frequency, Phase, Plan, Task, Work};
 use crate::state::Progress;
 use crate::system::block::Block;
@@ -154,16 +154,19 @@ fn temporary_disk(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         disk.protection = Some("`never_destroy_ntfs` is set");
     }
     let was_cut_off = matches!(engine.progress(&work), Progress::Started { .. });
-    let is_empty = disk.volumes.iter().all(|volume| volume.holds.kind.is_empty());
-    disk.is_disposable = is_new || (is_empty && (was_cut_off || disk.volumes[0].holds.is_blank()));
+    disk.is_disposable = match disk.volumes.iter().filter(|volume| !volume.holds.kind.is_empty()).count() {
+        0 => was_cut_off || disk.volumes[0].holds.is_blank(),
+        1 => is_new,
+        _ => false,
+    };
     if is_unasked && !disk.is_disposable {
         plan.once(work, []);
         return Ok(());
     }
     if disk.is_disposable {
         // These stay due until they are done, even if the power fails and the disk no longer looks new.
-        let lost = [TEMPORARY, mounts::NAMED_WORK, swap::WORK];
-        plan.task(lost.iter().flat_map(|work| [work.request(), work.start()]));
+        let lost = [TEMPORARY, mounts::NAMED_WORK].into_iter().chain(inputs.config().swap.work());
+        plan.task(lost.flat_map(|work| [work.request(), work.start()]));
         if tables.is_empty() && file_systems.iter().all(|entry| entry.partition != Partition::None) {
             tables.push(Table { device: block.path(), is_gpt: true, layout: Layout::Any, overwrite: false });
         }

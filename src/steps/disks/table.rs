@@ -49,7 +49,7 @@ pub fn decide(
             return refuse(found.description());
         }
         let limit = if is_last { String::new() } else { format!("{size}MiB") };
-        // sfdisk reads some bare hexadecimal digits as names.
+        // sfdisk reads a bare `e` as a name.
         let prefix = if table.is_gpt { "" } else { "0x" };
         let kind = kind.as_ref().map_or("L".into(), |kind| format!("{prefix}{kind}"));
         script += &format!("{start}MiB,{limit},{kind}\n");

@@ -102,3 +102,19 @@ fn a_file_system_grows_when_its_superblock_is_smaller_than_the_device() {
         }
     }
 }
+
+#[test]
+fn a_physical_volume_grows_with_its_partition_or_after_it() {
+    for (partition, known, expected) in [
+        (50, 50, &["growpart /dev/vda 1", "lvm pvresize /dev/vda1"][..]),
+        (98, 50, &["lvm pvresize /dev/vda1"]),
+        (98, 97, &[]),
+    ] {
+        let facts = Facts::new(&[(1, 1, partition)], "vda/vda1", "rw", "ext4");
+        let label: [(u64, &[u8]); 4] =
+            [(512, b"LABELONE"), (532, &[32]), (576, &(known * MIB).to_le_bytes()), (2048, &[0])];
+        label.iter().for_each(|(offset, bytes)| facts.put("dev/vda1", *offset, bytes));
+        let member = block_of(&facts.machine(), "/").unwrap();
+        assert_eq!(commands(lvm::member_growth(&facts.machine(), member, |_| true)).unwrap(), expected);
+    }
+}

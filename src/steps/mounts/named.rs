@@ -61,9 +61,9 @@ fn plan_if(inputs: &Inputs<'_>, plan: &mut Plan, nested: bool) -> Result<()> {
         }
         plan.summary = format!("{} in {FSTAB}", mounts.len());
         let mut actions = files(root, plan, &mounts, MARK)?;
-        // First, or systemd would unmount a disk for not being the one that the old line named.
-        actions.push(Action::attempt(&["systemctl", "daemon-reload"]));
         actions.extend(mounts.iter().filter_map(|mount| activate(inputs, plan, mount)));
+        // Last, or the job that still waits for the old UUID would mount the disk at the same time.
+        actions.push(Action::attempt(&["systemctl", "daemon-reload"]));
         Ok(actions)
     });
     Ok(())
