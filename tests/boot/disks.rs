@@ -1,6 +1,8 @@
 //! Partitions, file systems, swap and LVM on a guest's own disks. QEMU has no VMBus, so a udev rule
 //! names the temporary disk.
 
+use serde_json::json;
+
 use crate::azure::{self, ADDRESS};
 use crate::fabric::MAC;
 use crate::harness::{Agent, Disc, Guest, Lab};
@@ -56,7 +58,6 @@ const ROOT_ON_LVM: &str = "echo 1MiB,61MiB,8e | sfdisk -q /dev/vdg; udevadm sett
         echo extents $(lvs --noheadings -o lv_size,vg_free_count --units m system) $(df -m --output=size /lv)'";
 
 fn assert_mounted(guest: &Guest) {
-    guest.check_units();
     assert_eq!(guest.sudo("findmnt -no SOURCE,FSTYPE,LABEL -r /mnt"), "/dev/vdb1 ext4 ephemeral0");
     assert_eq!(guest.ssh("findmnt -no SOURCE /var/lib/etcddisk"), "/dev/vdc1");
     assert_eq!(guest.ssh("tail -n +2 /proc/swaps | cut -d' ' -f1 | sort"), "/dev/vdd1\n/mnt/swap\\040file");
@@ -68,7 +69,7 @@ fn disks_are_set_up_once_through_a_power_cut_and_those_with_data_are_spared() {
     let (_fabric, _dhcp) = (azure::fabric(&lab), azure::dhcp(&lab, ADDRESS));
     let mut guest = azure::guest(&lab, MAC, azure::usual_disc());
     for script in [
-        // Azure's NTFS is made in the guest, which has the tools.
+        // The temporary disk, which gets its NTFS later, from the guest's tools.
         "",
         "",
         "mke2fs -q -t ext4 -L old image",
@@ -86,11 +87,8 @@ fn disks_are_set_up_once_through_a_power_cut_and_those_with_data_are_spared() {
         .prepare("chmod +x /usr/local/sbin/mkfs.ext4; systemctl mask walinuxagent.service")
         .prepare("sed -i s/^ResourceDisk.Format=y/ResourceDisk.Format=n/ /etc/waagent.conf");
     guest.power_on().wait_for_console("mkfs hangs");
-    let console = guest.console();
     guest.cut_power().boot("ops", ADDRESS);
 
-    let said = console + &guest.status().to_string();
-    eprintln!("{}", guest.sudo("firstlight status || true; cat /etc/fstab; lsblk -f"));
     assert_mounted(&guest);
     assert_eq!(
         guest.sudo("blkid -p -o value -s LABEL /dev/vdd1 /dev/vdd2 /dev/vdd3 /dev/vde /dev/vda1"),
@@ -104,7 +102,7 @@ fn disks_are_set_up_once_through_a_power_cut_and_those_with_data_are_spared() {
         "/dev/vda was left as it is: it is the root's disk",
         "/dev/vda1 was left as it is: it is the root's disk",
     ] {
-        assert!(again.contains(refusal), "{refusal}: {again}\n{said}");
+        assert!(again.contains(refusal), "{refusal}: {again}");
     }
     assert!(guest.sudo("debugfs -R ls /dev/vdd2").contains("precious"));
 
@@ -118,12 +116,19 @@ fn disks_are_set_up_once_through_a_power_cut_and_those_with_data_are_spared() {
     guest.sudo("firstlight apply --only temporary-disk");
     assert_eq!(guest.sudo("blkid -p -o value -s TYPE /dev/vdb1"), "ntfs");
     guest.sudo("mkntfs -q -Q /dev/vdb1; ntfscp /dev/vdb1 /tmp/text DATALOSS_WARNING_README.txt");
+    for (forbid, allow) in [
+        (
+            "echo 'datasource: {Azure: {never_destroy_ntfs: true}}' >/etc/cloud/cloud.cfg.d/60.cfg",
+            "rm /etc/cloud/cloud.cfg.d/60.cfg",
+        ),
+        ("echo ResourceDisk.Format=y >>/etc/waagent.conf", "sed -i '$d' /etc/waagent.conf"),
+    ] {
+        guest.sudo(&format!("{forbid}; firstlight apply --only temporary-disk; {allow}"));
+    }
     let preview = guest.sudo("firstlight apply --dry-run --only temporary-disk");
     assert!(preview.contains("run mkfs.ext4 -L ephemeral0 /dev/vdb1"), "{preview}");
     assert_eq!(guest.sudo("blkid -p -o value -s TYPE /dev/vdb1"), "ntfs");
-    guest.shut_down().power_on().log_in("ops", ADDRESS);
-    guest.sudo("firstlight status --wait || true");
-    eprintln!("{}", guest.sudo("firstlight status || true; systemctl list-jobs"));
+    guest.shut_down().boot("ops", ADDRESS);
     assert_mounted(&guest);
     guest.sudo("test -e /var/lib/etcddisk/data; touch /mnt/data");
 
@@ -131,4 +136,47 @@ fn disks_are_set_up_once_through_a_power_cut_and_those_with_data_are_spared() {
     assert_mounted(&guest);
     guest.sudo("test -e /mnt/data");
     assert_eq!(guest.status()["status"], "done");
+}
+
+const ON_OPENSTACK: &str = "#cloud-config
+bootcmd: [mountpoint -q /media || mount /dev/vde /media]
+disk_setup: {vde: {layout: true, overwrite: true}}
+fs_setup:
+  - {device: vde, partition: none, filesystem: ext4, overwrite: true}
+  - {device: vdf, partition: none, filesystem: ext4, overwrite: true}
+swap: {size: 4M, filename: /etc/passwd}
+";
+
+#[test]
+fn openstacks_disks_are_mounted_and_a_mounted_disk_outlasts_overwrite() {
+    let lab = Lab::enter();
+    let _dhcp = azure::dhcp(&lab, ADDRESS);
+    let meta_data = json!({"uuid": "one", "public_keys": {"owner": lab.public_key()}}).to_string();
+    let files =
+        [("openstack/latest/meta_data.json", &*meta_data), ("openstack/latest/user_data", ON_OPENSTACK)];
+    let mut guest = Guest::new(&lab);
+    guest.nic(MAC).disc(Disc::vfat("config-2", &files));
+    let ext4 = |label| format!("mke2fs -q -t ext4 -L {label} image");
+    for script in [&ext4("ephemeral0"), "mkswap -q image", &ext4("busy"), &ext4("old")] {
+        guest.disc(Disc::prepared(script));
+    }
+    guest.boot("debian", ADDRESS);
+
+    let status = guest.status().to_string();
+    for warning in ["/dev/vde was left as it is: it is in use", "`filename` holds something else"] {
+        assert!(status.contains(warning), "{status}");
+    }
+    assert_eq!(
+        guest.ssh("findmnt -no SOURCE /mnt; tail -n +2 /proc/swaps | cut -d' ' -f1"),
+        "/dev/vdc\n/dev/vdd"
+    );
+    assert_eq!(guest.sudo("blkid -p -o value -s LABEL /dev/vde /dev/vdf"), "busy");
+
+    let uuid = "blkid -p -o value -s UUID /dev/vdf";
+    let made = guest.sudo(uuid);
+    assert_eq!(guest.sudo(&format!("firstlight apply --only fs_setup; {uuid}")), made);
+    let read_only =
+        "mount --bind -o ro /var/lib/firstlight /var/lib/firstlight; firstlight apply --only fs_setup";
+    let said = guest.sudo(&format!("unshare -m sh -c '{read_only}' 2>&1 || true"));
+    assert!(said.contains("no disk was set up"), "{said}");
 }

@@ -45,3 +45,19 @@ fn a_mistake_is_named_by_its_key_and_drops_the_entry() {
         assert!(!scratch.read("var/lib/firstlight/state.json").contains("owed:disk-setup"), "{body}");
     }
 }
+
+#[test]
+fn an_upgrade_asks_for_no_work_on_disks() {
+    let scratch = Scratch::new();
+    // The mistake keeps the instance open to changed user-data.
+    scratch.cloud_config("timezone: [a]").exits(1);
+    let path = "var/lib/firstlight/state.json";
+    let mut state: serde_json::Value = serde_json::from_str(&scratch.read(path)).unwrap();
+    for (release, is_owed) in [(1, false), (2, true)] {
+        state["instance"]["adopted_by"] = release.into();
+        scratch.put(path, state.to_string()).reboot().cloud_config(CONFIG).exits(0);
+        for work in ["owed:disk-setup", "owed:named-mounts", "owed:swap"] {
+            assert_eq!(scratch.read(path).contains(work), is_owed, "{work}, release {release}");
+        }
+    }
+}

@@ -9,7 +9,10 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use nix::sys::statvfs::{FsFlags, statvfs};
 
 pub use format::TIME_LIMIT;
 
@@ -22,6 +25,7 @@ use crate::system::tool;
 use disk::Disk;
 use read::{FileSystem, Layout, Partition, Table};
 
+const STATE_FOLDER: &str = "/var/lib/firstlight";
 /// For each entry. Those for the temporary disk are due together, as the next.
 const WORK: Work = Work::new("disk-setup", Frequency::UserData);
 const TEMPORARY: Work = Work::new("temporary-disk", Frequency::UserData);
@@ -126,8 +130,19 @@ fn other_disks(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         is_due_here(inputs, plan, &work) && !is_on(inputs, device, temporary(inputs).as_ref())
     });
     entries.tables.retain(|table| table.layout != Layout::Untouched);
+    // With no record of it, a later boot would use the same `overwrite` on whatever was stored since.
+    let overwrites =
+        entries.tables.iter().any(|it| it.overwrite) || entries.file_systems.iter().any(|it| it.overwrite);
+    ensure!(!overwrites || can_record(), "no disk was set up: {STATE_FOLDER} is full or read-only");
     set_up(inputs, plan, entries, Vec::new());
     Ok(())
+}
+
+fn can_record() -> bool {
+    Path::new(STATE_FOLDER)
+        .ancestors()
+        .find_map(|folder| statvfs(folder).ok())
+        .is_some_and(|volume| !volume.flags().contains(FsFlags::ST_RDONLY) && volume.blocks_free() >= 256)
 }
 
 fn temporary_disk(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
