@@ -288,8 +288,14 @@ impl<'a> Executor<'a> {
             Action::Console(text) => console::show(&self.context.machine, log, text),
             Action::Download(from, to) => {
                 let (context, state, seed_origin) = (self.context, &self.state, self.seed_origin.as_deref());
-                let next = Download { context, state, seed_origin, is_brief: self.is_brief, warnings: &mut effects.warnings }
-                    .fetch(from, to)?;
+                let next = Download {
+                    context,
+                    state,
+                    seed_origin,
+                    is_brief: self.is_brief,
+                    warnings: &mut effects.warnings,
+                }
+                .fetch(from, to)?;
                 self.perform_all(&[next], effects)?;
             }
             Action::AtExit(exec) => self.at_exit = Some(exec.clone()),

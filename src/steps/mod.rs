@@ -8,6 +8,7 @@ mod ca_certs;
 mod commands;
 mod coreos;
 mod custom_script;
+mod disks;
 mod etc_hosts;
 mod final_message;
 mod grow;
@@ -35,6 +36,7 @@ mod safeguards;
 mod snap;
 pub mod ssh;
 mod step;
+mod swap;
 mod timezone;
 mod wireguard;
 mod write_files;
@@ -159,6 +161,7 @@ modules! {
     files: write_files::WriteFiles,
     timezone: timezone::Timezone,
     grow: grow::Grow,
+    disks: disks::Disks,
     apt: apt::Apt,
     rpm_repos: rpm_repos::RpmRepos,
     wireguard: wireguard::Wireguard,
@@ -171,6 +174,7 @@ modules! {
     ansible: ansible::Ansible,
     ntp: ntp::Ntp,
     mounts: mounts::Mounts,
+    swap: swap::Swap,
     etc_hosts: etc_hosts::EtcHosts,
     coreos: coreos::CoreOs,
     final_message: final_message::FinalMessage,

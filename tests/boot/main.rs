@@ -11,6 +11,7 @@ mod azure_pool;
 mod cloud_init;
 mod comparison;
 mod config_drive;
+mod disks;
 mod initramfs;
 mod more_keys;
 mod network;

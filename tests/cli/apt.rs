@@ -118,6 +118,17 @@ fn a_suite_is_disabled_in_the_sources_that_are_there_or_in_a_given_list() {
 }
 
 #[test]
+fn a_template_that_cannot_be_filled_in_leaves_the_sources() {
+    let scratch = bookworm();
+    scratch.put(ONE_LINE, "deb http://a bookworm main\n");
+    scratch
+        .cloud_config("apt: {sources_list: '{% for s in [1] %}deb {{s}}{% endfor %}'}")
+        .exits(1)
+        .says("no other Jinja");
+    assert_eq!(scratch.read(ONE_LINE), "deb http://a bookworm main\n");
+}
+
+#[test]
 fn a_proxys_password_is_roots_and_the_next_instance_does_not_inherit_the_proxy() {
     let scratch = bookworm();
     scratch

@@ -17,6 +17,7 @@ mod cloud_init_network;
 mod commands;
 mod config_drive;
 mod detection;
+mod disks;
 mod failed_steps;
 mod files;
 mod generated;

@@ -36,7 +36,7 @@ create_hostname_file: true";
 #[test]
 fn what_is_allowed_but_not_done_is_a_warning() {
     for body in [
-        "swap: {size: 1G}",
+        "drivers: {nvidia: {license-accepted: true}}",
         "updates: {network: {when: [boot]}}",
         "users: [{name: a, sudo: true}]",
         "users: [{snapuser: a@example.org}]",

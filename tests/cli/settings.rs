@@ -10,7 +10,7 @@ yum_repos:
   kept: {metalink: 'http://b'}
   private: {baseurl: 'http://c', password: hunter2}
 zypper:
-  config: {download.use_deltarpm: false}
+  config: {download.use_deltarpm: false, solver.onlyRequires: true}
   repos: [{id: oss, baseurl: 'http://z', autorefresh: 0}]";
 
 #[test]
@@ -37,7 +37,10 @@ fn each_system_takes_the_repositories_of_its_own_package_manager() {
         .put("etc/zypp/zypp.conf", "[main]\ndownload.use_deltarpm = true\na = b");
     suse.cloud_config(REPOSITORIES).clean().says("this system has no dnf");
     assert_eq!(suse.read("etc/zypp/repos.d/oss.repo"), "[oss]\nbaseurl=http://z\nautorefresh=0\nenabled=1\n");
-    assert_eq!(suse.read("etc/zypp/zypp.conf"), "[main]\na = b\ndownload.use_deltarpm=false\n");
+    assert_eq!(
+        suse.read("etc/zypp/zypp.conf"),
+        "[main]\na = b\ndownload.use_deltarpm=false\nsolver.onlyRequires=true\n"
+    );
 }
 
 #[test]
@@ -87,6 +90,19 @@ fn resolv_conf_is_written_only_when_managed_and_never_through_a_link() {
         scratch.read("etc/systemd/resolved.conf.d/firstlight.conf"),
         "[Resolve]\nDNS=192.0.2.1 192.0.2.2\nDomains=a b\n"
     );
+}
+
+#[test]
+fn resolv_conf_without_name_servers_takes_none_away() {
+    let body = "manage_resolv_conf: true\nresolv_conf: {searchdomains: [a]}";
+    let scratch = Scratch::new();
+    scratch.put("etc/resolv.conf", "search old\nnameserver 192.0.2.1\n").cloud_config(body).clean();
+    assert_eq!(scratch.read("etc/resolv.conf"), "nameserver 192.0.2.1\nsearch a\n");
+
+    let scratch = Scratch::new();
+    symlink("../run/resolvconf/resolv.conf", scratch.root.join("etc/resolv.conf")).unwrap();
+    scratch.cloud_config(body).exits(0).says("no name would resolve");
+    assert!(scratch.root.join("etc/resolv.conf").is_symlink());
 }
 
 #[test]

@@ -302,7 +302,7 @@ fn an_unknown_key_is_named_and_degrades_the_status() {
 #[test]
 fn the_image_is_the_lowest_layer_then_vendor_data() {
     let scratch = Scratch::new();
-    scratch.put("etc/cloud/cloud.cfg", "cloud_init_modules: [a, write_files]\napt: {}\nhostname: image\nsystem_info: {distro: x, default_user: {name: img}}");
+    scratch.put("etc/cloud/cloud.cfg", "cloud_init_modules: [a, set_hostname, write_files, users_groups]\napt: {}\nhostname: image\nsystem_info: {distro: x, default_user: {name: img}}");
     let vendor = "#cloud-config\nhostname: vendor\nwrite_files: [{path: /vendor}]";
     scratch
         .apply(&scratch.seed(&[

@@ -83,7 +83,12 @@ impl Remote {
     }
 
     /// Whatever it holds, a web page too.
-    pub async fn get(&self, context: &Context, seed_origin: Option<&str>, deadline: Deadline) -> Result<Vec<u8>, GaveUp> {
+    pub async fn get(
+        &self,
+        context: &Context,
+        seed_origin: Option<&str>,
+        deadline: Deadline,
+    ) -> Result<Vec<u8>, GaveUp> {
         let downloader =
             Downloader { headers: self.headers.clone(), ..Downloader::with_proxies(context, seed_origin) };
         // The user's commands may have taken all the time that sources are given.

@@ -128,5 +128,7 @@ fn with_unix_line_ends(bytes: Vec<u8>) -> Vec<u8> {
         return bytes;
     }
     let lines = bytes.split_inclusive(|byte| *byte == b'\n');
-    lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]).concat()).collect()
+    lines
+        .flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]).concat())
+        .collect()
 }
