@@ -37,11 +37,20 @@ _firstlight() {
             firstlight,help)
                 cmd="firstlight__subcmd__help"
                 ;;
+            firstlight,logs)
+                cmd="firstlight__subcmd__logs"
+                ;;
             firstlight,network)
                 cmd="firstlight__subcmd__network"
                 ;;
             firstlight,status)
                 cmd="firstlight__subcmd__status"
+                ;;
+            firstlight,summary)
+                cmd="firstlight__subcmd__summary"
+                ;;
+            firstlight,user-data)
+                cmd="firstlight__subcmd__user__subcmd__data"
                 ;;
             firstlight__subcmd__help,apply)
                 cmd="firstlight__subcmd__help__subcmd__apply"
@@ -64,11 +73,20 @@ _firstlight() {
             firstlight__subcmd__help,help)
                 cmd="firstlight__subcmd__help__subcmd__help"
                 ;;
+            firstlight__subcmd__help,logs)
+                cmd="firstlight__subcmd__help__subcmd__logs"
+                ;;
             firstlight__subcmd__help,network)
                 cmd="firstlight__subcmd__help__subcmd__network"
                 ;;
             firstlight__subcmd__help,status)
                 cmd="firstlight__subcmd__help__subcmd__status"
+                ;;
+            firstlight__subcmd__help,summary)
+                cmd="firstlight__subcmd__help__subcmd__summary"
+                ;;
+            firstlight__subcmd__help,user-data)
+                cmd="firstlight__subcmd__help__subcmd__user__subcmd__data"
                 ;;
             *)
                 ;;
@@ -77,7 +95,7 @@ _firstlight() {
 
     case "${cmd}" in
         firstlight)
-            opts="-v -q -h -V --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help --version detect fetch apply check-in status check network clean help"
+            opts="-v -q -h -V --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help --version detect fetch apply check-in status summary logs user-data check network clean help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -269,18 +287,18 @@ _firstlight() {
             return 0
             ;;
         firstlight__subcmd__clean)
-            opts="-v -q -h --network --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help"
+            opts="-v -q -h --network --machine-id --logs --seed --reboot --provider --root --machine --user --renderer --timeout --token-file --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
-                    return 0
-                    ;;
                 --seed)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --provider)
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
                     return 0
                     ;;
                 --root)
@@ -407,7 +425,7 @@ _firstlight() {
             return 0
             ;;
         firstlight__subcmd__help)
-            opts="detect fetch apply check-in status check network clean help"
+            opts="detect fetch apply check-in status summary logs user-data check network clean help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -518,6 +536,20 @@ _firstlight() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        firstlight__subcmd__help__subcmd__logs)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         firstlight__subcmd__help__subcmd__network)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -539,6 +571,80 @@ _firstlight() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        firstlight__subcmd__help__subcmd__summary)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        firstlight__subcmd__help__subcmd__user__subcmd__data)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        firstlight__subcmd__logs)
+            opts="-f -v -q -h --follow --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --provider)
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    return 0
+                    ;;
+                --seed)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --machine)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --renderer)
+                    COMPREPLY=($(compgen -W "networkd networkmanager netplan nmstate ifupdown wicked ifcfg dracut" -- "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -598,6 +704,98 @@ _firstlight() {
             ;;
         firstlight__subcmd__status)
             opts="-v -q -h --json --wait --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --provider)
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    return 0
+                    ;;
+                --seed)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --machine)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --renderer)
+                    COMPREPLY=($(compgen -W "networkd networkmanager netplan nmstate ifupdown wicked ifcfg dracut" -- "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        firstlight__subcmd__summary)
+            opts="-v -q -h --wait --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --provider)
+                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    return 0
+                    ;;
+                --seed)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --machine)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --renderer)
+                    COMPREPLY=($(compgen -W "networkd networkmanager netplan nmstate ifupdown wicked ifcfg dracut" -- "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        firstlight__subcmd__user__subcmd__data)
+            opts="-v -q -h --raw --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -53,6 +53,9 @@ complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "fetch" -d 'Pr
 complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "apply" -d 'Provision the system'
 complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "check-in" -d 'Only report to the platform that the machine is ready'
 complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "status" -d 'Show the last run, step by step'
+complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "summary" -d 'Print the instance, the addresses and the verdict, as the console gets them'
+complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "logs" -d 'Print this boot\'s steps and the commands\' output, in order'
+complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "user-data" -d 'Print the stored user-data, rendered and merged, secrets included'
 complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "check" -d 'Find the mistakes in a seed, offline and before any boot'
 complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "network" -d 'Convert network data for --renderer, offline'
 complete -c firstlight -n "__fish_firstlight_needs_command" -f -a "clean" -d 'Forget the instance, so that the next boot is a first boot'
@@ -180,6 +183,78 @@ complete -c firstlight -n "__fish_firstlight_using_subcommand status" -l wait -d
 complete -c firstlight -n "__fish_firstlight_using_subcommand status" -s v -l verbose -d 'Log more; twice for everything'
 complete -c firstlight -n "__fish_firstlight_using_subcommand status" -s q -l quiet -d 'Log only errors'
 complete -c firstlight -n "__fish_firstlight_using_subcommand status" -s h -l help -d 'Print help'
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -l provider -d 'Use this platform instead of detecting one' -r -f -a "aws\t''
+azure\t''
+azurestack\t''
+nocloud\t''
+openstack\t''
+vmware\t''"
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -l seed -d 'A NoCloud seed or config drive: a folder, image, device or URL' -r
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -l root -d 'The system to configure; with any but /, the running system is left alone' -r -F
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -l machine -d 'Where facts about the machine are read: proc/cmdline, sys/class, dev' -r -F
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -l user -d 'Who gets the platform\'s keys [default: the platform\'s admin, else the distribution\'s usual user]' -r
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -l renderer -d 'The network backend to write for [default: the one that the system has enabled]' -r -f -a "networkd\t''
+networkmanager\t''
+netplan\t''
+nmstate\t''
+ifupdown\t''
+wicked\t''
+ifcfg\t''
+dracut\t''"
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -l timeout -d 'The deadline for all waiting in this run [default: 120s]' -r
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -l token-file -d 'A file with a bearer token, for the seed\'s own origin and no other' -r -F
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -l wait -d 'Wait for a default route, and then until every stage has finished'
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -s v -l verbose -d 'Log more; twice for everything'
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -s q -l quiet -d 'Log only errors'
+complete -c firstlight -n "__fish_firstlight_using_subcommand summary" -s h -l help -d 'Print help'
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -l provider -d 'Use this platform instead of detecting one' -r -f -a "aws\t''
+azure\t''
+azurestack\t''
+nocloud\t''
+openstack\t''
+vmware\t''"
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -l seed -d 'A NoCloud seed or config drive: a folder, image, device or URL' -r
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -l root -d 'The system to configure; with any but /, the running system is left alone' -r -F
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -l machine -d 'Where facts about the machine are read: proc/cmdline, sys/class, dev' -r -F
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -l user -d 'Who gets the platform\'s keys [default: the platform\'s admin, else the distribution\'s usual user]' -r
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -l renderer -d 'The network backend to write for [default: the one that the system has enabled]' -r -f -a "networkd\t''
+networkmanager\t''
+netplan\t''
+nmstate\t''
+ifupdown\t''
+wicked\t''
+ifcfg\t''
+dracut\t''"
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -l timeout -d 'The deadline for all waiting in this run [default: 120s]' -r
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -l token-file -d 'A file with a bearer token, for the seed\'s own origin and no other' -r -F
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -s f -l follow -d 'Go on until every stage has finished'
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -s v -l verbose -d 'Log more; twice for everything'
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -s q -l quiet -d 'Log only errors'
+complete -c firstlight -n "__fish_firstlight_using_subcommand logs" -s h -l help -d 'Print help'
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -l provider -d 'Use this platform instead of detecting one' -r -f -a "aws\t''
+azure\t''
+azurestack\t''
+nocloud\t''
+openstack\t''
+vmware\t''"
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -l seed -d 'A NoCloud seed or config drive: a folder, image, device or URL' -r
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -l root -d 'The system to configure; with any but /, the running system is left alone' -r -F
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -l machine -d 'Where facts about the machine are read: proc/cmdline, sys/class, dev' -r -F
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -l user -d 'Who gets the platform\'s keys [default: the platform\'s admin, else the distribution\'s usual user]' -r
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -l renderer -d 'The network backend to write for [default: the one that the system has enabled]' -r -f -a "networkd\t''
+networkmanager\t''
+netplan\t''
+nmstate\t''
+ifupdown\t''
+wicked\t''
+ifcfg\t''
+dracut\t''"
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -l timeout -d 'The deadline for all waiting in this run [default: 120s]' -r
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -l token-file -d 'A file with a bearer token, for the seed\'s own origin and no other' -r -F
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -l raw -d 'Print it as it came'
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -s v -l verbose -d 'Log more; twice for everything'
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -s q -l quiet -d 'Log only errors'
+complete -c firstlight -n "__fish_firstlight_using_subcommand user-data" -s h -l help -d 'Print help'
 complete -c firstlight -n "__fish_firstlight_using_subcommand check" -l provider -d 'Use this platform instead of detecting one' -r -f -a "aws\t''
 azure\t''
 azurestack\t''
@@ -229,13 +304,13 @@ complete -c firstlight -n "__fish_firstlight_using_subcommand network" -l token-
 complete -c firstlight -n "__fish_firstlight_using_subcommand network" -s v -l verbose -d 'Log more; twice for everything'
 complete -c firstlight -n "__fish_firstlight_using_subcommand network" -s q -l quiet -d 'Log only errors'
 complete -c firstlight -n "__fish_firstlight_using_subcommand network" -s h -l help -d 'Print help'
+complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l seed -d 'With no value, also remove /var/lib/cloud/seed' -r
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l provider -d 'Use this platform instead of detecting one' -r -f -a "aws\t''
 azure\t''
 azurestack\t''
 nocloud\t''
 openstack\t''
 vmware\t''"
-complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l seed -d 'A NoCloud seed or config drive: a folder, image, device or URL' -r
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l root -d 'The system to configure; with any but /, the running system is left alone' -r -F
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l machine -d 'Where facts about the machine are read: proc/cmdline, sys/class, dev' -r -F
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l user -d 'Who gets the platform\'s keys [default: the platform\'s admin, else the distribution\'s usual user]' -r
@@ -250,15 +325,21 @@ dracut\t''"
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l timeout -d 'The deadline for all waiting in this run [default: 120s]' -r
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l token-file -d 'A file with a bearer token, for the seed\'s own origin and no other' -r -F
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l network -d 'Also remove the network files that Firstlight wrote'
+complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l machine-id -d 'Have systemd make a new machine id on the next boot'
+complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l logs -d 'Also remove /var/log/firstlight and /var/log/cloud-init-output.log'
+complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -l reboot -d 'Reboot afterwards'
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -s v -l verbose -d 'Log more; twice for everything'
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -s q -l quiet -d 'Log only errors'
 complete -c firstlight -n "__fish_firstlight_using_subcommand clean" -s h -l help -d 'Print help'
-complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status check network clean help" -f -a "detect" -d 'Print the platform, without using the network; -v gives the evidence'
-complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status check network clean help" -f -a "fetch" -d 'Print what the platform says, and change nothing'
-complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status check network clean help" -f -a "apply" -d 'Provision the system'
-complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status check network clean help" -f -a "check-in" -d 'Only report to the platform that the machine is ready'
-complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status check network clean help" -f -a "status" -d 'Show the last run, step by step'
-complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status check network clean help" -f -a "check" -d 'Find the mistakes in a seed, offline and before any boot'
-complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status check network clean help" -f -a "network" -d 'Convert network data for --renderer, offline'
-complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status check network clean help" -f -a "clean" -d 'Forget the instance, so that the next boot is a first boot'
-complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status check network clean help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "detect" -d 'Print the platform, without using the network; -v gives the evidence'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "fetch" -d 'Print what the platform says, and change nothing'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "apply" -d 'Provision the system'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "check-in" -d 'Only report to the platform that the machine is ready'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "status" -d 'Show the last run, step by step'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "summary" -d 'Print the instance, the addresses and the verdict, as the console gets them'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "logs" -d 'Print this boot\'s steps and the commands\' output, in order'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "user-data" -d 'Print the stored user-data, rendered and merged, secrets included'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "check" -d 'Find the mistakes in a seed, offline and before any boot'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "network" -d 'Convert network data for --renderer, offline'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "clean" -d 'Forget the instance, so that the next boot is a first boot'
+complete -c firstlight -n "__fish_firstlight_using_subcommand help; and not __fish_seen_subcommand_from detect fetch apply check-in status summary logs user-data check network clean help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

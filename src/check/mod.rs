@@ -2,22 +2,24 @@
 
 pub mod fuzzing;
 mod role;
+mod time_zone;
 
 use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use crate::base::problem::has_errors;
 use crate::base::yaml::UNSUPPORTED;
-use crate::base::{Problem, Report, Severity, limits};
+use crate::base::{Problem, Report, Severity, limits, quote};
 use crate::instance::{Document, Field, Instance};
-use crate::network;
 use crate::network::render::Renderer;
 use crate::provider::offline;
-use crate::steps::{UNKNOWN, UNPORTABLE, UserData};
+use crate::steps::{CloudConfig, UNKNOWN, UNPORTABLE, UserData};
 use crate::system::Distribution;
 use crate::transport::download;
 use crate::userdata::{self, PLACEHOLDER_USED, Sources, UNRECOGNISED, UNRENDERED};
+use crate::{media, network};
 use role::Role;
 
 #[derive(Default)]
@@ -26,6 +28,8 @@ pub struct Findings {
     pub problems: Vec<Problem>,
     /// What only a boot can check.
     pub unchecked: Vec<String>,
+    /// What may be meant, but is worth a second look.
+    pub notes: Vec<String>,
 }
 
 #[derive(Default)]
@@ -51,7 +55,12 @@ pub fn check(path: &Path, renderer: Option<&Renderer>) -> Findings {
     findings.network(&instance, renderer);
     let unknown_variables = !has_metadata || points_elsewhere || instance.unknown.contains(&Field::Metadata);
     let distribution = &Distribution::unknown();
-    findings.user_data(Sources { baked: &baked, instance: &instance, distribution, unknown_variables });
+    let sources = Sources { baked: &baked, instance: &instance, distribution, unknown_variables };
+    let config = findings.user_data(sources);
+    let is_all_known = !unknown_variables && findings.unchecked.is_empty() && !has_errors(&findings.problems);
+    if is_all_known && instance.password.is_none() && !config.gives_a_login(&instance.ssh_keys) {
+        findings.notes.push(format!("{name} gives nobody an SSH key or a password to log in with"));
+    }
 
     findings.problems.sort_by(|one, other| (&one.file, one.position).cmp(&(&other.file, other.position)));
     findings.problems.dedup();
@@ -59,14 +68,18 @@ pub fn check(path: &Path, renderer: Option<&Renderer>) -> Findings {
 }
 
 fn read(path: &Path, name: &str) -> anyhow::Result<Subject> {
-    let whole_seed = || Ok(Subject { instance: offline::seed(path)?, has_metadata: true, baked: Vec::new() });
+    let whole_seed = || {
+        let mut instance = offline::seed(path)?;
+        check_label(path, name, &mut instance);
+        Ok(Subject { instance, has_metadata: true, baked: Vec::new() })
+    };
     let bytes = if path == "-" {
         limits::read_document(io::stdin())?
     } else {
         // An image may be far larger than any document, and may have any name.
         let found = path.metadata()?;
         let is_pipe = std::os::unix::fs::FileTypeExt::is_fifo(&found.file_type());
-        if !is_pipe && (!found.is_file() || crate::media::open(path, crate::media::Mounting::Never).is_ok()) {
+        if !is_pipe && (!found.is_file() || media::open(path, media::Mounting::Never).is_ok()) {
             return whole_seed();
         }
         limits::read_document(File::open(path)?)?
@@ -87,6 +100,17 @@ fn read(path: &Path, name: &str) -> anyhow::Result<Subject> {
     Ok(subject)
 }
 
+/// Boot finds a disc by its label alone.
+fn check_label(path: &Path, name: &str, instance: &mut Instance) {
+    let wanted = if instance.platform == "openstack" { "config-2" } else { "cidata" };
+    let Ok(labels) = media::labels(path) else { return };
+    if !media::has_label(&labels, wanted) {
+        let found = labels.first().map_or("no label".into(), |label| format!("the label {}", quote(label)));
+        let cause = format!("it has {found}, so boot would not find it; label it `{wanted}`");
+        instance.report(Severity::Error, name, &cause);
+    }
+}
+
 impl Findings {
     fn network(&mut self, instance: &Instance, renderer: Option<&Renderer>) {
         let Some(data) = &instance.network else { return };
@@ -98,8 +122,9 @@ impl Findings {
         self.problems.extend(report.into_problems());
     }
 
-    fn user_data(&mut self, sources: Sources<'_>) {
-        let mut problems = self.expand(&sources);
+    fn user_data(&mut self, sources: Sources<'_>) -> CloudConfig {
+        let data = self.expand(&sources);
+        let (mut problems, config) = (data.problems, data.config);
         let mut header_is_missing = false;
         for problem in problems.iter_mut().filter(|problem| problem.message == UNRECOGNISED) {
             problem.severity = Severity::Error;
@@ -110,13 +135,14 @@ impl Findings {
         if header_is_missing {
             let vendor_data = sources.instance.user_data.iter().cloned().collect();
             let instance = &Instance { user_data: None, vendor_data, ..sources.instance.clone() };
-            let more = self.expand(&Sources { instance, ..sources });
+            let more = self.expand(&Sources { instance, ..sources }).problems;
             problems.extend(more.into_iter().filter(|problem| problem.message != UNRECOGNISED));
         }
         self.problems.extend(problems);
+        config
     }
 
-    fn expand(&mut self, sources: &Sources<'_>) -> Vec<Problem> {
+    fn expand(&mut self, sources: &Sources<'_>) -> UserData {
         let expanded = userdata::expand(sources);
         let includes = expanded.missing.iter().map(|include| download::shown(&include.url));
         self.unchecked.extend(includes.map(|url| format!("the include {url}")));
@@ -128,7 +154,11 @@ impl Findings {
         let of_expansion = expanded.problems.clone();
         let guessed: HashSet<_> =
             of_expansion.iter().filter(|it| it.message == PLACEHOLDER_USED).map(line).collect();
-        let mut problems = UserData::from(expanded).problems;
+        let zones: Vec<Problem> =
+            expanded.parts.iter().flat_map(|it| time_zone::check(it, &mut self.unchecked)).collect();
+        let mut data = UserData::from(expanded);
+        let problems = &mut data.problems;
+        problems.extend(zones);
         problems.retain(|problem| {
             !guessed.contains(&line(problem))
                 || [UNSUPPORTED, UNKNOWN].iter().any(|end| problem.message.ends_with(end))
@@ -137,6 +167,6 @@ impl Findings {
         for problem in problems.iter_mut().filter(|problem| problem.message.ends_with(UNPORTABLE)) {
             problem.severity = Severity::Warning;
         }
-        problems
+        data
     }
 }

@@ -44,8 +44,10 @@ impl Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Print the platform, without using the network; -v gives the evidence
+    #[command(after_help = "Example:\n  firstlight detect -v")]
     Detect,
     /// Print what the platform says, and change nothing
+    #[command(after_help = "Example:\n  firstlight fetch hostname --seed seed.iso")]
     Fetch {
         /// Print only this value: platform, instance_id, hostname, ssh_keys, network or an attribute
         key: Option<String>,
@@ -54,6 +56,7 @@ pub enum Command {
         json: bool,
     },
     /// Provision the system
+    #[command(after_help = "Examples:\n  firstlight apply --dry-run\n  firstlight apply --only runcmd")]
     Apply {
         /// Run one stage instead of all three
         #[arg(long)]
@@ -66,8 +69,10 @@ pub enum Command {
         dry_run: bool,
     },
     /// Only report to the platform that the machine is ready
+    #[command(after_help = "Example:\n  firstlight check-in --timeout 30s")]
     CheckIn,
     /// Show the last run, step by step
+    #[command(after_help = "Example:\n  firstlight status --wait")]
     Status {
         /// Print JSON
         #[arg(long)]
@@ -76,11 +81,33 @@ pub enum Command {
         #[arg(long)]
         wait: bool,
     },
+    /// Print the instance, the addresses and the verdict, as the console gets them
+    #[command(after_help = "Example:\n  firstlight summary")]
+    Summary {
+        /// Wait for a default route, and then until every stage has finished
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Print this boot's steps and the commands' output, in order
+    #[command(after_help = "Example:\n  sudo firstlight logs --follow")]
+    Logs {
+        /// Go on until every stage has finished
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// Print the stored user-data, rendered and merged, secrets included
+    #[command(after_help = "Example:\n  sudo firstlight user-data")]
+    UserData {
+        /// Print it as it came
+        #[arg(long)]
+        raw: bool,
+    },
     /// Find the mistakes in a seed, offline and before any boot
+    #[command(after_help = "Example:\n  firstlight check user-data network-config")]
     Check {
-        /// A seed folder or image, or one of its files; - for standard input
-        #[arg(value_name = "SEED")]
-        path: PathBuf,
+        /// Seed folders or images, or files of a seed; - for standard input
+        #[arg(value_name = "SEED", required = true)]
+        paths: Vec<PathBuf>,
         /// Exit with 1 on a warning too
         #[arg(long)]
         strict: bool,
@@ -89,6 +116,7 @@ pub enum Command {
         json: bool,
     },
     /// Convert network data for --renderer, offline
+    #[command(after_help = "Example:\n  firstlight network network-config --renderer netplan")]
     Network {
         /// network_data.json, network-config v1 or v2, or Debian interfaces text; - for standard input
         file: PathBuf,
@@ -97,10 +125,24 @@ pub enum Command {
         output: Option<PathBuf>,
     },
     /// Forget the instance, so that the next boot is a first boot
+    #[command(after_help = "Example:\n  firstlight clean --machine-id --logs")]
     Clean {
         /// Also remove the network files that Firstlight wrote
         #[arg(long)]
         network: bool,
+        /// Have systemd make a new machine id on the next boot
+        #[arg(long)]
+        machine_id: bool,
+        /// Also remove /var/log/firstlight and /var/log/cloud-init-output.log
+        #[arg(long)]
+        logs: bool,
+        /// With no value, also remove /var/lib/cloud/seed
+        // It shadows the common option, which scripts may pass to every command.
+        #[arg(long, value_name = "IGNORED", num_args = 0..=1, default_missing_value = "")]
+        seed: Option<String>,
+        /// Reboot afterwards
+        #[arg(long)]
+        reboot: bool,
     },
 }
 

@@ -1,6 +1,6 @@
 //! `check`, the offline validator.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -8,16 +8,22 @@ use slog::{Logger, debug, info};
 
 use super::{Exit, output};
 use crate::base::{Problem, Severity, one_line};
+use crate::check::Findings;
 use crate::network::render::Renderer;
 
 pub fn check(
-    path: &Path,
+    paths: &[PathBuf],
     renderer: Option<&Renderer>,
     strict: bool,
     json: bool,
     log: &Logger,
 ) -> Result<Exit> {
-    let findings = crate::check::check(path, renderer);
+    let mut findings = Findings::default();
+    for more in paths.iter().map(|path| crate::check::check(path, renderer)) {
+        findings.problems.extend(more.problems);
+        findings.unchecked.extend(more.unchecked);
+        findings.notes.extend(more.notes);
+    }
     let (notes, problems): (Vec<_>, Vec<_>) =
         findings.problems.iter().partition(|it| it.severity == Severity::Note);
     notes.iter().for_each(|note| debug!(log, "{note}"));
@@ -26,10 +32,11 @@ pub fn check(
     if json {
         let problems: Vec<_> = problems.into_iter().map(as_json).collect();
         output::print_json(
-            &json!({"schema": 1, "ok": ok, "problems": problems, "unchecked": findings.unchecked}),
+            &json!({"schema": 1, "ok": ok, "problems": problems, "unchecked": findings.unchecked, "notes": findings.notes}),
         )?;
     } else {
         output::print(&problems.iter().copied().map(as_line).collect::<String>())?;
+        findings.notes.iter().for_each(|note| info!(log, "note: {note}"));
         findings.unchecked.iter().for_each(|what| info!(log, "not checked: {what}"));
         info!(log, "{}, {}", counted(errors, "error"), counted(problems.len() - errors, "warning"));
     }

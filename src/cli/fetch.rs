@@ -5,22 +5,30 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::Value;
-use slog::{debug, error, warn};
+use slog::{debug, error, info, warn};
 
 use super::{Exit, output};
 use crate::base::problem::{self, closest};
 use crate::base::{Severity, log, quote, yaml};
 use crate::config::Context;
 use crate::instance::{Hostname, Instance};
+use crate::media::{self, SEED_LABELS};
 use crate::network::Network;
 use crate::provider::{self, Fetched, Request, Wants};
 use crate::ssh::PublicKey;
 use crate::state::Store;
+use crate::steps::UserData;
+use crate::system::Distribution;
+use crate::userdata::{self, Sources};
 
-pub fn detect(context: &Context) -> Result<Exit> {
+pub fn detect(context: &Context, is_verbose: bool) -> Result<Exit> {
     // Only root can read it, and detection needs no root.
     let earlier = Store(&context.root).load().ok().and_then(|stored| stored.instance);
-    let platform = match provider::detect(context, earlier.as_ref())? {
+    let found = provider::detect(context, earlier.as_ref())?;
+    if is_verbose {
+        passed_over(context, found.as_ref().map_or("", |found| &found.evidence));
+    }
+    let platform = match found {
         Some(found) => found.provider.name().to_owned(),
         None => {
             let Some(current) = Store(&context.root).load()?.state.instance else {
@@ -32,6 +40,26 @@ pub fn detect(context: &Context) -> Result<Exit> {
     };
     output::print(&format!("{platform}\n"))?;
     Ok(Exit::Done)
+}
+
+fn passed_over(context: &Context, evidence: &str) {
+    for (path, found) in media::survey(&context.machine.path("")) {
+        let why = match found {
+            _ if evidence.contains(&format!("{} ", path.display())) => continue,
+            Err(why) => why,
+            Ok(device) => match device.labels.first().map(|label| quote(label)) {
+                None => "it has no label".into(),
+                Some(label) if !SEED_LABELS.iter().any(|seed| device.has_label(seed)) => {
+                    format!("its label is {label}, and a seed's is {}", SEED_LABELS.join(" or "))
+                }
+                Some(label) if evidence.is_empty() => {
+                    format!("its label is {label}, but `platforms` rules that out")
+                }
+                Some(label) => format!("its label is {label}, but other evidence comes first"),
+            },
+        };
+        debug!(context.log, "passed over {}: {why}", path.display());
+    }
 }
 
 pub fn no_platform(context: &Context) -> Exit {
@@ -54,6 +82,24 @@ struct Facts<'a> {
     network: Option<&'a Network>,
     attributes: &'a BTreeMap<String, String>,
     warnings: Vec<String>,
+    from_user_data: FromUserData,
+}
+
+/// Its name wins over the platform's, and its keys are added.
+#[derive(Default, Serialize)]
+struct FromUserData {
+    hostname: Option<String>,
+    ssh_keys: Vec<PublicKey>,
+}
+
+impl FromUserData {
+    fn of(context: &Context, instance: &Instance) -> Self {
+        let distribution = &Distribution::of(&context.root);
+        let sources = Sources { baked: &[], instance, distribution, unknown_variables: false };
+        let config = UserData::from(userdata::expand(&sources)).config;
+        let hostname = config.names.resolve(None).map(|(name, _)| name.fitted().to_owned());
+        Self { hostname, ssh_keys: config.login_keys().cloned().collect() }
+    }
 }
 
 pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
@@ -78,7 +124,20 @@ pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
             .map_or((!name_servers.dns.is_empty()).then_some(&name_servers), |data| data.network.as_ref()),
         attributes: &instance.attributes,
         warnings: warnings.map(ToString::to_string).collect(),
+        from_user_data: match key {
+            Some("platform" | "instance_id" | "network") => FromUserData::default(),
+            _ => FromUserData::of(context, &instance),
+        },
     };
+    match (key, &facts.from_user_data) {
+        (Some("hostname"), FromUserData { hostname: Some(name), .. }) => {
+            info!(context.log, "user-data sets the host name {name}, which wins");
+        }
+        (Some("ssh_keys"), FromUserData { ssh_keys, .. }) if !ssh_keys.is_empty() => {
+            info!(context.log, "user-data has keys of its own; `firstlight fetch` lists them");
+        }
+        _ => {}
+    }
     match key {
         None if json => output::print_json(&facts)?,
         None => output::print(&table(&facts, &instance))?,
@@ -146,11 +205,15 @@ fn table(facts: &Facts<'_>, instance: &Instance) -> String {
         false => rows.extend(values.into_iter().map(|value| (label, value))),
     };
     add("instance_id", facts.instance_id.iter().map(ToString::to_string).collect());
-    add("hostname", facts.hostname.iter().map(ToString::to_string).collect());
+    let (own, marked) = (&facts.from_user_data, |value: String| format!("{value} (from user-data)"));
+    add(
+        "hostname",
+        facts.hostname.map(str::to_owned).into_iter().chain(own.hostname.clone().map(marked)).collect(),
+    );
     let key = |key: &PublicKey| {
         format!("{} {} {}", key.kind(), key.fingerprint(), key.comment()).trim_end().to_owned()
     };
-    add("ssh_keys", facts.ssh_keys.iter().map(key).collect());
+    add("ssh_keys", facts.ssh_keys.iter().map(key).chain(own.ssh_keys.iter().map(key).map(marked)).collect());
     add("network", facts.network.map(Network::summary).unwrap_or_default());
     let sizes = instance.user_data.iter().map(|data| format!("{} bytes", data.bytes.expose().len()));
     add("user_data", sizes.collect());

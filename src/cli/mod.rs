@@ -5,9 +5,12 @@ mod args;
 mod check;
 mod cloud_init;
 mod fetch;
+mod logs;
 mod network;
 mod output;
 mod status;
+mod summary;
+mod user_data;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -19,6 +22,7 @@ use slog::{Level, Logger, error, info};
 
 use crate::base::{Deadline, Stage, log};
 use crate::config::{Choices, Config, Context, LazyRuntime};
+use crate::run::status::Status;
 use crate::system::{Machine, Root, termination};
 use crate::{provider, run};
 use args::{Cli, Command, Options};
@@ -87,10 +91,10 @@ fn logged(level: Level, run: impl FnOnce(&Logger) -> Result<Exit>) -> ExitCode {
 
 fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
     // What it finds must not depend on this system, so it gets no context.
-    if let Command::Check { path, strict, json } = &command {
-        return check::check(path, options.renderer, *strict, *json, log);
+    if let Command::Check { paths, strict, json } = &command {
+        return check::check(paths, options.renderer, *strict, *json, log);
     }
-    let timeout_given = options.timeout.is_some();
+    let (timeout_given, is_verbose) = (options.timeout.is_some(), options.verbose > 0);
     let mut context = context(options, log)?;
     if let Command::Apply { only, .. } = &command {
         (context.choices.only, context.choices.again) = (only.clone(), !only.is_empty());
@@ -100,16 +104,23 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
         log::problems(log, &context.config.problems);
     }
     match command {
-        Command::Detect => fetch::detect(context),
+        Command::Detect => fetch::detect(context, is_verbose),
         Command::Fetch { key, json } => fetch::fetch(context, key.as_deref(), json),
         Command::Apply { stage, dry_run, .. } => provision(context, stage, dry_run),
         Command::Check { .. } => unreachable!("it has returned above"),
         Command::CheckIn => check_in(context),
         Command::Status { json, wait } => status::status(context, json, wait, timeout_given),
         Command::Network { file, output } => network::convert(context, &file, output.as_deref()),
-        Command::Clean { network } => {
-            run::clean(context, run::Also { network_files: network, ..Default::default() })
-                .map(|()| Exit::Done)
+        Command::Summary { wait } => summary::summary(context, wait),
+        Command::Logs { follow } => logs::logs(context, follow, timeout_given),
+        Command::UserData { raw } => user_data::show(context, raw),
+        Command::Clean { network: network_files, machine_id, logs, seed, reboot } => {
+            let seed_folders = seed.is_some_and(|value| value.is_empty());
+            run::clean(
+                context,
+                run::Also { network_files, logs, seed_folders, machine_id, sshd_drop_ins: false },
+            )?;
+            if reboot { run::reboot(context) } else { Ok(()) }.map(|()| Exit::Done)
         }
     }
 }
@@ -134,12 +145,30 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
 fn provision(context: &Context, stage: Option<Stage>, dry_run: bool) -> Result<Exit> {
     // Changing the network can drop the SSH session that started this run, which must still finish.
     termination::outlast_hangups().context("handling SIGHUP")?;
+    // A boot that has begun is finished, or whoever waits for it would wait for ever.
+    let has_begun = || Status::load(&context.root).is_ok_and(|status| !status.pending.is_empty());
+    if let Some(switch) = context.off_switch().filter(|_| !dry_run && !has_begun()) {
+        ensure!(stage.is_some(), "Firstlight is turned off by {switch}");
+        info!(context.log, "turned off by {switch}");
+        return Ok(Exit::Done);
+    }
     let whole = if context.choices.only.is_empty() { run::Trigger::AllStages } else { run::Trigger::Chosen };
-    let finished = run::apply(context, stage.map_or(whole, run::Trigger::Stage), dry_run)?;
+    let mut finished = run::apply(context, stage.map_or(whole, run::Trigger::Stage), dry_run)?;
     match finished.preview.as_deref() {
         Some("") if !finished.failed && !finished.no_platform => info!(context.log, "nothing would change"),
-        Some(preview) => output::print(&preview.lines().map(paint_diff_line).collect::<String>())?,
-        None => {}
+        Some("") | None => {}
+        Some(preview) => {
+            // A terminal has shown it already, ahead of any warning.
+            let heading = finished.which_instance.as_ref().filter(|_| !output::is_terminal());
+            let heading = heading.map(|which| format!("# {which}\n")).unwrap_or_default();
+            output::print(&(heading + &preview.lines().map(paint_diff_line).collect::<String>()))?;
+        }
+    }
+    if stage.is_none() && whole == run::Trigger::AllStages {
+        for step in &finished.failed_earlier {
+            error!(context.log, "{} {}", step.name, step.summary);
+            finished.failed |= !dry_run;
+        }
     }
     Ok(match finished {
         run::Finished { failed: true, .. } => Exit::Failed,

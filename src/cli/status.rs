@@ -9,8 +9,9 @@ use slog::error;
 
 use super::Exit;
 use super::output::{self, BOLD, DIM, GREEN, RED, YELLOW, paint};
+use crate::base::deadline::uptime;
 use crate::config::Context;
-use crate::run::status::{Outcome, Overall, Status};
+use crate::run::status::{Outcome, Overall, Running, Status};
 use crate::system::command::Ended;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -21,20 +22,33 @@ pub fn status(context: &Context, json: bool, wait: bool, timeout_given: bool) ->
     Ok(exit)
 }
 
-/// With `wait`, a run that has begun is awaited to its end unless `--timeout` was given:
-/// a user's script can take far longer than the deadline for sources.
 pub fn look(context: &Context, wait: bool, timeout_given: bool) -> Result<(Status, Exit)> {
-    let mut status = Status::load(&context.root)?;
-    let mut gave_up = false;
-    while wait && matches!(status.status, Overall::NotStarted | Overall::Running) {
-        gave_up = context.deadline().has_passed() && (timeout_given || status.status == Overall::NotStarted);
-        if gave_up {
+    watch(context, wait, timeout_given, |_| Ok(()))
+}
+
+/// Shows `seen` each state of the status. With `wait`, a run that has begun is awaited to its end unless
+/// `--timeout` was given: a user's script can take far longer than the deadline for sources.
+pub fn watch(
+    context: &Context,
+    wait: bool,
+    timeout_given: bool,
+    mut seen: impl FnMut(&Status) -> Result<()>,
+) -> Result<(Status, Exit)> {
+    let (status, gave_up) = loop {
+        let mut status = Status::load(&context.root)?;
+        if status.status == Overall::NotStarted && context.off_switch().is_some() {
+            status.status = Overall::Disabled;
+        }
+        seen(&status)?;
+        if !wait || status.is_over() {
+            break (status, false);
+        }
+        if context.deadline().has_passed() && (timeout_given || status.status == Overall::NotStarted) {
             error!(context.log, "gave up waiting: the status is still {}", status.status);
-            break;
+            break (status, true);
         }
         thread::sleep(POLL);
-        status = Status::load(&context.root)?;
-    }
+    };
     let exit = match status.status {
         _ if gave_up => Exit::Failed,
         Overall::Error => Exit::Failed,
@@ -44,12 +58,19 @@ pub fn look(context: &Context, wait: bool, timeout_given: bool) -> Result<(Statu
     Ok((status, exit))
 }
 
+fn at_work(Running { step, started, command, output, .. }: &Running) -> String {
+    let command = command.iter().filter(|name| *name != step).map(|name| format!(" ({name})"));
+    let output = output.iter().map(|log| format!(", output in {log}"));
+    let time = format!(" for {:.0} s", (uptime() - started).max(0.0));
+    [step.clone()].into_iter().chain(command).chain([time]).chain(output).collect()
+}
+
 fn describe(status: &Status) -> String {
     let style = match status.status {
         Overall::Done => GREEN,
         Overall::Degraded => YELLOW,
         Overall::Error => RED,
-        Overall::NotStarted | Overall::Running => Style::new(),
+        Overall::NotStarted | Overall::Running | Overall::Disabled => Style::new(),
     };
     let mut text = format!("{} {}\n", paint(BOLD, "status:"), paint(style, status.status));
     let boot = if status.first_boot { "first boot" } else { "later boot" };
@@ -57,6 +78,7 @@ fn describe(status: &Status) -> String {
     let facts = [
         ("platform:", status.platform.clone()),
         ("instance:", status.instance_id.as_ref().map(|id| format!("{id} ({boot})"))),
+        ("running:", status.running.as_ref().map(at_work)),
         ("waiting for:", (!pending.is_empty()).then(|| pending.join(", "))),
     ];
     for (label, value) in facts {
@@ -78,6 +100,7 @@ fn describe(status: &Status) -> String {
         };
         let result = paint(style, format_args!("{:9}", step.status));
         let time = match step.duration_ms {
+            _ if step.is_earlier => "-".to_owned(),
             ms if ms < 1000.0 => format!("{ms:.1} ms"),
             ms => format!("{:.2} s", ms / 1000.0),
         };

@@ -11,6 +11,7 @@ pub fn word(status: &Status) -> &'static str {
         Overall::NotStarted => "not started",
         Overall::Running => "running",
         Overall::Error => "error",
+        Overall::Disabled => "disabled",
         // As cloud-init says when it finds no data source.
         Overall::Done if status.platform.is_none() && status.instance_id.is_none() => "disabled",
         Overall::Done | Overall::Degraded => "done",

@@ -45,6 +45,14 @@ pub struct Context {
 }
 
 impl Context {
+    /// What turns every stage off, if anything does. The units test the same.
+    pub fn off_switch(&self) -> Option<&'static str> {
+        const FILE: &str = "/etc/firstlight/disabled";
+        let is_on_cmdline = || self.machine.cmdline().values("firstlight").any(|value| value == "disabled");
+        let file = self.root.exists(FILE).then_some(FILE);
+        file.or_else(|| is_on_cmdline().then_some("`firstlight=disabled` on the kernel command line"))
+    }
+
     pub fn deadline(&self) -> Deadline {
         self.deadline.get()
     }

@@ -18,10 +18,10 @@ use std::path::Path;
 use folder::Folder;
 use image::Image;
 use probe::Superblock;
-pub use scan::{Device, scan};
+pub use scan::{Device, scan, survey};
 
 /// The labels that single out a seed among the partitions of a disk image.
-const SEED_LABELS: [&str; 2] = ["cidata", "config-2"];
+pub const SEED_LABELS: [&str; 2] = ["cidata", "config-2"];
 
 /// A read-only tree of files.
 ///
@@ -71,6 +71,19 @@ pub fn open(path: &Path, mounting: Mounting) -> io::Result<Box<dyn Volume>> {
     }
 }
 
+/// The labels of the file system in an image, or of those in its partitions.
+pub fn labels(path: &Path) -> io::Result<Vec<String>> {
+    let disk = Image::open(path)?;
+    if let Some(superblock) = probe::identify(&disk)? {
+        return Ok(superblock.labels);
+    }
+    let mut labels = Vec::new();
+    for extent in partition::table(&disk)? {
+        labels.extend(probe::identify(&disk.slice(extent))?.into_iter().flat_map(|found| found.labels));
+    }
+    Ok(labels)
+}
+
 /// Opens the partition with a seed's label or, if there is none, the first that we can read.
 fn open_partition(disk: &Image) -> io::Result<Box<dyn Volume>> {
     const UNKNOWN: &str = "not a known file system (ISO 9660, FAT or UDF)";
@@ -100,7 +113,7 @@ fn open_partition(disk: &Image) -> io::Result<Box<dyn Volume>> {
     }
 }
 
-fn has_label(labels: &[String], wanted: &str) -> bool {
+pub fn has_label(labels: &[String], wanted: &str) -> bool {
     labels.iter().any(|label| equal_ignoring_case(label, wanted))
 }
 

@@ -1,7 +1,7 @@
 //! Finds the machine's volumes by their superblocks, without udev.
 
 use std::fs;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::image::{Image, open_without_waiting};
@@ -34,42 +34,57 @@ impl Device {
 /// The devices beneath `machine_dir` that can be read and hold a file system, in descending name
 /// order, which is the order in which cloud-init prefers them.
 pub fn scan(machine_dir: &Path) -> Vec<Device> {
+    survey(machine_dir).into_iter().filter_map(|(_, found)| found.ok()).collect()
+}
+
+/// Those devices and the others, each with why it cannot hold a seed.
+pub fn survey(machine_dir: &Path) -> Vec<(PathBuf, Result<Device, String>)> {
     let entries = fs::read_dir(machine_dir.join("sys/class/block")).into_iter().flatten().flatten();
-    let mut devices: Vec<Device> = entries
-        .filter_map(|entry| examine(machine_dir, &entry.path(), entry.file_name().into_string().ok()?))
-        .collect();
-    devices.sort_by(|one, other| other.name.cmp(&one.name));
-    devices
+    let mut names: Vec<(String, PathBuf)> =
+        entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path()))).collect();
+    names.retain(|(name, sysfs)| is_attached(sysfs, driver(name)));
+    names.sort_by(|one, other| other.cmp(one));
+    let examined = |(name, sysfs): (String, PathBuf)| {
+        // sysfs spells `cciss/c0d0` as `cciss!c0d0`.
+        let path = machine_dir.join(format!("dev/{}", name.replace('!', "/")));
+        (path.clone(), examine(&sysfs, name, path))
+    };
+    names.into_iter().map(examined).collect()
 }
 
-fn examine(machine_dir: &Path, sysfs: &Path, name: String) -> Option<Device> {
-    // Partitions such as `loop0p1` keep more than the driver's name, and so match no driver.
-    let driver = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    if !safe_to_read(sysfs, driver) {
-        return None;
+/// Partitions such as `loop0p1` keep more than the driver's name, and so match no driver.
+fn driver(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit())
+}
+
+fn examine(sysfs: &Path, name: String, path: PathBuf) -> Result<Device, String> {
+    if !safe_to_read(sysfs) {
+        return Err("it is empty, hidden, suspended or offline".into());
     }
-    let optical = driver == "sr" || attribute(sysfs, "device/type") == SCSI_OPTICAL;
-    // sysfs spells `cciss/c0d0` as `cciss!c0d0`.
-    let path = machine_dir.join(format!("dev/{}", name.replace('!', "/")));
-    let image = Image::open(&path).ok()?;
+    let optical = driver(&name) == "sr" || attribute(sysfs, "device/type") == SCSI_OPTICAL;
+    let unreadable = |error: io::Error| format!("it cannot be read: {error}");
+    let image = Image::open(&path).map_err(unreadable)?;
     if optical && image.len() == EMPTY_DRIVE_BYTES {
-        return None;
+        return Err("the drive has no disc".into());
     }
-    let Superblock { format, labels, .. } = probe::identify(&image).ok()??;
+    let found = probe::identify(&image).map_err(unreadable)?;
+    let Superblock { format, labels, .. } = found.ok_or("it holds no file system that a seed can have")?;
     let has_disc_format = matches!(format, Format::Iso9660 | Format::Udf | Format::Bridge);
-    Some(Device { name, path, optical, has_disc_format, labels })
+    Ok(Device { name, path, optical, has_disc_format, labels })
 }
 
-/// False where a read would find nothing, block, or put errors in the kernel's log.
-fn safe_to_read(sysfs: &Path, driver: &str) -> bool {
-    let attached = match driver {
+fn is_attached(sysfs: &Path, driver: &str) -> bool {
+    match driver {
         "loop" => sysfs.join("loop").exists(),
         "nbd" => sysfs.join("pid").exists(),
         _ => !SKIPPED_DRIVERS.contains(&driver),
-    };
+    }
+}
+
+/// False where a read would find nothing, block, or put errors in the kernel's log.
+fn safe_to_read(sysfs: &Path) -> bool {
     let disk = if sysfs.join("partition").exists() { sysfs.join("..") } else { sysfs.into() };
-    attached
-        && attribute(sysfs, "size") != "0"
+    attribute(sysfs, "size") != "0"
         && attribute(&disk, "hidden") != "1"
         && attribute(&disk, "dm/suspended") != "1"
         && !matches!(&*attribute(&disk, "device/state"), "offline" | "transport-offline" | "blocked" | "dead")

@@ -59,6 +59,8 @@ pub enum Action {
     Download(Remote, Destination),
     /// Runs once this run has saved its last status.
     AtExit(Exec),
+    /// An error after which the work counts as finished all the same.
+    GiveUp(String),
     Record(Change),
 }
 

@@ -5,7 +5,7 @@
 mod action;
 mod work;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 pub use action::{Action, Destination, Directory, Exec, FileWrite, Owner};
 pub use work::{Engine, Frequency, Work};
@@ -13,6 +13,7 @@ pub use work::{Engine, Frequency, Work};
 use crate::base::{Problem, Report};
 use crate::state::{Progress, WorkKey};
 use crate::system::command::UserCommand;
+use crate::system::tool;
 
 /// The order of the steps, which is cloud-init's where that matters to user-data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +55,17 @@ impl Phase {
 pub struct Task {
     pub work: Option<Work>,
     pub actions: Result<Vec<Action>>,
+}
+
+impl Task {
+    /// The first of its actions that can take more than a moment.
+    pub fn long_action(&self) -> Option<&Action> {
+        self.actions.iter().flatten().find(|action| match action {
+            Action::Exec(exec) => exec.time_limit > tool::TIME_LIMIT,
+            Action::Download(from, _) => !from.is_local(),
+            other => matches!(other, Action::Command(_) | Action::Post(_)),
+        })
+    }
 }
 
 /// What one step will do.
@@ -125,12 +137,9 @@ impl<'a> Plan<'a> {
             let start = work.record(Progress::Started { tries: tries.saturating_add(1) });
             let start = (work.frequency != Frequency::Boot).then_some(start);
             self.once(work, start.into_iter().chain([Action::Command(command)]));
-        } else if self.engine.is_due(&work) {
-            self.once(work, []);
-            self.try_task(Err(anyhow!(
-                "{} was cut off {MOST_TRIES} times, and is not run again",
-                command.name
-            )));
+        } else {
+            let cause = format!("{} was cut off {MOST_TRIES} times, and is not run again", command.name);
+            self.once(work, [Action::GiveUp(cause)]);
         }
     }
 

@@ -57,8 +57,8 @@ impl Run<'_> {
         if self.status_log.dry_run {
             return;
         }
-        self.save_status();
         let mut report = StepReport::begin("check-in");
+        self.show_as_running(&report);
         let failure = self.lockout();
         // A slow `bootcmd` must not use up the time for the report.
         let deadline = self.context.deadline().postponed(self.time_at_work);

@@ -54,6 +54,7 @@ pub fn headline(action: &Action) -> String {
         Action::Download(from, Destination::LoginKeys { user, .. }) => {
             format!("give {user} the keys at {from}")
         }
+        Action::GiveUp(cause) => format!("give up: {cause}"),
         Action::AtExit(_) => "shut down or reboot at the end".to_owned(),
         Action::Record(_) => "record progress".to_owned(),
     }

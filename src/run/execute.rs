@@ -7,13 +7,13 @@ use slog::{debug, info};
 
 use super::diff;
 use super::download::Download;
-use crate::base::Secret;
+use crate::base::{Secret, Stage, one_line};
 use crate::config::Context;
 use crate::instance::Instance;
-use crate::plan::{Action, Exec, FileWrite, Owner, Task};
+use crate::plan::{Action, Exec, FileWrite, Frequency, Owner, Task, Work};
 use crate::run::status::Status;
-use crate::state::{Change, Progress, State, Store};
-use crate::system::command::{Ended, UserCommand};
+use crate::state::{Change, Failure, Progress, State, Store};
+use crate::system::command::{Ended, UserCommand, last_lines};
 use crate::system::files::NotAFile;
 use crate::system::{
     Place, Tool, Writer, console, host_keys, password, selinux, termination, useradd, visudo,
@@ -27,9 +27,16 @@ pub struct Effects {
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
     pub commands: Vec<Ended>,
+    /// Those of the errors that left their work finished.
+    pub lasting: Vec<String>,
 }
 
 impl Effects {
+    fn give_up(&mut self, cause: String) {
+        self.lasting.push(one_line(&cause).into_owned());
+        self.errors.push(cause);
+    }
+
     pub fn note(&mut self, result: Result<()>) {
         let error = result.err().map(|error| format!("{error:#}"));
         self.errors.extend(error.filter(|error| !self.errors.contains(error)));
@@ -73,6 +80,8 @@ pub struct Executor<'a> {
     /// Somebody can log in already, so a download must not hold up the boot.
     pub is_brief: bool,
     pub at_exit: Option<Exec>,
+    /// The step whose tasks these are.
+    pub step: (String, Stage),
 }
 
 impl<'a> Executor<'a> {
@@ -87,21 +96,23 @@ impl<'a> Executor<'a> {
             seed_origin: None,
             is_brief: false,
             at_exit: None,
+            step: (String::new(), Stage::Early),
         }
     }
 
+    pub fn is_ready_for(&self, task: &Task) -> bool {
+        let first = task.work.as_ref().and_then(|work| work.after.as_ref());
+        first.is_none_or(|first| *self.state.progress(first) == Progress::Done)
+    }
+
     pub fn task(&mut self, Task { work, actions }: Task, effects: &mut Effects) {
-        let first = work.as_ref().and_then(|work| work.after.as_ref());
-        if first.is_some_and(|first| *self.state.progress(first) != Progress::Done) {
-            return;
-        }
         let outcome = actions.and_then(|actions| {
             if self.preview.is_some() || !actions.iter().any(|action| matches!(action, Action::Command(_))) {
-                return self.perform_all(&actions, effects);
+                return self.finish(work.as_ref(), &actions, effects);
             }
             // A command that reboots the machine must be recorded as done before the shutdown ends this process.
             termination::put_off_during(|| {
-                self.perform_all(&actions, effects).map(|()| self.save_records(effects))
+                self.finish(work.as_ref(), &actions, effects).map(|()| self.save_records(effects))
             })
         });
         if let (Err(_), Some(work)) = (&outcome, work)
@@ -124,6 +135,22 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// Work that gets to its end is not tried again, so what went wrong in it has to be remembered.
+    fn finish(&mut self, work: Option<&Work>, actions: &[Action], effects: &mut Effects) -> Result<()> {
+        let (earlier, commands) = (effects.lasting.len(), effects.commands.len());
+        self.perform_all(actions, effects)?;
+        if let Some(work) = work.filter(|work| work.frequency != Frequency::Boot && self.preview.is_none()) {
+            let failure = (effects.lasting.len() > earlier).then(|| Failure {
+                step: self.step.0.clone(),
+                stage: self.step.1,
+                errors: effects.lasting[earlier..].to_vec(),
+                commands: effects.commands[commands..].to_vec(),
+            });
+            self.state.record(&Change::Outcome(work.key.clone(), failure));
+        }
+        Ok(())
+    }
+
     fn perform_all(&mut self, actions: &[Action], effects: &mut Effects) -> Result<()> {
         let mut follows_a_record = false;
         for action in actions {
@@ -131,6 +158,8 @@ impl<'a> Executor<'a> {
                 self.state.record(change);
                 (self.is_unsaved, follows_a_record) = (true, true);
                 self.has_unsaved_start |= matches!(change, Change::Progress(_, Progress::Started { .. }));
+            } else if let Action::GiveUp(cause) = action {
+                effects.give_up(cause.clone());
             } else if let Some(preview) = &mut self.preview {
                 let description = diff::describe(action, &self.context.root);
                 effects.changed |= !description.is_empty();
@@ -191,11 +220,14 @@ impl<'a> Executor<'a> {
             Ok(ended) => {
                 let Ended { name, exit_code, output, .. } = &ended;
                 if *exit_code != 0 {
-                    effects.errors.push(format!("{name} exited with {exit_code}; see {output}"));
+                    // With `output`, the owner has said where they want to see it.
+                    let lines = last_lines(output).ok().filter(|_| command.sinks == [None, None]);
+                    lines.iter().flatten().for_each(|line| info!(self.context.log, "{name}| {line}"));
+                    effects.give_up(format!("{name} exited with {exit_code}; see {output}"));
                 }
                 effects.commands.push(ended);
             }
-            Err(error) => effects.note(Err(error.context(command.name.clone()))),
+            Err(error) => effects.give_up(format!("{}: {error:#}", command.name)),
         }
         // What it wrote must be on the disk before it is recorded as done.
         nix::unistd::sync();
@@ -299,7 +331,7 @@ impl<'a> Executor<'a> {
                 self.perform_all(&[next], effects)?;
             }
             Action::AtExit(exec) => self.at_exit = Some(exec.clone()),
-            Action::Record(_) => changed = false,
+            Action::Record(_) | Action::GiveUp(_) => changed = false,
         }
         if changed {
             debug!(log, "{}", diff::headline(action));

@@ -12,14 +12,14 @@ mod source;
 pub mod status;
 mod status_log;
 mod steps;
-mod user_data;
+pub mod user_data;
 
 use std::time::Duration;
 
 use anyhow::Result;
 
 pub use check_in::check_in;
-pub use clean::{Also, clean};
+pub use clean::{Also, clean, reboot};
 pub use execute::without_state;
 pub use schedule::Trigger;
 
@@ -44,6 +44,10 @@ pub struct Finished {
     pub no_platform: bool,
     /// The diff, after a dry run.
     pub preview: Option<String>,
+    /// Whether the instance is new, in words.
+    pub which_instance: Option<String>,
+    /// The steps that failed in an earlier run, and that this one has passed over.
+    pub failed_earlier: Vec<status::Step>,
 }
 
 /// Runs one stage, or all of them. An error means that the run could not start.
@@ -86,6 +90,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
         instance,
         user_data: None,
         time_at_work: Duration::ZERO,
+        which_instance: None,
     };
     if !trigger.has_network() {
         // Should this run be killed, the later stages start and finish its work.
@@ -93,6 +98,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
     }
     // A user's command may run chosen steps, and the stage that started it is not over then.
     let caller = run.status_log.status.pid.filter(|_| trigger == Trigger::Chosen);
+    let callers_step = run.status_log.status.running.take().filter(|_| caller.is_some());
     run.status_log.status.pid = Some(std::process::id().cast_signed());
     run.save_status();
 
@@ -111,7 +117,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
         let saved = run.executor.save_spare();
         run.note_saving(saved);
     }
-    run.status_log.status.pid = caller;
+    (run.status_log.status.pid, run.status_log.status.running) = (caller, callers_step);
     run.save_status();
     drop(lock);
     if let Some(Err(error)) = run.executor.at_exit.as_ref().map(execute::run) {
@@ -121,7 +127,13 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
         run.save_status();
     }
     let no_platform = reading.state == SourceState::NoPlatform;
-    Ok(Finished { failed: run.status_log.failed, no_platform, preview: run.executor.preview })
+    Ok(Finished {
+        failed: run.status_log.failed,
+        no_platform,
+        preview: run.executor.preview,
+        which_instance: run.which_instance,
+        failed_earlier: run.status_log.status.steps.into_iter().filter(|step| step.is_earlier).collect(),
+    })
 }
 
 struct Run<'a> {
@@ -136,6 +148,7 @@ struct Run<'a> {
     user_data: Option<UserData>,
     /// Spent on the steps, as opposed to waiting for sources.
     time_at_work: Duration,
+    which_instance: Option<String>,
 }
 
 impl Run<'_> {
@@ -196,7 +209,19 @@ impl Run<'_> {
         }
     }
 
+    fn recall_failures(&mut self) {
+        let current = self.executor.state.instance.iter();
+        self.status_log.status.recall(current.flat_map(|current| current.failures.values()));
+    }
+
+    fn show_as_running(&mut self, report: &StepReport) {
+        self.status_log.status.running = Some(report.running());
+        self.save_status();
+    }
+
     fn save_status(&mut self) {
+        self.recall_failures();
+        self.status_log.status.lacks_instance = self.executor.state.instance.is_none();
         self.status_log.status.commands_run.clone_from(&self.executor.state.this_boot);
         self.status_log.status.stage = self.status_log.status.pid.map(|_| self.status_log.stage);
         // First, so that whoever sees the status `done` finds cloud-init's files too.

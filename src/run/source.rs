@@ -1,12 +1,13 @@
 //! Reads the source, and decides whether the instance is new.
 
 use anyhow::Result;
-use slog::debug;
+use slog::{debug, info};
 
 use super::Run;
 use super::check_in::FIRST_REPORT;
 use super::schedule::{SourceState, Trigger};
 use super::status_log::StepReport;
+use crate::base::{Stage, quote};
 use crate::instance::{Instance, NetworkData};
 use crate::plan::Phase;
 use crate::provider::{self, Fetched, Request, Wants};
@@ -40,6 +41,9 @@ impl Run<'_> {
             return reading;
         }
         let mut report = StepReport::begin("fetch");
+        if self.trigger.has_network() && !self.status_log.dry_run {
+            self.show_as_running(&report);
+        }
         let mut includes = Mode::Stored;
         let mut stored = None;
         reading.state = SourceState::NoData;
@@ -82,6 +86,7 @@ impl Run<'_> {
             return reading;
         }
         reading.is_stored = self.adopt(state_was_lost, stored.as_ref(), &mut report);
+        self.recall_failures();
         self.status_log.finish(report);
         self.read_user_data(includes, stored, &mut reading);
         reading
@@ -94,6 +99,9 @@ impl Run<'_> {
         };
         self.status_log.status.platform = Some(provider.name().to_owned());
         let (context, network_is_up) = (self.context, self.trigger.has_network());
+        if self.trigger == Trigger::Stage(Stage::Online) && self.instance.is_none() {
+            info!(context.log, "fetch has started: reading {}", provider.name());
+        }
         // Attributes can cost a round trip, and provisioning uses none.
         let provisioning = !self.status_log.dry_run && self.trigger != Trigger::Chosen;
         let wants = Wants {
@@ -124,6 +132,7 @@ impl Run<'_> {
                 report.summary.push_str("; cloud-init has provisioned this instance already");
             }
             let was_provisioned = state_was_lost || is_taken_over;
+            let last = state.instance.as_ref().and_then(|current| current.id.clone());
             let is_new = state.adopt(instance, steps::release()) && !was_provisioned;
             if state_was_lost {
                 state.recover(
@@ -142,7 +151,13 @@ impl Run<'_> {
             if let (Some(current), Some(user)) = (&mut state.instance, &self.context.choices.user) {
                 current.user = Some(user.clone());
             }
-            debug!(self.context.log, "{} instance", if is_new { "a new" } else { "the same" });
+            let which = which_instance(is_new, instance.id.as_deref(), last.as_deref());
+            if self.status_log.dry_run {
+                info!(self.context.log, "{which}");
+            } else {
+                debug!(self.context.log, "{which}");
+            }
+            self.which_instance = Some(which);
             status.first_boot |= is_new;
             // A copy of the same instance is replaced only once its documents have proved usable.
             if stored.is_none() {
@@ -156,4 +171,10 @@ impl Run<'_> {
         }
         report.effects.errors.len() == earlier_errors
     }
+}
+
+fn which_instance(is_new: bool, id: Option<&str>, last: Option<&str>) -> String {
+    let shown = |id: Option<&str>| id.map_or("none".into(), quote);
+    let kind = if is_new { "a new instance" } else { "the same instance" };
+    format!("{kind}: its id is {}, and the stored id is {}", shown(id), shown(last))
 }

@@ -7,7 +7,7 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Stage, keywords};
-use crate::state::Record;
+use crate::state::{Failure, Record};
 use crate::system::command::Ended;
 use crate::system::{Root, Writer};
 
@@ -22,6 +22,7 @@ keywords!(
         Done = "done",
         Degraded = "degraded",
         Error = "error",
+        Disabled = "disabled",
     }
 );
 keywords!(Outcome { Done = "done", Unchanged = "unchanged", Degraded = "degraded", Error = "error" });
@@ -38,6 +39,43 @@ pub struct Step {
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
     pub commands: Vec<Ended>,
+    /// It failed in an earlier run, and has not succeeded since.
+    #[serde(default, rename = "earlier", skip_serializing_if = "std::ops::Not::not")]
+    pub is_earlier: bool,
+}
+
+impl Step {
+    fn failed(name: &str, stage: Stage, errors: Vec<String>) -> Self {
+        Self {
+            name: name.into(),
+            stage,
+            status: Outcome::Error,
+            started: 0.0,
+            duration_ms: 0.0,
+            summary: String::new(),
+            warnings: Vec::new(),
+            errors,
+            commands: Vec::new(),
+            is_earlier: false,
+        }
+    }
+}
+
+/// A step that is at work, if it is one that can take long.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Running {
+    pub step: String,
+    pub started: f64,
+    pub command: Option<String>,
+    pub output: Option<String>,
+    /// Those that have ended so far.
+    pub commands: Vec<Ended>,
+}
+
+/// `text` after its step's name, unless it begins with that.
+pub fn labelled(step: &str, text: &str) -> String {
+    let is_labelled = text.strip_prefix(step).is_some_and(|rest| rest.starts_with([' ', ':', ',']));
+    if is_labelled { text.to_owned() } else { format!("{step}: {text}") }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,6 +95,8 @@ pub struct Status {
     pub platform: Option<String>,
     pub instance_id: Option<String>,
     pub first_boot: bool,
+    #[serde(skip)]
+    pub lacks_instance: bool,
     pub source: Option<String>,
     /// The stages that still have work in this boot.
     pub pending: Vec<Stage>,
@@ -67,6 +107,8 @@ pub struct Status {
     /// The stage that it is in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<Stage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub running: Option<Running>,
     pub steps: Vec<Step>,
     /// The every-boot commands that have run, so that a later stage does not repeat them.
     pub commands_run: Record,
@@ -121,10 +163,33 @@ impl Status {
         self.steps.push(step);
     }
 
+    /// Shows the failures that the instance remembers, unless a step of this boot does.
+    pub fn recall<'a>(&mut self, failures: impl Iterator<Item = &'a Failure>) {
+        self.steps.retain(|step| !step.is_earlier);
+        for Failure { step: name, stage, errors, commands } in failures {
+            let at_work = self.running.as_ref().is_some_and(|running| running.step == *name);
+            if at_work || self.steps.iter().any(|step| errors.iter().all(|it| step.errors.contains(it))) {
+                continue;
+            }
+            self.steps.push(Step {
+                summary: format!("failed earlier; `firstlight apply --only {name}` runs it again"),
+                commands: commands.clone(),
+                is_earlier: true,
+                ..Step::failed(name, *stage, errors.clone())
+            });
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        !matches!(self.status, Overall::NotStarted | Overall::Running)
+    }
+
     /// The later units start only if their flag is there.
-    fn flags(&self) -> [(String, bool); 3] {
+    fn flags(&self) -> [(String, bool); 4] {
         let stage = |stage: Stage| (stage.as_str(), self.pending.contains(&stage));
-        [stage(Stage::Online), stage(Stage::Final), ("check-in", self.check_in_pending)]
+        let has_error = self.steps.iter().any(|step| step.status == Outcome::Error);
+        let summary = ("summary", self.first_boot || has_error || self.lacks_instance);
+        [stage(Stage::Online), stage(Stage::Final), ("check-in", self.check_in_pending), summary]
             .map(|(unit, is_set)| (format!("/run/firstlight/{unit}-pending"), is_set))
     }
 
@@ -144,16 +209,10 @@ impl Status {
     fn interrupted(&mut self) {
         self.pid = None;
         self.status = Overall::Error;
-        self.add(Step {
-            name: "run".into(),
-            stage: self.pending.first().copied().unwrap_or(Stage::Early),
-            status: Outcome::Error,
-            started: self.steps.last().map_or(0.0, |step| step.started),
-            duration_ms: 0.0,
-            summary: String::new(),
-            warnings: Vec::new(),
-            commands: Vec::new(),
-            errors: vec!["the run was cut off; the next `firstlight apply` or boot finishes it".into()],
-        });
+        let step = self.running.take().map(|running| format!(" in {}", running.step)).unwrap_or_default();
+        let cause = format!("the run was cut off{step}; the next `firstlight apply` or boot finishes it");
+        let stage = self.stage.or(self.pending.first().copied()).unwrap_or(Stage::Early);
+        let started = self.steps.iter().map(|step| step.started).fold(0.0, f64::max);
+        self.add(Step { started, ..Step::failed("run", stage, vec![cause]) });
     }
 }

@@ -8,11 +8,11 @@ use super::execute::Effects;
 use crate::base::deadline::uptime;
 use crate::base::{Problem, Severity, Stage, one_line};
 use crate::plan::{Plan, Task};
-use crate::run::status::{self, Outcome, Status};
+use crate::run::status::{self, Outcome, Running, Status};
 
 /// A step under way.
 pub struct StepReport {
-    name: String,
+    pub name: String,
     started: f64,
     clock: Instant,
     pub summary: String,
@@ -30,6 +30,11 @@ impl StepReport {
             effects: Effects::default(),
             notes: Vec::new(),
         }
+    }
+
+    pub fn running(&self) -> Running {
+        let (step, commands) = (self.name.clone(), self.effects.commands.clone());
+        Running { step, started: self.started, command: None, output: None, commands }
     }
 
     /// Takes the outcome of a step that is one call, which says what it did.
@@ -78,8 +83,12 @@ pub struct StatusLog<'a> {
 
 impl StatusLog<'_> {
     pub fn finish(&mut self, report: StepReport) {
-        let StepReport { name, started, clock, summary, effects, notes } = report;
-        let Effects { changed, warnings, errors, commands } = effects;
+        let StepReport { name, started, clock, mut summary, effects, notes } = report;
+        let Effects { changed, warnings, errors, commands, .. } = effects;
+        self.status.running.take_if(|running| running.step == name);
+        if summary == name && !commands.is_empty() {
+            summary = format!("ran for {:.1} s", clock.elapsed().as_secs_f64());
+        }
         let status = match (errors.is_empty(), warnings.is_empty(), changed) {
             (false, ..) => Outcome::Error,
             (_, false, _) => Outcome::Degraded,
@@ -91,9 +100,9 @@ impl StatusLog<'_> {
         }
         notes.iter().for_each(|note| info!(self.log, "{note}"));
         warnings.iter().for_each(|warning| warn!(self.log, "{warning}"));
-        errors.iter().for_each(|error| error!(self.log, "{name}: {error}"));
+        errors.iter().for_each(|error| error!(self.log, "{}", status::labelled(&name, error)));
         if changed && errors.is_empty() && !self.dry_run {
-            info!(self.log, "{name}: {summary}");
+            info!(self.log, "{}", status::labelled(&name, &summary));
         } else {
             debug!(self.log, "{name}: {summary} ({status})");
         }
@@ -109,6 +118,7 @@ impl StatusLog<'_> {
             warnings: escape(warnings),
             errors: escape(errors),
             commands,
+            is_earlier: false,
         });
     }
 }

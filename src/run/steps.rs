@@ -2,15 +2,18 @@
 
 use std::time::Instant;
 
+use slog::info;
+
 use super::status::{self, Outcome};
 use super::status_log::StepReport;
-use super::{Run, Trigger};
+use super::{Run, Trigger, diff};
 use crate::base::Stage;
-use crate::config::Choices;
+use crate::config::{Choices, Context};
 use crate::instance::{Instance, NetworkData};
 use crate::plan::{Action, Engine, Phase, Plan, Task};
 use crate::state::{Current, Progress};
 use crate::steps::{self, Inputs, Step, UserData, network};
+use crate::system::{Writer, command};
 use crate::transport::routes;
 
 impl Run<'_> {
@@ -22,11 +25,6 @@ impl Run<'_> {
             let if_forgotten = blank.as_ref().filter(|_| step.phase >= Phase::Last);
             let Some(inputs) = self.inputs(step, if_forgotten) else { continue };
             let tasks = report.take(step.plan(&inputs));
-            // A command can take long, or look at the status itself.
-            let mut actions = tasks.iter().flat_map(|task| task.actions.iter().flatten());
-            if actions.any(|action| matches!(action, Action::Command(_))) {
-                self.save_status();
-            }
             self.carry_out(report, tasks);
         }
     }
@@ -84,6 +82,7 @@ impl Run<'_> {
             // A command that ran to its end is finished, whatever its exit code.
             let failed_commands = done.commands.iter().filter(|command| command.exit_code != 0).count();
             done.status == Outcome::Error
+                && !done.is_earlier
                 && failed_commands < done.errors.len()
                 && steps::all().iter().any(|step| step.name == done.name && step.phase > Phase::Network)
         };
@@ -116,6 +115,7 @@ impl Run<'_> {
             return;
         }
         let mut report = StepReport::begin("wait-for-network");
+        self.show_as_running(&report);
         let context = self.context;
         if !context.runtime.block_on(async { Ok(routes::wait_for_gateway(context).await) }).unwrap_or(true) {
             report
@@ -140,11 +140,33 @@ impl Run<'_> {
     fn carry_out(&mut self, mut report: StepReport, tasks: Vec<Task>) {
         let started = Instant::now();
         self.executor.seed_origin = self.instance.as_ref().and_then(|instance| instance.seed_origin.clone());
+        self.executor.step = (report.name.clone(), self.status_log.stage);
         for task in tasks {
-            self.executor.task(task, &mut report.effects);
+            if self.executor.is_ready_for(&task) {
+                task.long_action().into_iter().for_each(|action| self.announce(&report, action));
+                self.executor.task(task, &mut report.effects);
+            }
         }
         self.executor.save_records(&mut report.effects);
         self.time_at_work += started.elapsed();
         self.status_log.finish(report);
+    }
+
+    fn announce(&mut self, report: &StepReport, action: &Action) {
+        if self.status_log.dry_run {
+            return;
+        }
+        let Context { root, log, .. } = self.context;
+        let mut running = report.running();
+        if let Action::Command(command) = action {
+            info!(log, "{} has started; its output goes to {}", command.name, command.log());
+            // Whoever follows the log must not be shown that of an earlier run.
+            command::logs(&command.log()).iter().for_each(|old| _ = Writer::unsynced(root).remove(old));
+            (running.command, running.output) = (Some(command.name.clone()), Some(command.log()));
+        } else {
+            info!(log, "{} has started: {}", report.name, diff::headline(action));
+        }
+        self.status_log.status.running = Some(running);
+        self.save_status();
     }
 }

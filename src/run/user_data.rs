@@ -18,8 +18,12 @@ use crate::userdata::{self, Expanded, Sources};
 
 /// The user-data of a stored instance, with nothing fetched.
 pub(super) fn as_stored(context: &Context, instance: &Instance, distribution: &Distribution) -> UserData {
+    expand_stored(context, instance, distribution).into()
+}
+
+pub fn expand_stored(context: &Context, instance: &Instance, distribution: &Distribution) -> Expanded {
     let baked = &context.config.cloud_cfg;
-    userdata::expand(&Sources { baked, instance, distribution, unknown_variables: false }).into()
+    userdata::expand(&Sources { baked, instance, distribution, unknown_variables: false })
 }
 
 impl Run<'_> {

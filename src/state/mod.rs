@@ -12,9 +12,11 @@ use serde::{Deserialize, Serialize};
 pub use progress::{Progress, Record, WorkKey};
 pub use store::{Store, Stored};
 
+use crate::base::Stage;
 use crate::instance::{AccountName, Instance};
 use crate::network::{Mac, Network};
 use crate::ssh::PublicKey;
+use crate::system::command::Ended;
 
 /// It holds no secret. Every field has a default, so that a later release can add more.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,6 +60,27 @@ pub struct Current {
     /// Its folder under `/var/lib/cloud`, once that is safely on the disk.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cloud_folder: Option<String>,
+    /// Failed work that no boot tries again, as `kind:item`. It stays here until it has succeeded.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub failures: BTreeMap<String, Failure>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub step: String,
+    pub stage: Stage,
+    pub errors: Vec<String>,
+    pub commands: Vec<Ended>,
+}
+
+impl Current {
+    pub fn has_failed(&self, work: &WorkKey) -> bool {
+        self.failures.contains_key(&failure_name(work))
+    }
+}
+
+fn failure_name(WorkKey { kind, item }: &WorkKey) -> String {
+    format!("{kind}:{item}")
 }
 
 /// What the machine was before this instance.
@@ -108,6 +131,8 @@ pub enum Change {
     DoneInstead(WorkKey),
     DoneOnce(WorkKey),
     DoneThisBoot(WorkKey),
+    /// How finished work went.
+    Outcome(WorkKey, Option<Failure>),
     DefaultUser(AccountName),
     UserKeys(AccountName, Vec<PublicKey>),
     Keys(AccountName, Vec<PublicKey>),
@@ -195,11 +220,16 @@ impl State {
             (Change::SharedKeysWentTo(users), Some(current)) => {
                 current.with_shared_keys.extend(users.iter().cloned())
             }
+            (Change::Outcome(key, None), Some(current)) => _ = current.failures.remove(&failure_name(key)),
+            (Change::Outcome(key, Some(failure)), Some(current)) => {
+                current.failures.insert(failure_name(key), failure.clone());
+            }
             (Change::DefaultUser(user), Some(current)) => current.user = Some(user.clone()),
             (Change::UserKeys(user, keys), Some(current)) => set_keys(&mut current.user_keys, user, keys),
             (Change::Progress(key, progress), Some(current)) => current.progress.set(key, progress.clone()),
             (Change::DoneInstead(key), Some(current)) => {
                 current.progress.forget_all(&key.kind);
+                current.failures.retain(|name, _| name.split(':').next() != Some(&key.kind));
                 current.progress.set(key, Progress::Done);
             }
             (Change::Keys(user, keys), Some(current)) => set_keys(&mut current.keys, user, keys),

@@ -35,7 +35,8 @@ fn before(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
 }
 
 fn after(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
-    if let Some(script) = &inputs.instance.custom_script {
+    let has_failed = |marker: &str| inputs.current.has_failed(&RUN_BEFORE.of(marker).of(BEFORE.name).key);
+    if let Some(script) = inputs.instance.custom_script.as_ref().filter(|it| !has_failed(&it.marker)) {
         let work = RUN_AFTER.of(&script.marker).after(&QUEUE.of(&script.marker));
         commands::run(inputs, plan, work, UserCommand::script(AFTER.name, script.launcher.clone()));
     }

@@ -37,7 +37,7 @@ mod snap;
 pub mod ssh;
 mod step;
 mod swap;
-mod timezone;
+pub mod timezone;
 mod wireguard;
 mod write_files;
 
@@ -53,6 +53,7 @@ use crate::base::{Node, Problem, Report, Severity};
 use crate::config::Context;
 use crate::instance::Instance;
 use crate::plan::{Action, Engine, Frequency, Phase, Plan, Work};
+use crate::ssh::PublicKey;
 use crate::state::Current;
 use crate::system::Distribution;
 use crate::userdata::{Expanded, Script, UNRECOGNISED};
@@ -201,6 +202,27 @@ const WITHOUT_EFFECT: &[&str] = &[
 ];
 
 impl CloudConfig {
+    fn all_accounts(&self) -> impl Iterator<Item = &accounts::Account> {
+        [&self.users.default].into_iter().chain(self.users.accounts.iter().map(|(_, account)| account))
+    }
+
+    pub fn login_keys(&self) -> impl Iterator<Item = &PublicKey> {
+        self.ssh.authorized_keys.iter().chain(self.all_accounts().flat_map(|account| &account.keys))
+    }
+
+    /// Whether it gives anybody a key or a password, or has them given the `platform_keys`.
+    pub fn gives_a_login(&self, platform_keys: &[PublicKey]) -> bool {
+        let shares_keys = !self.ssh.authorized_keys.is_empty()
+            || (self.ssh.allow_platform_keys && !platform_keys.is_empty());
+        let has_own = |it: &accounts::Account| {
+            !it.keys.is_empty() || !it.key_imports.is_empty() || it.has_usable_password()
+        };
+        (shares_keys && (self.users.wants_default || !self.ssh.disable_root))
+            || (self.users.wants_default && !self.key_imports.0.is_empty())
+            || !self.passwords.changes.is_empty()
+            || self.all_accounts().any(has_own)
+    }
+
     fn read(document: &Node, is_baked: bool, report: &mut Report) -> Self {
         let mut keys = Keys::top(document, report);
         keys.is_baked = is_baked;

@@ -1,6 +1,6 @@
 //! `packages`, `package_update`, `package_upgrade` and `package_reboot_if_required`.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::commands::run_tool;
 use super::reader::{is_blank, is_boolean, is_number};
@@ -155,11 +155,13 @@ pub fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str) 
     let owner = if inputs.engine.phase < Phase::Packages { key } else { "package" };
     match manager {
         Some(manager) => run_tool(inputs, plan, &format!("{owner}-update"), manager.update()),
-        None if inputs.engine.is_due(&refusal) => {
-            plan.once(refusal, []);
-            plan.try_task(Err(anyhow!("`{key}` needs apt-get, dnf, yum or zypper, and none is installed")));
+        None => {
+            let cause = format!("`{key}` needs apt-get, dnf, yum or zypper, and none is installed");
+            plan.once(refusal.clone(), [Action::GiveUp(cause)]);
         }
-        None => {}
+    }
+    if manager.is_some() && inputs.current.has_failed(&refusal.key) {
+        plan.once(refusal, []);
     }
     manager
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::reader::{is_boolean, is_number};
 use super::{Inputs, Keys, Module, Step};
-use crate::base::quote;
+use crate::base::{Node, quote};
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::system::Target;
 
@@ -17,11 +17,13 @@ impl Module for Timezone {
     const STEPS: &'static [Step] = &[Step::new("timezone", Phase::Settings, 1, plan).modules(&["timezone"])];
 
     fn read(keys: &mut Keys<'_>) -> Self {
-        Self(keys.optional("timezone", "a name such as `Europe/Oslo`", |node| {
-            let text = node.text().filter(|_| !is_boolean(node) && !is_number(node));
-            text.map(str::trim).filter(|zone| is_name(zone)).map(str::to_owned)
-        }))
+        Self(keys.optional("timezone", "a name such as `Europe/Oslo`", name))
     }
+}
+
+pub fn name(node: &Node) -> Option<String> {
+    let text = node.text().filter(|_| !is_boolean(node) && !is_number(node));
+    text.map(str::trim).filter(|zone| is_name(zone)).map(str::to_owned)
 }
 
 fn is_name(zone: &str) -> bool {

@@ -30,6 +30,13 @@ pub fn user(root: &Root, name: &AccountName) -> Option<User> {
     })
 }
 
+/// The local accounts that have a shell.
+pub fn with_a_shell(root: &Root) -> Vec<AccountName> {
+    let passwd = database(root, "passwd");
+    let lines = passwd.lines().filter(|line| !line.rsplit(':').next().is_some_and(refuses_logins));
+    lines.filter_map(|line| User::parse(line)?.name.parse().ok()).collect()
+}
+
 pub fn refuses_logins(shell: &str) -> bool {
     matches!(shell.rsplit('/').next(), Some("nologin" | "false"))
 }

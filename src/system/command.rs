@@ -1,6 +1,8 @@
 //! Runs a user's command on the running system, with its output in a file that only root can read.
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
@@ -39,7 +41,7 @@ enum Program {
 }
 
 /// How a command ended, as `status` shows it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ended {
     pub name: String,
     /// 128 and the signal's number if it was killed, as in a shell.
@@ -69,6 +71,10 @@ impl UserCommand {
         }
     }
 
+    pub fn log(&self) -> String {
+        format!("{LOGS}/{}.log", self.file_name)
+    }
+
     /// An error means that it could not be started.
     pub fn run(&self, root: &Root, warnings: &mut Vec<String>) -> Result<Ended> {
         ensure!(root.is_live(), "a user's command runs only on its own system");
@@ -77,8 +83,7 @@ impl UserCommand {
             let log = writer.open_in_place(path).and_then(|log| log.set_len(0).map(|()| log));
             log.with_context(|| format!("opening {path}"))
         };
-        let (output, errors) =
-            (format!("{LOGS}/{}.log", self.file_name), format!("{LOGS}/{}.errors.log", self.file_name));
+        let [output, errors] = logs(&self.log());
         let log = open(&output)?;
         let [for_output, for_errors] = self.sinks.clone();
         let is_split = for_errors != for_output;
@@ -124,6 +129,23 @@ impl UserCommand {
         let duration_ms = started.elapsed().as_millis() as u64;
         Ok(Ended { name: self.name.clone(), exit_code, duration_ms, output })
     }
+}
+
+/// A command's log, and the one that has its standard error if `output` sends that elsewhere.
+pub fn logs(log: &str) -> [String; 2] {
+    [log.to_owned(), format!("{}.errors.log", log.strip_suffix(".log").unwrap_or(log))]
+}
+
+/// The end of a log on the running system, as much as a console shows at once.
+pub fn last_lines(log: &str) -> io::Result<Vec<String>> {
+    const LINES: usize = 20;
+    const BYTES: u64 = 4096;
+    let (mut file, mut end) = (File::open(log)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(BYTES)))?;
+    file.take(BYTES).read_to_end(&mut end)?;
+    let text = String::from_utf8_lossy(&end);
+    let lines: Vec<&str> = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
+    Ok(lines[lines.len().saturating_sub(LINES)..].iter().map(|line| line.replace('\t', "    ")).collect())
 }
 
 /// Reads the `#!` line as the kernel would, since `/run` is mounted `noexec`.

@@ -6,6 +6,7 @@ pub mod command;
 pub mod console;
 pub mod files;
 pub mod host_keys;
+pub mod interfaces;
 pub mod lock;
 pub mod machine;
 pub mod mount_table;

@@ -52,7 +52,7 @@ fn a_warning_fails_only_when_strict() {
         "message": "`runcmds` is not a cloud-config key and was ignored", "hint": "did you mean `runcmd`?"});
     assert_eq!(
         check(&["--strict", "--json"]).exits(1).json(),
-        json!({"schema": 1, "ok": false, "problems": [problem], "unchecked": []})
+        json!({"schema": 1, "ok": false, "problems": [problem], "unchecked": [], "notes": []})
     );
 }
 

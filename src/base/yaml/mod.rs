@@ -10,12 +10,14 @@ mod read;
 mod slips;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use serde_json::Value as Json;
 
 pub use budget::Budget;
 pub use fields::{Fields, UNSUPPORTED, is_word};
 pub use read::{parse, parse_text, parse_within};
+pub use write::write;
 
 use crate::base::Position;
 

@@ -20,7 +20,6 @@ use crate::base::quote;
 use crate::compat::cloud_init::{as_table, as_yaml, details};
 use crate::config::Context;
 use crate::run::{self, Also};
-use crate::system::Tool;
 
 /// The release whose words and exit codes these are. VMware Tools reads the first number that `-v`
 /// prints, and hands raw data over from 21.1 on.
@@ -161,7 +160,6 @@ pub(super) fn run(cli: Cli, version: &str, log: &Logger) -> Result<Exit> {
 }
 
 fn clean(context: &Context, flags: &Clean) -> Result<()> {
-    let Context { root, log, .. } = context;
     let asked_for = |kind| flags.configs.contains(&kind) || flags.configs.contains(&Configs::All);
     let also = Also {
         network_files: asked_for(Configs::Network),
@@ -172,12 +170,7 @@ fn clean(context: &Context, flags: &Clean) -> Result<()> {
     };
     run::clean(context, also)?;
     run_clean_scripts(context)?;
-    match (flags.reboot, root.is_live()) {
-        (true, true) => _ = Tool::new("systemctl")?.args(["--no-block", "reboot"]).run()?,
-        (true, false) => info!(log, "no reboot, as the root is not the running system"),
-        (false, _) => {}
-    }
-    Ok(())
+    if flags.reboot { run::reboot(context) } else { Ok(()) }
 }
 
 /// All of them run, even after one has failed.

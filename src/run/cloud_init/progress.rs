@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::base::Stage;
 use crate::base::deadline::uptime;
-use crate::run::status::{Overall, Status, Step};
+use crate::run::status::{Overall, Status, Step, labelled};
 
 /// cloud-init's stages, each with ours that does its work.
 const STAGES: [(&str, Stage); 4] = [
@@ -28,7 +28,7 @@ pub fn stages(status: &Status) -> Value {
     for (index, (name, stage)) in STAGES.into_iter().enumerate() {
         // What the online stage has to say is said once, under `init`.
         let is_echo = index > 0 && STAGES[index - 1].1 == stage;
-        let steps = || status.steps.iter().filter(|step| step.stage == stage && !is_echo);
+        let steps = || status.steps.iter().filter(|step| step.stage == stage && !is_echo && !step.is_earlier);
         let start = steps().next().map_or(clock, |step| step.started);
         clock = steps().map(end_of).fold(start, f64::max);
         let is_over = status.status != Overall::NotStarted && first_open.is_none_or(|open| index < open);
@@ -60,7 +60,7 @@ pub fn by_level(warnings: Vec<String>) -> Value {
 
 fn causes(status: &Status, stage: Option<Stage>, of: fn(&Step) -> &[String]) -> Vec<String> {
     let steps = status.steps.iter().filter(|step| stage.is_none_or(|stage| step.stage == stage));
-    steps.flat_map(|step| of(step).iter().map(|cause| format!("{}: {cause}", step.name))).collect()
+    steps.flat_map(|step| of(step).iter().map(|cause| labelled(&step.name, cause))).collect()
 }
 
 /// The name of cloud-init's class for the platform.

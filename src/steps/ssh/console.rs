@@ -5,11 +5,12 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use openssl::hash::{MessageDigest, hash};
 
-use super::authorized_keys::gives_a_login;
+use super::authorized_keys::{gives_a_login, has_a_key};
 use crate::base::join_lines;
 use crate::base::text::hex;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
 use crate::ssh::PublicKey;
+use crate::steps::passwords::was_set_for_anyone;
 use crate::steps::{Inputs, Keys, Module, Step, line};
 use crate::system::host_keys::KeyType;
 
@@ -85,7 +86,12 @@ fn login_keys(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     let describe = |(user, key): (_, &PublicKey)| {
         format!("key of {user}: {} {} {}", key.kind(), console.fingerprint(key), key.comment())
     };
-    show(inputs, plan, "login", || keys.map(describe).collect());
+    let none = (console.shows_login_keys && !has_a_key(inputs.current)).then(|| {
+        let has_password = was_set_for_anyone(inputs.engine)
+            || inputs.config().users.accounts.iter().any(|(_, account)| account.has_usable_password());
+        format!("no account was given an SSH key{}", if has_password { "" } else { " or a password" })
+    });
+    show(inputs, plan, "login", || keys.map(describe).chain(none).collect());
     Ok(())
 }
 

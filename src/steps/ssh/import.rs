@@ -13,7 +13,7 @@ pub const STEP: Step = Step::new("ssh-import-id", Phase::Accounts, 2, plan).modu
 const WORK: Work = Work::new("ssh-import-id", Frequency::UserData);
 
 /// For the default user.
-pub struct Imports(Vec<Id>);
+pub struct Imports(pub Vec<Id>);
 
 #[derive(Clone)]
 pub struct Id {
