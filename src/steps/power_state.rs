@@ -44,11 +44,12 @@ fn request(keys: &mut Keys<'_>) -> Option<(&'static str, Secret)> {
     });
     let condition = quote_word(&condition.unwrap_or(Some("true".into()))?);
     let (name, flag) = keys.required("mode", mode)?;
+    // Unlike `now`, `+0` needs logind.
+    let when = delay.filter(|minutes| *minutes > 0).map_or("now".into(), |minutes| format!("+{minutes}"));
     let script = format!(
         "/bin/sh -c {condition} </dev/null >/dev/null 2>&1\n\
          case $? in 0) ;; 1) exit 0 ;; *) echo \"its condition exited with $?\" >&2; exit 1 ;; esac\n\
-         exec shutdown {flag} -- +{} {message}\n",
-        delay.unwrap_or(0)
+         exec shutdown {flag} -- {when} {message}\n"
     );
     (!has_errors(&keys.report.problems()[earlier..])).then(|| (name, Secret::new(script)))
 }

@@ -49,7 +49,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     if let Some(data) = data.as_ref().filter(|_| inputs.context.root.is_live()) {
         plan.when_due(WORK, |plan| {
             plan.mention(file);
-            let append = Exec::new(&["sh", "-c", r#"umask 077; cat >>"$0""#, file]);
+            let append = Exec::new(&["sh", "-c", r#"mkdir -p "${0%/*}/" && umask 077 && cat >>"$0""#, file]);
             Ok(vec![Action::Exec(Exec { input: data.clone(), ..append })])
         });
     }

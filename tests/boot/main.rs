@@ -12,6 +12,8 @@ mod cloud_init;
 mod comparison;
 mod config_drive;
 mod disks;
+mod failing_command;
+mod how_tos;
 mod initramfs;
 mod more_keys;
 mod network;

@@ -4,10 +4,9 @@ use std::fs;
 use std::net::UdpSocket;
 use std::time::Duration;
 
-use crate::harness::host::Daemon;
 use crate::harness::{Agent, Disc, Guest, Lab};
 use crate::http::{Reply, Server};
-use crate::user_data::{ADDRESS, MAC, make_package};
+use crate::user_data::{self, ADDRESS, MAC, make_package};
 
 const PLAYBOOK: &str = "- {hosts: all, gather_facts: false, tasks: [raw: 'echo {{ word }} >/var/played']}\n";
 
@@ -50,11 +49,7 @@ fn they_are_applied_in_order_and_the_machine_powers_off_once() {
         .prepare("chmod +x /usr/local/bin/snap");
 
     guest.power_on().wait_for_console("waiting for a network");
-    let options = format!(
-        "--keep-in-foreground --conf-file=/dev/null --pid-file= --user=root --port=0 --no-ping --leasefile-ro
-         --dhcp-range={ADDRESS},static,255.255.255.0 --dhcp-host={MAC},{ADDRESS} --log-facility=/dev/null"
-    );
-    let _dhcp = Daemon::spawn("dnsmasq", options.split_whitespace());
+    let _dhcp = user_data::serve_dhcp();
     let first_boot = guest.wait_for_power_off().console().replace('\r', "");
     assert!(!first_boot.contains("]: error: ") && !first_boot.contains("]: warning: "), "{first_boot}");
 

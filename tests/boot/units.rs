@@ -62,14 +62,16 @@ ExecStartPost=touch /run/firstlight/final-pending
         (manager.unit(), "firstlight-online"),
         ("firstlight-online", "ssh"),
         ("firstlight-online", "systemd-user-sessions"),
-        ("multi-user.target", "firstlight-final"),
     ] {
         let (done, begun) =
             (timestamp(&guest, earlier, "ActiveEnter"), timestamp(&guest, later, "InactiveExit"));
         assert!(done <= begun, "{later} did not wait for {earlier}");
     }
-    let online = timestamp(&guest, "network-online.target", "ActiveEnter");
-    assert!(online <= timestamp(&guest, "firstlight-final", "ExecMainStart"));
+    for target in ["network-online.target", "multi-user.target"] {
+        let reached = timestamp(&guest, target, "ActiveEnter");
+        assert!(reached <= timestamp(&guest, "firstlight-final", "ExecMainStart"), "{target}");
+    }
+    guest.wait_for_console("s into the boot: no platform or seed was found");
 }
 
 #[test]
@@ -109,4 +111,20 @@ fn a_disc_that_appears_after_the_early_stage_is_still_read() {
 
     assert_eq!(guest.ssh("systemctl show --value -p ExecMainStatus firstlight-early"), "3");
     assert_eq!((guest.ssh("uname -n"), &guest.status()["status"]), ("node-1".into(), &"done".into()));
+}
+
+#[test]
+fn the_off_switch_keeps_every_stage_from_starting() {
+    let lab = Lab::enter();
+    let mut guest = configured_guest(&lab, NetworkManager::Networkd);
+    guest
+        .disc(user_data::seed(&lab, "", "", ""))
+        .kernel_argument("firstlight=disabled")
+        .boot("root", ADDRESS);
+
+    assert_eq!(
+        guest.ssh("firstlight status --wait; systemctl is-active firstlight.target"),
+        "status: disabled\nactive"
+    );
+    guest.ssh("test ! -e /var/lib/firstlight; test ! -e /run/firstlight");
 }

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
+use crate::harness::host::Daemon;
 use crate::harness::{Disc, Guest, Lab};
 
 pub const MAC: &str = "52:54:00:00:00:01";
@@ -19,6 +20,14 @@ pub fn seed(lab: &Lab, more_meta_data: &str, user_data: &str, vendor_data: &str)
         ("vendor-data", vendor_data.to_owned()),
     ];
     Disc::iso("cidata", &files.map(|(name, text)| (name, text.replace("@OWNER_KEY@", &lab.public_key()))))
+}
+
+pub fn serve_dhcp() -> Daemon {
+    let options = format!(
+        "--keep-in-foreground --conf-file=/dev/null --pid-file= --user=root --port=0 --no-ping --leasefile-ro
+         --dhcp-range={ADDRESS},static,255.255.255.0 --dhcp-host={MAC},{ADDRESS} --log-facility=/dev/null"
+    );
+    Daemon::spawn("dnsmasq", options.split_whitespace())
 }
 
 /// Makes `greeting.deb` in the lab's folder, and gives the `Packages` file that lists it.

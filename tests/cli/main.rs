@@ -29,6 +29,7 @@ mod install;
 mod lifecycle;
 mod limits;
 mod lockouts;
+mod mending;
 mod module_lists;
 mod network;
 mod network_data;

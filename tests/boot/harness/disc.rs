@@ -34,6 +34,10 @@ impl Disc {
         Self::make(VIRTIO_DISK, files, &format!("mke2fs -q -t ext4 -L '{label}' -d files image 16M"))
     }
 
+    pub fn cd(image: &std::path::Path) -> Self {
+        Self::make(IDE_CD, &[("image", std::fs::read(image).unwrap())], "mv files/image .")
+    }
+
     pub fn blank() -> Self {
         Self::make("if=virtio", &[("unused", "")], "truncate -s 16M image")
     }
