@@ -19,7 +19,7 @@ LINT ?= yes
 PREBUILT = $(if $(filter file,$(origin BINARY)),,$(BINARY))
 
 # The boot and backend tests need taps and mounts. Only they run as root, not cargo.
-AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo --preserve-env=ROUNDS"')
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo --preserve-env=ROUNDS,CASES,TIMELINE"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures' ':!tests/boot/seeds')
 
 .PHONY: build demo test test-crash test-differential test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
@@ -40,6 +40,7 @@ test:
 test-crash:
 	@packaging/deps build test
 	CRASH_SWEEP=full $(CARGO) test --locked --test crash -- --nocapture
+	$(CARGO) $(AS_ROOT) test --locked --test crash -- --nocapture --ignored
 
 # SAMPLES names a folder of user-data files to try as well.
 test-differential:

@@ -1,4 +1,4 @@
-//! Finds the commit for `--version`, and leaves it in `commit.rs` for the binary to include.
+//! Trims a release build, and leaves the commit for `--version` in `commit.rs` for the binary to include.
 //!
 //! Cargo rebuilds the whole library whenever this script runs again. So in a checkout the script does not
 //! watch git. It has the binary read the end of `HEAD`'s log as it compiles, and a commit rebuilds only that.
@@ -14,6 +14,7 @@ fn main() -> io::Result<()> {
     // Cargo shortens a watched path that is inside the package. In another checkout with the same target
     // folder it is outside, so the script runs again. That takes Cargo's own spelling, links unresolved.
     watch(Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("build.rs"));
+    leave_out_unwind_tables()?;
     let fixed = |commit: String| format!("last_entry(b\"- {commit}\")");
     let expression = match (recorded_commit(), git(&["rev-parse", "HEAD"])) {
         (Some(commit), _) => fixed(commit),
@@ -28,6 +29,20 @@ fn main() -> io::Result<()> {
         (None, None) => "last_entry(b\"\")".to_owned(),
     };
     fs::write(Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("commit.rs"), expression)
+}
+
+/// They are a seventh of the binary, and a stripped one that aborts on a panic has no use for them.
+/// The compiler's own switch has no effect beside LTO. Not every linker that one can choose reads scripts.
+fn leave_out_unwind_tables() -> io::Result<()> {
+    let is = |name: &str, value: &str| env::var(name).is_ok_and(|found| found == value);
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let is_plain = !flags.contains("link") && !flags.contains("debuginfo") && is("DEBUG", "false");
+    if is_plain && is("PROFILE", "release") && is("CARGO_CFG_TARGET_ENV", "gnu") {
+        let script = Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("no-unwind-tables.ld");
+        fs::write(&script, "SECTIONS { /DISCARD/ : { *(.eh_frame .eh_frame_hdr) } } INSERT AFTER .text;\n")?;
+        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    }
+    Ok(())
 }
 
 fn watch(path: impl AsRef<Path>) {

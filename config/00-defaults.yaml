@@ -39,6 +39,9 @@
 # The deadline for all waiting on sources in one run.
 #timeout: 120s
 
+# In its place while a seed server throttles a first boot. Setting `timeout` turns this default off.
+#throttled_timeout: 10min
+
 # Where `ssh_import_id` finds gh: and lp: keys, and `apt` the keys of PPAs.
 #github_url: https://github.com
 #launchpad_url: https://launchpad.net

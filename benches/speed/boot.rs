@@ -1,19 +1,21 @@
-//! From power-on to SSH login in QEMU: with nothing to provision, with Firstlight and with cloud-init.
+//! From power-on to sshd in QEMU: with nothing to provision, with Firstlight and with cloud-init.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
+use crate::azure_lab::{self, ADDRESS};
+use crate::fabric::ovf::Ovf;
+use crate::fabric::{ASSET_TAG, MAC, SWAPPED_VM_ID};
 use crate::harness::{Agent, Disc, Guest, Lab};
 use crate::measure::{report, report_ratio};
 
-const MAC: &str = "52:54:00:00:00:01";
-const ADDRESS: &str = "192.0.2.10";
-const USER: &str = "debian";
+const USER: &str = "ops";
 const HOSTNAME: &str = "web-1";
 
 /// Neither agent does work that the floor is spared.
 const USER_DATA: &str = "#cloud-config
+user: ops
 ssh_genkeytypes: [ed25519, ecdsa]
 growpart: {mode: 'off'}
 resize_rootfs: false
@@ -21,6 +23,7 @@ resize_rootfs: false
 
 const HOST_KEYS_UNIT: &str = "[Unit]
 Before=ssh.service
+ConditionPathExists=!/etc/ssh/ssh_host_ed25519_key
 [Service]
 Type=oneshot
 RemainAfterExit=yes
@@ -32,46 +35,73 @@ WantedBy=multi-user.target
 
 struct Contender {
     name: &'static str,
-    /// Those of its units that sshd waits for.
-    units: &'static str,
     disk: PathBuf,
-    boots: Vec<Boot>,
+    first_boots: Vec<Boot>,
+    later_boots: Vec<Boot>,
 }
 
-/// In seconds. All but `login` are by the guest's clock.
 struct Boot {
+    /// Seconds on the host's clock.
     login: f64,
-    sshd_ready: f64,
-    in_units: f64,
-    /// Leaves out `ExecStartPre=`, where the early stage waits for udev.
-    in_programs: f64,
+    /// These are milliseconds on the guest's.
+    sshd: f64,
+    reachable: f64,
 }
 
 pub fn run() {
     let rounds: usize = env::var("ROUNDS").map_or(3, |text| text.parse().expect("ROUNDS is a number"));
     assert!(rounds > 0, "ROUNDS must be at least 1");
+    let cases = env::var("CASES").unwrap_or("seed,slow-disk,azure,cloud-init".into());
     let lab = Lab::enter_with(Agent::CloudInit);
+    let (_fabric, _dhcp) = (azure_lab::fabric(&lab), azure_lab::dhcp(&lab, ADDRESS));
     let mut guest = Guest::new(&lab);
-    let peer = Contender::new("cloud-init", "cloud-init-local cloud-init", &mut guest);
-    let ours = Contender::new(
-        "Firstlight",
-        "firstlight-early firstlight-online",
-        guest.blank_disk(Agent::Firstlight),
-    );
-    let floor = Contender::new("floor", "host-keys", bake(&lab, guest.blank_disk(Agent::Firstlight)));
-    guest.nic(MAC).kernel_argument("net.ifnames=0").disc(seed(&lab));
-
-    println!("\nboot");
-    let mut contenders = [floor, ours, peer];
-    for round in 0..rounds {
+    for case in cases.split(',') {
+        println!("\nboot: {case}");
+        guest.remove_nics().hardware = Default::default();
+        let is_azure = case == "azure";
+        let addressing = if is_azure { "DHCP=ipv4".to_owned() } else { format!("Address={ADDRESS}/24") };
+        let floor = Contender::new("floor", bake(&lab, guest.blank_disk(Agent::Firstlight), &addressing));
+        let (name, agent) = if case == "cloud-init" {
+            ("cloud-init", Agent::CloudInit)
+        } else {
+            ("Firstlight", Agent::Firstlight)
+        };
+        let no_growth = "growpart: {mode: 'off'}\nresize_rootfs: false\n";
+        let other =
+            Contender::new(name, guest.blank_disk(agent).file("/etc/cloud/cloud.cfg.d/bench.cfg", no_growth));
+        guest.nic(MAC).kernel_argument("net.ifnames=0").hardware.counts_instructions = true;
+        guest.hardware.disk_latency = (case == "slow-disk").then_some(Duration::from_millis(5));
+        if is_azure {
+            let ovf = Ovf::linux(HOSTNAME, USER).with("DisableSshPasswordAuthentication", "true");
+            guest.dmi("chassis_asset_tag", ASSET_TAG).dmi("product_uuid", SWAPPED_VM_ID);
+            guest.disc(Disc::udf("rd_rdfe_stable", &[("ovf-env.xml", ovf.xml())]));
+        } else {
+            guest.disc(seed(&lab));
+        }
+        let mut contenders = [floor, other];
         // Each takes its turn at going first.
-        for turn in 0..contenders.len() {
-            contenders[(round + turn) % contenders.len()].boot(&mut guest);
+        for turn in (0..rounds).flat_map(|round| [round % 2, (round + 1) % 2]) {
+            contenders[turn].boot(&mut guest, case == "seed");
+        }
+        let [floor, other] = &contenders;
+        compare("first boot", (floor.name, &floor.first_boots), (other.name, &other.first_boots), 2.0);
+        if !floor.later_boots.is_empty() {
+            compare("later boot", (floor.name, &floor.later_boots), (other.name, &other.later_boots), 0.5);
         }
     }
-    let [floor, ours, peer] = contenders.map(|contender| contender.report());
-    report_ratio("Firstlight adds, as a share of the floor", (ours - floor) / floor, 0.05);
-    report_ratio("and of what cloud-init adds", (ours - floor) / (peer - floor), 0.1);
+}
+
+fn compare(what: &str, floor: (&str, &[Boot]), other: (&str, &[Boot]), target: f64) {
+    let [floor, other] = [floor, other].map(|(name, boots)| {
+        let sshd =
+            report(&format!("{what}, {name}: sshd is ready"), "ms", boots.iter().map(|boot| boot.sshd));
+        let reachable =
+            report("  and the NIC has its address", "ms", boots.iter().map(|boot| boot.reachable));
+        report("  login, by the host's clock", "s", boots.iter().map(|boot| boot.login));
+        [sshd, reachable]
+    });
+    report_ratio("percent added until sshd", (other[0] / floor[0] - 1.0) * 100.0, target);
+    report_ratio("percent added until both", (other[1] / floor[1] - 1.0) * 100.0, target);
 }
 
 fn seed(lab: &Lab) -> Disc {
@@ -85,12 +115,15 @@ fn seed(lab: &Lab) -> Disc {
 }
 
 /// Puts on the disk what the seed asks for, all but the host keys.
-fn bake<'a, 'lab>(lab: &Lab, guest: &'a mut Guest<'lab>) -> &'a mut Guest<'lab> {
-    let network = format!("[Match]\nName=eth0\n[Network]\nAddress={ADDRESS}/24\n");
+fn bake<'a, 'lab>(lab: &Lab, guest: &'a mut Guest<'lab>, addressing: &str) -> &'a mut Guest<'lab> {
     guest
         .file("/etc/hostname", HOSTNAME)
-        .file("/etc/systemd/network/10-uplink.network", network)
+        .file(
+            "/etc/systemd/network/10-uplink.network",
+            format!("[Match]\nName=eth0\n[Network]\n{addressing}\n"),
+        )
         .file("/etc/systemd/system/host-keys.service", HOST_KEYS_UNIT)
+        .file("/etc/sudoers.d/user", format!("{USER} ALL=(ALL) NOPASSWD:ALL\n"))
         .file(&format!("/home/{USER}/.ssh/authorized_keys"), lab.public_key())
         .prepare(&format!("useradd --password '*' --shell /bin/bash {USER}; chown -R {USER}: /home/{USER}"))
         .prepare("rm /etc/ssh/ssh_host_*")
@@ -100,58 +133,48 @@ fn bake<'a, 'lab>(lab: &Lab, guest: &'a mut Guest<'lab>) -> &'a mut Guest<'lab> 
 }
 
 impl Contender {
-    fn new(name: &'static str, units: &'static str, guest: &mut Guest) -> Self {
+    fn new(name: &'static str, guest: &mut Guest) -> Self {
         let disk = guest.finish_disk().disk().with_file_name(name);
         fs::copy(guest.disk(), &disk).unwrap();
-        Self { name, units, disk, boots: Vec::new() }
+        Self { name, disk, first_boots: Vec::new(), later_boots: Vec::new() }
     }
 
-    fn boot(&mut self, guest: &mut Guest) {
+    fn boot(&mut self, guest: &mut Guest, boots_again: bool) {
         fs::copy(&self.disk, guest.disk()).unwrap();
-        let start = Instant::now();
-        guest.power_on().log_in(USER, ADDRESS);
-        let login = start.elapsed().as_secs_f64();
-        eprintln!("  {}: login after {login:.1} s", self.name);
-
-        // One command, because each takes the emulator a while.
-        let facts = guest.ssh(&format!(
-            "uname -n; echo /etc/ssh/ssh_host_*_key; echo; systemctl show ssh {} -p Result \
-             -p InactiveExitTimestampMonotonic,ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic",
-            self.units
-        ));
-        let [outcome, sshd, units @ ..] = &facts.split("\n\n").collect::<Vec<_>>()[..] else {
-            panic!("{facts}")
-        };
-        assert_eq!(
-            *outcome,
-            format!("{HOSTNAME}\n/etc/ssh/ssh_host_ecdsa_key /etc/ssh/ssh_host_ed25519_key")
-        );
-        assert!(units.iter().all(|unit| unit.contains("Result=success")), "{facts}");
-        let since = |event| units.iter().map(|unit| moment(unit, "ActiveEnter") - moment(unit, event)).sum();
-        self.boots.push(Boot {
-            login,
-            sshd_ready: moment(sshd, "ActiveEnter"),
-            in_units: since("InactiveExit"),
-            in_programs: since("ExecMainStart"),
-        });
-        guest.cut_power();
-    }
-
-    /// Gives the median time to login.
-    fn report(&self) -> f64 {
-        let row = |what: &str, figure: fn(&Boot) -> f64| report(what, "s", self.boots.iter().map(figure));
-        let login = row(&format!("{}: power-on to login", self.name), |boot| boot.login);
-        row("  in the guest: sshd is ready", |boot| boot.sshd_ready);
-        row("  in the guest: its units before sshd", |boot| boot.in_units);
-        if self.name == "Firstlight" {
-            row("  the same without the wait for udev", |boot| boot.in_programs);
-        }
-        login
+        self.first_boots.push(Boot::of(guest, self.name));
+        self.later_boots.extend(boots_again.then(|| Boot::of(guest, self.name)));
     }
 }
 
-/// Seconds after the guest's start, or 0 if the unit was skipped.
-fn moment(properties: &str, event: &str) -> f64 {
-    let prefix = format!("{event}TimestampMonotonic=");
-    properties.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap().parse::<f64>().unwrap() / 1e6
+impl Boot {
+    fn of(guest: &mut Guest, name: &str) -> Self {
+        let start = Instant::now();
+        guest.power_on().log_in(USER, ADDRESS);
+        let login = start.elapsed().as_secs_f64();
+
+        // One command, because each takes the emulator a while.
+        let facts = guest.sudo(
+            "uname -n; echo /etc/ssh/ssh_host_*_key; cat /run/firstlight/status.json 2>/dev/null || true
+             journalctl --boot --output=short-monotonic --no-hostname _TRANSPORT=journal + _TRANSPORT=stdout; sync",
+        );
+        guest.cut_power();
+        assert!(
+            facts.starts_with(&format!(
+                "{HOSTNAME}\n/etc/ssh/ssh_host_ecdsa_key /etc/ssh/ssh_host_ed25519_key"
+            )),
+            "{facts}"
+        );
+        assert!(!facts.contains("Failed to start"), "{facts}");
+        let moment = |event: &str| {
+            let line = facts.lines().find(|line| line.contains(event))?;
+            Some(line.strip_prefix('[')?.split(']').next()?.trim().parse::<f64>().ok()? * 1000.0)
+        };
+        let sshd = moment("Started ssh.service").expect(&facts);
+        let address = moment("eth0: DHCPv4 address").or(moment("eth0: Gained carrier")).expect(&facts);
+        eprintln!("  {name}: sshd at {sshd:.0} ms, an address at {address:.0} ms, login after {login:.1} s");
+        if env::var_os("TIMELINE").is_some() {
+            eprintln!("{facts}");
+        }
+        Self { login, sshd, reachable: sshd.max(address) }
+    }
 }

@@ -8,6 +8,9 @@ use support::{openchami as chami, *};
 #[path = "../../tests/boot/harness/mod.rs"]
 mod harness;
 
+#[path = "../../tests/boot/azure_lab.rs"]
+mod azure_lab;
+
 mod azure;
 mod boot;
 mod growth;

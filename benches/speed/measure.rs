@@ -38,7 +38,7 @@ pub fn report_times(what: &str, samples: impl IntoIterator<Item = Duration>) -> 
 
 pub fn report_ratio(what: &str, ratio: f64, target: f64) {
     let verdict = if ratio <= target { "met" } else { "MISSED" };
-    println!("  {what:<44} {ratio:>7.2}    (target {target}: {verdict})");
+    println!("  {what:<44} {ratio:>7.3}    (target {target}: {verdict})");
 }
 
 pub fn milliseconds(time: Duration) -> f64 {

@@ -47,8 +47,6 @@ label_by_products() {
         "$root/var/lib/firstlight" "$root/var/spool/mail" "$root/etc/.pwd.lock" "$root"/etc/*-
 }
 
-udevadm settle --timeout=30 || true
-
 if [ -e /run/ostree-booted ] || grep -qE '(^| )(ostree=|systemd\.volatile|systemd\.mount-extra=)' /proc/cmdline; then
     leave "the root is put together later"
 fi

@@ -36,6 +36,10 @@ impl Deadline {
         self.within(left - most.min(left / 4))
     }
 
+    pub fn since(self, earlier: Self) -> Duration {
+        self.0.saturating_duration_since(earlier.0)
+    }
+
     pub fn postponed(self, by: Duration) -> Self {
         Self(self.0 + by)
     }

@@ -14,6 +14,7 @@ mod user_data;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::{CommandFactory, Parser};
@@ -135,6 +136,7 @@ fn context(options: Options, log: &Logger) -> Result<Context> {
         root,
         machine,
         deadline: Deadline::after(timeout.unwrap_or(config.timeout)).into(),
+        last_deadline: Deadline::after(timeout.map_or(config.throttled_timeout, |_| Duration::ZERO)),
         config,
         choices: Choices { provider, seed, token_file, user, renderer, ..Choices::default() },
         log: log.clone(),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use slog::{info, warn};
 
 use super::{Exit, output};
@@ -14,7 +14,10 @@ use crate::system::Distribution;
 use crate::transport::download;
 
 pub fn show(context: &Context, raw: bool) -> Result<Exit> {
-    let stored = Store(&context.root).load().context("the stored user-data is for root only")?;
+    let stored = Store(&context.root).load()?;
+    if let (None, Some(cause)) = (&stored.instance, stored.warnings.last()) {
+        bail!("{cause}; the stored user-data is for root only");
+    }
     let instance = stored.instance.context("no instance is stored; `firstlight apply` stores one")?;
     if instance.user_data.is_none() {
         info!(context.log, "the platform gave no user-data");

@@ -40,6 +40,8 @@ pub struct Context {
     pub config: Config,
     pub choices: Choices,
     pub deadline: Cell<Deadline>,
+    /// How far a server that throttles can move the deadline.
+    pub last_deadline: Deadline,
     pub log: Logger,
     pub runtime: LazyRuntime,
 }
@@ -55,6 +57,16 @@ impl Context {
 
     pub fn deadline(&self) -> Deadline {
         self.deadline.get()
+    }
+
+    /// Moves the deadline, for a server that is alive and has asked us to come back. Says whether it could.
+    pub fn wait_longer(&self) -> bool {
+        const MORE: Duration = Duration::from_secs(60);
+        let has_time = self.last_deadline.remaining() > MORE / 4;
+        if has_time {
+            self.deadline.set(self.deadline().max(self.last_deadline.within(MORE)));
+        }
+        has_time
     }
 
     /// For a wait that the platform imposes. It counts against neither the deadline nor the unit's limit.

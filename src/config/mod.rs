@@ -38,6 +38,8 @@ pub struct Config {
     pub manage_network: bool,
     pub renderer: Option<&'static Renderer>,
     pub timeout: Duration,
+    /// In its place while a server throttles. A `timeout` that the owner sets is firm, unless they set this too.
+    pub throttled_timeout: Duration,
     /// Tried when no lease names the WireServer.
     pub azure_wireserver: SocketAddr,
     pub azure_imds: SocketAddr,
@@ -70,6 +72,7 @@ impl Default for Config {
             manage_network: true,
             renderer: None,
             timeout: Duration::from_secs(120),
+            throttled_timeout: Duration::from_secs(600),
             azure_wireserver: ([168, 63, 129, 16], 80).into(),
             azure_imds: ([169, 254, 169, 254], 80).into(),
             github_url: "https://github.com".to_owned(),
@@ -134,7 +137,12 @@ impl Config {
         });
         keys.set("manage_network", &mut self.manage_network, boolean);
         keys.set("renderer", &mut self.renderer, |node| named(node, "renderer", Renderer::by_name).map(Some));
-        keys.set("timeout", &mut self.timeout, |node| parse_duration(&line(node)?));
+        let mut timeout = None;
+        keys.set("timeout", &mut timeout, |node| parse_duration(&line(node)?).map(Some));
+        if let Some(timeout) = timeout {
+            (self.timeout, self.throttled_timeout) = (timeout, Duration::ZERO);
+        }
+        keys.set("throttled_timeout", &mut self.throttled_timeout, |node| parse_duration(&line(node)?));
         keys.set("azure_wireserver", &mut self.azure_wireserver, endpoint);
         keys.set("azure_imds", &mut self.azure_imds, endpoint);
         keys.set("github_url", &mut self.github_url, base_url);

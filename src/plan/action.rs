@@ -59,6 +59,8 @@ pub enum Action {
     Download(Remote, Destination),
     /// Runs once this run has saved its last status.
     AtExit(Exec),
+    /// Until udev has made the nodes and links of what has just changed.
+    AwaitUdev,
     /// An error after which the work counts as finished all the same.
     GiveUp(String),
     Record(Change),

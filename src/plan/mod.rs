@@ -11,7 +11,7 @@ pub use action::{Action, Destination, Directory, Exec, FileWrite, Owner};
 pub use work::{Engine, Frequency, Work};
 
 use crate::base::{Problem, Report};
-use crate::state::{Progress, WorkKey};
+use crate::state::{Change, Progress, WorkKey};
 use crate::system::command::UserCommand;
 use crate::system::tool;
 
@@ -58,6 +58,25 @@ pub struct Task {
 }
 
 impl Task {
+    /// The records that must be on the disk before its first action, if they may get there earlier still.
+    pub fn take_claims(&mut self) -> Vec<Change> {
+        let Ok(actions) = &mut self.actions else { return Vec::new() };
+        // A program's record counts a try that it has had.
+        if actions
+            .iter()
+            .any(|action| matches!(action, Action::Command(_) | Action::Exec(_) | Action::Post(_)))
+        {
+            return Vec::new();
+        }
+        let starts =
+            actions.iter().take_while(|it| matches!(it, Action::Record(change) if change.is_a_start()));
+        let count = actions.iter().position(|it| !matches!(it, Action::Record(_))).unwrap_or(starts.count());
+        actions
+            .drain(..count)
+            .filter_map(|it| if let Action::Record(claim) = it { Some(claim) } else { None })
+            .collect()
+    }
+
     /// The first of its actions that can take more than a moment.
     pub fn long_action(&self) -> Option<&Action> {
         self.actions.iter().flatten().find(|action| match action {

@@ -86,6 +86,8 @@ pub struct Engine<'a> {
     pub since: u32,
     /// Work that is done is due all the same, as the owner has asked.
     pub again: bool,
+    /// The step has work that failed, so what it has done well is not repeated.
+    pub is_mending: bool,
 }
 
 impl<'a> Engine<'a> {
@@ -99,7 +101,9 @@ impl<'a> Engine<'a> {
             return false;
         }
         if self.again && work.frequency != Frequency::OnRequest {
-            return true;
+            let has_failed =
+                self.state.instance.as_ref().is_some_and(|current| current.has_failed(&work.key));
+            return !self.is_mending || has_failed || *progress != Progress::Done;
         }
         if work.is_lost || *progress == Progress::Done {
             return work.is_lost;
@@ -173,6 +177,7 @@ mod tests {
                 phase: Phase::Disks,
                 since,
                 again: false,
+                is_mending: false,
             };
             let mut found = vec![Boot, OnChange, Instance, UserData, OnRequest, Once];
             found.retain(|frequency| engine.is_due(&Work::new("a", *frequency)));

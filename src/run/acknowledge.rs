@@ -31,7 +31,7 @@ impl Run<'_> {
             self.status_log.status.source = None;
             let reading = self.read_source(std::mem::take(state_was_lost));
             for job in schedule(self.trigger, reading.state, &self.boot_state()) {
-                self.perform(job, &reading);
+                let _ = self.perform(job, &reading);
             }
             self.trigger = trigger;
         }
@@ -39,6 +39,9 @@ impl Run<'_> {
     }
 
     pub(super) fn acknowledge(&mut self, reading: &Reading) {
+        if self.reporter().is_some() {
+            self.commit();
+        }
         let reporter = self.provider.as_mut().and_then(|provider| provider.reporter());
         let Some(provider) = reporter.filter(|_| !self.status_log.dry_run) else { return };
         let mut report = StepReport::begin("acknowledge");

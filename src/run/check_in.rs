@@ -57,6 +57,7 @@ impl Run<'_> {
         if self.status_log.dry_run {
             return;
         }
+        self.commit();
         let mut report = StepReport::begin("check-in");
         self.show_as_running(&report);
         let failure = self.lockout();

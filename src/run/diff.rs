@@ -55,6 +55,7 @@ pub fn headline(action: &Action) -> String {
             format!("give {user} the keys at {from}")
         }
         Action::GiveUp(cause) => format!("give up: {cause}"),
+        Action::AwaitUdev => "wait for udev".to_owned(),
         Action::AtExit(_) => "shut down or reboot at the end".to_owned(),
         Action::Record(_) => "record progress".to_owned(),
     }

@@ -16,7 +16,8 @@ use crate::state::{Change, Failure, Progress, State, Store};
 use crate::system::command::{Ended, UserCommand, last_lines};
 use crate::system::files::NotAFile;
 use crate::system::{
-    Place, Tool, Writer, console, host_keys, password, selinux, termination, useradd, visudo,
+    Place, Tool, Writer, console, host_keys, mount_table, password, selinux, termination, udev, useradd,
+    visudo,
 };
 use crate::transport::netlink::Netlink;
 
@@ -61,18 +62,21 @@ pub fn without_state(context: &Context, tasks: impl Iterator<Item = Result<Vec<A
     for actions in tasks {
         executor.task(Task { work: None, actions }, &mut effects);
     }
+    executor.commit(&mut effects);
     effects.errors
 }
 
 /// The only thing in a run that changes the system. In a dry run it describes instead.
 pub struct Executor<'a> {
     context: &'a Context,
-    writer: Writer<'a>,
+    pub writer: Writer<'a>,
     pub state: State,
     /// The state holds records that are not on the disk yet.
     is_unsaved: bool,
-    /// One of those says that work has begun, and must get there before anything is changed.
-    has_unsaved_start: bool,
+    /// One of those claims a file or says that work has begun, and must get there before anything is changed.
+    has_unsaved_claim: bool,
+    /// This step has done something that it would harm to repeat after later steps.
+    must_save: bool,
     /// The diff so far, in a dry run.
     pub preview: Option<String>,
     /// The one origin to which a download may carry the token.
@@ -88,15 +92,59 @@ impl<'a> Executor<'a> {
     pub fn new(context: &'a Context, state: State, dry_run: bool) -> Self {
         Self {
             context,
-            writer: Writer::new(&context.root),
+            writer: Writer::in_groups(&context.root),
             state,
             is_unsaved: false,
-            has_unsaved_start: false,
+            has_unsaved_claim: false,
+            must_save: false,
             preview: dry_run.then(String::new),
             seed_origin: None,
             is_brief: false,
             at_exit: None,
             step: (String::new(), Stage::Early),
+        }
+    }
+
+    /// Makes a step cost the same few flushes however many tasks it has: their claims are saved together,
+    /// and their files staged together.
+    pub fn begin_step(&mut self, tasks: &mut [Task], effects: &mut Effects) {
+        if self.preview.is_some() {
+            return;
+        }
+        for task in tasks.iter_mut() {
+            if self.is_ready_for(task) {
+                task.take_claims().iter().for_each(|claim| self.record(claim, true));
+            }
+        }
+        // First, so that on a disk that is nearly full no file is written without its claim.
+        let has_claims = self.has_unsaved_claim;
+        if has_claims {
+            self.save_records(effects);
+        }
+        for action in tasks.iter().flat_map(|task| task.actions.iter().flatten()) {
+            if let Action::Write(file) = action {
+                self.writer.stage(&file.place, file.contents.expose(), file.mode);
+            }
+        }
+        if has_claims {
+            self.commit(effects);
+        }
+    }
+
+    /// Other records wait for the next save, as their work can be repeated.
+    pub fn end_step(&mut self, effects: &mut Effects) {
+        self.writer.drop_staged();
+        if std::mem::take(&mut self.must_save) {
+            self.save_records(effects);
+        }
+    }
+
+    pub fn record(&mut self, change: &Change, has_action_after: bool) {
+        self.state.record(change);
+        if !matches!(change, Change::DoneThisBoot(_)) {
+            self.is_unsaved = true;
+            self.has_unsaved_claim |= change.is_a_start() || has_action_after;
+            self.must_save |= change.is_a_start();
         }
     }
 
@@ -112,7 +160,7 @@ impl<'a> Executor<'a> {
             }
             // A command that reboots the machine must be recorded as done before the shutdown ends this process.
             termination::put_off_during(|| {
-                self.finish(work.as_ref(), &actions, effects).map(|()| self.save_records(effects))
+                self.finish(work.as_ref(), &actions, effects).map(|()| self.commit(effects))
             })
         });
         if let (Err(_), Some(work)) = (&outcome, work)
@@ -128,16 +176,26 @@ impl<'a> Executor<'a> {
     }
 
     /// A failure is noted and the work goes on: a full `/var` is no reason to lock the owner out.
-    pub fn save_records(&mut self, effects: &mut Effects) {
+    fn save_records(&mut self, effects: &mut Effects) {
         if self.is_unsaved {
             effects.note(self.relabel());
             effects.note(self.save_state());
         }
     }
 
+    /// Puts all that is done so far on the disk, with its records.
+    pub fn commit(&mut self, effects: &mut Effects) {
+        self.save_records(effects);
+        effects.note(self.writer.flush().context("flushing to the disk"));
+    }
+
     /// Work that gets to its end is not tried again, so what went wrong in it has to be remembered.
     fn finish(&mut self, work: Option<&Work>, actions: &[Action], effects: &mut Effects) -> Result<()> {
         let (earlier, commands) = (effects.lasting.len(), effects.commands.len());
+        if work.is_some() && actions.iter().any(|action| matches!(action, Action::Exec(_))) {
+            self.commit(effects);
+            self.must_save = true;
+        }
         self.perform_all(actions, effects)?;
         if let Some(work) = work.filter(|work| work.frequency != Frequency::Boot && self.preview.is_none()) {
             let failure = (effects.lasting.len() > earlier).then(|| Failure {
@@ -147,17 +205,23 @@ impl<'a> Executor<'a> {
                 commands: effects.commands[commands..].to_vec(),
             });
             self.state.record(&Change::Outcome(work.key.clone(), failure));
+            // What a command wrote must be on the disk before it is recorded as done.
+            if effects.commands.len() > commands {
+                for point in
+                    mount_table::on_disks(&self.context.machine).iter().map(String::as_str).chain(["/"])
+                {
+                    let _ = self.writer.expect_changes_on(point);
+                }
+            }
         }
         Ok(())
     }
 
     fn perform_all(&mut self, actions: &[Action], effects: &mut Effects) -> Result<()> {
-        let mut follows_a_record = false;
-        for action in actions {
+        let last = actions.iter().rposition(|action| !matches!(action, Action::Record(_)));
+        for (index, action) in actions.iter().enumerate() {
             if let Action::Record(change) = action {
-                self.state.record(change);
-                (self.is_unsaved, follows_a_record) = (true, true);
-                self.has_unsaved_start |= matches!(change, Change::Progress(_, Progress::Started { .. }));
+                self.record(change, Some(index) < last);
             } else if let Action::GiveUp(cause) = action {
                 effects.give_up(cause.clone());
             } else if let Some(preview) = &mut self.preview {
@@ -166,16 +230,8 @@ impl<'a> Executor<'a> {
                 preview.push_str(&description);
                 diff::assume(action, &self.context.root);
             } else {
-                // To repeat these does no harm, so a run of such tasks shares one save of the growing state.
-                let is_repeatable = matches!(
-                    action,
-                    Action::Write(_)
-                        | Action::Directory(_)
-                        | Action::CreateGroup(_)
-                        | Action::CheckSudoRules(_)
-                );
-                if follows_a_record || self.has_unsaved_start || !is_repeatable {
-                    self.save_records(effects);
+                if self.has_unsaved_claim || matches!(action, Action::Command(_) | Action::Post(_)) {
+                    self.commit(effects);
                 }
                 self.perform(action, effects)?;
             }
@@ -188,12 +244,16 @@ impl<'a> Executor<'a> {
     }
 
     pub fn save_state(&mut self) -> Result<()> {
-        (self.is_unsaved, self.has_unsaved_start) = (false, false);
+        (self.is_unsaved, self.has_unsaved_claim) = (false, false);
         self.store(|store, writer, state| store.save_state(writer, state))
     }
 
-    pub fn save_spare(&mut self) -> Result<()> {
-        self.store(|store, writer, state| store.save_spare(writer, state))
+    pub fn end_run(&mut self, effects: &mut Effects) {
+        if self.state.instance.is_some() {
+            self.is_unsaved = false;
+            effects.note(self.store(|store, writer, state| store.save_state_and_spare(writer, state)));
+        }
+        self.commit(effects);
     }
 
     pub fn save_status(&mut self, status: &mut Status) -> Result<()> {
@@ -205,7 +265,7 @@ impl<'a> Executor<'a> {
         if self.preview.is_some() {
             return Ok(());
         }
-        save(Store(&self.context.root), &mut Writer::new(&self.context.root), &self.state)
+        self.writer.unlisted(|writer| save(Store(&self.context.root), writer, &self.state))
     }
 
     fn relabel(&mut self) -> Result<()> {
@@ -220,8 +280,7 @@ impl<'a> Executor<'a> {
             Ok(ended) => {
                 let Ended { name, exit_code, output, .. } = &ended;
                 if *exit_code != 0 {
-                    // With `output`, the owner has said where they want to see it.
-                    let lines = last_lines(output).ok().filter(|_| command.sinks == [None, None]);
+                    let lines = last_lines(output).ok().filter(|_| command.shows_failure);
                     lines.iter().flatten().for_each(|line| info!(self.context.log, "{name}| {line}"));
                     effects.give_up(format!("{name} exited with {exit_code}; see {output}"));
                 }
@@ -229,8 +288,6 @@ impl<'a> Executor<'a> {
             }
             Err(error) => effects.give_up(format!("{}: {error:#}", command.name)),
         }
-        // What it wrote must be on the disk before it is recorded as done.
-        nix::unistd::sync();
         // It ran `firstlight clean`, which must not be undone.
         if was_stored && !had_instance() {
             self.state.clean();
@@ -329,6 +386,10 @@ impl<'a> Executor<'a> {
                 }
                 .fetch(from, to)?;
                 self.perform_all(&[next], effects)?;
+            }
+            Action::AwaitUdev => {
+                udev::wait(&self.context.machine, self.context.deadline(), || false);
+                changed = false;
             }
             Action::AtExit(exec) => self.at_exit = Some(exec.clone()),
             Action::Record(_) | Action::GiveUp(_) => changed = false,

@@ -4,6 +4,7 @@ mod acknowledge;
 mod check_in;
 mod clean;
 pub mod cloud_init;
+mod devices;
 mod diff;
 mod download;
 mod execute;
@@ -14,6 +15,7 @@ mod status_log;
 mod steps;
 pub mod user_data;
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -68,7 +70,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
         }
     })?;
     cloud_init::heed_removal(context, trigger, dry_run, &mut stored);
-    let Stored { mut state, instance, lost, warnings } = stored;
+    let Stored { mut state, instance, mut lost, warnings } = stored;
     let so_far = || Status::load(root).unwrap_or_default();
     let status = match trigger {
         Trigger::AllStages => Status::default(),
@@ -91,6 +93,7 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
         user_data: None,
         time_at_work: Duration::ZERO,
         which_instance: None,
+        has_all_devices: false,
     };
     if !trigger.has_network() {
         // Should this run be killed, the later stages start and finish its work.
@@ -107,16 +110,21 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
     report.effects.warnings.extend(warnings);
     run.status_log.finish(report);
 
-    let reading = run.catch_up_and_read_source(lost);
-    run.publish_instance();
-    for job in schedule(trigger, reading.state, &run.boot_state()) {
-        run.perform(job, &reading);
+    if run.status_log.status.source.is_none() {
+        run.await_seed();
     }
+    let reading = loop {
+        let reading = run.catch_up_and_read_source(std::mem::take(&mut lost));
+        run.publish_instance();
+        let jobs = schedule(trigger, reading.state, &run.boot_state());
+        if jobs.into_iter().try_for_each(|job| run.perform(job, &reading)).is_continue() {
+            break reading;
+        }
+    };
 
-    if run.executor.state.instance.is_some() {
-        let saved = run.executor.save_spare();
-        run.note_saving(saved);
-    }
+    let mut report = StepReport::begin("record");
+    run.executor.end_run(&mut report.effects);
+    run.status_log.finish(report);
     (run.status_log.status.pid, run.status_log.status.running) = (caller, callers_step);
     run.save_status();
     drop(lock);
@@ -148,6 +156,7 @@ struct Run<'a> {
     user_data: Option<UserData>,
     /// Spent on the steps, as opposed to waiting for sources.
     time_at_work: Duration,
+    has_all_devices: bool,
     which_instance: Option<String>,
 }
 
@@ -169,13 +178,14 @@ impl Run<'_> {
         }
     }
 
-    fn perform(&mut self, job: Job, reading: &Reading) {
+    /// Breaks if the source has to be read again first.
+    fn perform(&mut self, job: Job, reading: &Reading) -> ControlFlow<()> {
         match job {
             Job::FirstNetwork => self.first_network(reading.network.as_ref()),
-            Job::NetworkSteps => self.run_steps(|step| step.phase == Phase::Network),
+            Job::NetworkSteps => self.network_steps(),
             Job::SetupSteps => {
-                self.run_steps(|step| step.phase == Phase::Network);
-                self.wait_for_network();
+                self.network_steps();
+                self.wait_for_network()?;
                 self.run_steps(|step| step.phase > Phase::Network && !step.phase.is_final());
                 self.retake_snapshots();
             }
@@ -207,6 +217,7 @@ impl Run<'_> {
             }
             Job::CheckIn => self.check_in(),
         }
+        ControlFlow::Continue(())
     }
 
     fn recall_failures(&mut self) {

@@ -9,12 +9,15 @@ use super::schedule::{SourceState, Trigger};
 use super::status_log::StepReport;
 use crate::base::{Stage, quote};
 use crate::instance::{Instance, NetworkData};
-use crate::plan::Phase;
+use crate::plan::{Frequency, Phase, Work};
 use crate::provider::{self, Fetched, Request, Wants};
 use crate::state::{Change, Progress, cloud_init};
 use crate::steps;
 use crate::steps::ssh::host_keys;
 use crate::userdata::includes::Mode;
+
+/// Requested if the run that met the instance had only some steps to do.
+const FIRST_BOOT: Work = Work::new("first-boot", Frequency::OnRequest);
 
 pub struct Reading {
     pub state: SourceState,
@@ -141,7 +144,12 @@ impl Run<'_> {
             }
             if was_provisioned {
                 // Running a user's commands twice could do more harm than not at all.
-                for work in [host_keys::REPLACE, Phase::Accounts.user_data(), Phase::Commands.user_data()] {
+                for work in [
+                    host_keys::REPLACE,
+                    steps::OVERWRITES,
+                    Phase::Accounts.user_data(),
+                    Phase::Commands.user_data(),
+                ] {
                     state.record(&Change::Progress(work.key, Progress::Done));
                 }
             }
@@ -158,7 +166,17 @@ impl Run<'_> {
                 debug!(self.context.log, "{which}");
             }
             self.which_instance = Some(which);
-            status.first_boot |= is_new;
+            let is_chosen = self.trigger == Trigger::Chosen;
+            let was_put_off = !is_chosen && *state.progress(&FIRST_BOOT.key) == Progress::Requested;
+            if is_chosen && is_new {
+                report.notes.push(
+                    "this is a new instance; the next boot or `apply` does the rest of its work".into(),
+                );
+                state.record(&Change::Progress(FIRST_BOOT.key, Progress::Requested));
+            } else if was_put_off {
+                state.record(&Change::Progress(FIRST_BOOT.key, Progress::Done));
+            }
+            status.first_boot |= is_new || was_put_off;
             // A copy of the same instance is replaced only once its documents have proved usable.
             if stored.is_none() {
                 report.effects.note(self.executor.save_instance(instance));

@@ -1,6 +1,7 @@
 //! Plans each step just before it is carried out, so that it sees what earlier steps did.
 
-use std::time::Instant;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
 
 use slog::info;
 
@@ -11,9 +12,11 @@ use crate::base::Stage;
 use crate::config::{Choices, Context};
 use crate::instance::{Instance, NetworkData};
 use crate::plan::{Action, Engine, Phase, Plan, Task};
-use crate::state::{Current, Progress};
+use crate::provider;
+use crate::state::{Change, Current, Progress};
 use crate::steps::{self, Inputs, Step, UserData, network};
 use crate::system::{Writer, command};
+use crate::transport::retry::poll_until;
 use crate::transport::routes;
 
 impl Run<'_> {
@@ -25,6 +28,14 @@ impl Run<'_> {
             let if_forgotten = blank.as_ref().filter(|_| step.phase >= Phase::Last);
             let Some(inputs) = self.inputs(step, if_forgotten) else { continue };
             let tasks = report.take(step.plan(&inputs));
+            // Its failed work is now either tried again, or no longer asked for.
+            let Choices { only, again, .. } = &self.context.choices;
+            let is_whole =
+                *again && only.iter().any(|name| name == step.name) && !inputs.user_data.is_broken();
+            if is_whole && self.context.root.is_live() && !self.status_log.dry_run {
+                self.executor.record(&Change::Retried(step.name), false);
+                self.status_log.status.steps.retain(|earlier| earlier.name != step.name);
+            }
             self.carry_out(report, tasks);
         }
     }
@@ -36,6 +47,9 @@ impl Run<'_> {
 
     /// Whether they may run now. A command has only one run, so it does not start without what it needs.
     pub(super) fn await_final_steps(&mut self) -> bool {
+        if self.reporter().is_some() {
+            self.commit();
+        }
         let reporter = self.provider.as_mut().and_then(|provider| provider.reporter());
         let Some((provider, instance)) = reporter.zip(self.instance.as_ref()) else { return true };
         let mut report = StepReport::begin("wait");
@@ -60,8 +74,17 @@ impl Run<'_> {
         self.carry_out(StepReport::begin("record"), vec![Task { work: None, actions }]);
     }
 
+    pub(super) fn network_steps(&mut self) {
+        if self.inputs(&network::STEP, None).is_some_and(|inputs| inputs.need_every_device()) {
+            self.await_all_devices();
+        }
+        self.await_nics(self.instance.as_ref().and_then(|instance| instance.network.clone()).as_ref());
+        self.run_steps(|step| step.phase == Phase::Network);
+    }
+
     /// From `data`, or else the DHCP fallback.
     pub(super) fn first_network(&mut self, data: Option<&NetworkData>) {
+        self.await_nics(data);
         let mut report = StepReport::begin(network::STEP.name);
         let mut plan = Plan::new(self.engine(&network::STEP));
         network::first(self.context, data, &mut plan);
@@ -95,11 +118,21 @@ impl Run<'_> {
         self.carry_out(StepReport::begin("record"), vec![Task { work: None, actions: Ok(vec![record]) }]);
     }
 
+    /// Before the platform is told anything, or is waited for.
+    pub(super) fn commit(&mut self) {
+        let mut report = StepReport::begin("record");
+        self.executor.commit(&mut report.effects);
+        self.status_log.finish(report);
+    }
+
     pub(super) fn engine(&self, step: &Step) -> Engine<'_> {
         let Choices { only, again, .. } = &self.context.choices;
         // Work that is asked for by name does not start because of an upgrade.
         let since = if only.is_empty() { step.since } else { 0 };
-        Engine { state: &self.executor.state, phase: step.phase, since, again: *again }
+        let state = &self.executor.state;
+        let is_mending =
+            state.instance.iter().flat_map(|it| it.failures.values()).any(|it| it.step == step.name);
+        Engine { state, phase: step.phase, since, again: *again, is_mending }
     }
 
     pub(super) fn steps_need_network(&self) -> bool {
@@ -107,23 +140,32 @@ impl Run<'_> {
     }
 
     /// The online stage starts as soon as the network does, and only a source is retried until it is up.
-    pub(super) fn wait_for_network(&mut self) {
+    /// Breaks if the platform hands over data meanwhile, which may be what brings the network.
+    pub(super) fn wait_for_network(&mut self) -> ControlFlow<()> {
         if self.trigger != Trigger::Stage(Stage::Online)
             || self.status_log.dry_run
             || !self.steps_need_network()
         {
-            return;
+            return ControlFlow::Continue(());
         }
         let mut report = StepReport::begin("wait-for-network");
         self.show_as_running(&report);
-        let context = self.context;
-        if !context.runtime.block_on(async { Ok(routes::wait_for_gateway(context).await) }).unwrap_or(true) {
-            report
-                .effects
-                .warnings
-                .push("no network came up, so boot commands and downloads go on without one".into());
+        let (context, instance) = (self.context, self.instance.as_ref());
+        let had_data = provider::has_unanswered_data(context, instance);
+        let has_news = || !had_data && provider::has_unanswered_data(context, instance);
+        let outcome = context.runtime.block_on(async {
+            Ok(tokio::select! {
+                is_up = routes::wait_for_gateway(context) => ControlFlow::Continue(is_up),
+                () = poll_until(Duration::from_millis(250), has_news) => ControlFlow::Break(()),
+            })
+        });
+        if let Ok(ControlFlow::Continue(false)) = outcome {
+            let cause = "no network came up, so boot commands and downloads go on without one";
+            report.effects.warnings.push(cause.into());
         }
+        self.status_log.status.running = None;
         self.status_log.finish(report);
+        outcome.map_or(ControlFlow::Continue(()), |flow| flow.map_continue(drop))
     }
 
     fn inputs<'a>(&'a self, step: &Step, if_forgotten: Option<&'a Current>) -> Option<Inputs<'a>> {
@@ -137,17 +179,18 @@ impl Run<'_> {
         })
     }
 
-    fn carry_out(&mut self, mut report: StepReport, tasks: Vec<Task>) {
+    fn carry_out(&mut self, mut report: StepReport, mut tasks: Vec<Task>) {
         let started = Instant::now();
         self.executor.seed_origin = self.instance.as_ref().and_then(|instance| instance.seed_origin.clone());
         self.executor.step = (report.name.clone(), self.status_log.stage);
+        self.executor.begin_step(&mut tasks, &mut report.effects);
         for task in tasks {
             if self.executor.is_ready_for(&task) {
                 task.long_action().into_iter().for_each(|action| self.announce(&report, action));
                 self.executor.task(task, &mut report.effects);
             }
         }
-        self.executor.save_records(&mut report.effects);
+        self.executor.end_step(&mut report.effects);
         self.time_at_work += started.elapsed();
         self.status_log.finish(report);
     }

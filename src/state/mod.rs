@@ -133,14 +133,23 @@ pub enum Change {
     DoneThisBoot(WorkKey),
     /// How finished work went.
     Outcome(WorkKey, Option<Failure>),
+    /// This step's failures no longer count.
+    Retried(&'static str),
     DefaultUser(AccountName),
     UserKeys(AccountName, Vec<PublicKey>),
     Keys(AccountName, Vec<PublicKey>),
     Network(AppliedNetwork),
     OwnKeys(AccountName, Vec<PublicKey>),
     KeysPlaced,
+    CloudFolder(String),
     SharedKeysWentTo(BTreeSet<AccountName>),
     OwnNetworkFiles(BTreeSet<String>),
+}
+
+impl Change {
+    pub fn is_a_start(&self) -> bool {
+        matches!(self, Self::Progress(_, Progress::Started { .. }))
+    }
 }
 
 impl State {
@@ -224,6 +233,8 @@ impl State {
             (Change::Outcome(key, Some(failure)), Some(current)) => {
                 current.failures.insert(failure_name(key), failure.clone());
             }
+            (Change::CloudFolder(folder), Some(current)) => current.cloud_folder = Some(folder.clone()),
+            (Change::Retried(step), Some(current)) => current.failures.retain(|_, it| it.step != *step),
             (Change::DefaultUser(user), Some(current)) => current.user = Some(user.clone()),
             (Change::UserKeys(user, keys), Some(current)) => set_keys(&mut current.user_keys, user, keys),
             (Change::Progress(key, progress), Some(current)) => current.progress.set(key, progress.clone()),

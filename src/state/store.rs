@@ -92,11 +92,17 @@ impl Store<'_> {
         write(writer, STATE, state, 0o644)
     }
 
-    pub fn save_spare(&self, writer: &mut Writer<'_>, state: &State) -> Result<()> {
+    pub fn save_state_and_spare(&self, writer: &mut Writer<'_>, state: &State) -> Result<()> {
+        writer.stage(&SPARE.into(), &encode(state)?, 0o644);
+        self.save_state(writer, state)?;
         write(writer, SPARE, state, 0o644)
     }
 
     pub fn save_instance(&self, writer: &mut Writer<'_>, instance: &Instance) -> Result<()> {
+        instance
+            .user_data
+            .iter()
+            .for_each(|data| writer.stage(&USER_DATA.into(), data.bytes.expose(), 0o600));
         write(writer, INSTANCE, instance, 0o600)?;
         match &instance.user_data {
             Some(data) => writer.write(USER_DATA, data.bytes.expose(), 0o600, None),
@@ -151,9 +157,13 @@ impl Store<'_> {
     }
 }
 
-fn write<T: Serialize>(writer: &mut Writer<'_>, path: &str, content: &T, mode: u32) -> Result<()> {
+fn encode<T: Serialize>(content: &T) -> Result<Vec<u8>> {
     let mut json = serde_json::to_vec_pretty(&Versioned { format: FORMAT, content })?;
     json.push(b'\n');
-    writer.write(path, &json, mode, None).with_context(|| format!("writing {path}"))?;
+    Ok(json)
+}
+
+fn write<T: Serialize>(writer: &mut Writer<'_>, path: &str, content: &T, mode: u32) -> Result<()> {
+    writer.write(path, &encode(content)?, mode, None).with_context(|| format!("writing {path}"))?;
     Ok(())
 }

@@ -86,6 +86,10 @@ fn script(keys: &mut Keys<'_>, key: &'static str) -> Option<Secret> {
 }
 
 impl Commands {
+    pub fn has_bootcmd(&self) -> bool {
+        self.boot.is_some()
+    }
+
     /// Whether a command that runs once has yet to, and may count on files that a reboot loses.
     pub fn are_due(inputs: &Inputs<'_>) -> bool {
         let scripts = inputs.user_data.scripts.iter().filter(|script| script.kind == ScriptKind::PerInstance);
@@ -181,6 +185,7 @@ pub fn run(inputs: &Inputs<'_>, plan: &mut Plan, kind: Work, mut command: UserCo
     plan.mention(&command.name);
     command.environment.extend(inputs.instance.id.clone().map(|id| ("INSTANCE_ID".to_owned(), id)));
     command.sinks = inputs.config().output.sinks(inputs);
+    command.shows_failure = inputs.config().output.given(inputs).is_none();
     command.limit = (!inputs.engine.phase.is_final()).then_some(BOOT_LIMIT);
     let has_namesake = [TOOL, of_user(Frequency::Once), of_user(Frequency::Boot)].into_iter().any(|other| {
         other.key.kind != work.key.kind

@@ -43,6 +43,7 @@ mod write_files;
 
 use std::collections::BTreeSet;
 
+pub use disks::OVERWRITES;
 pub use ignored::UNKNOWN;
 pub use reader::UNPORTABLE;
 use reader::{Keys, line};
@@ -56,7 +57,7 @@ use crate::plan::{Action, Engine, Frequency, Phase, Plan, Work};
 use crate::ssh::PublicKey;
 use crate::state::Current;
 use crate::system::Distribution;
-use crate::userdata::{Expanded, Script, UNRECOGNISED};
+use crate::userdata::{Expanded, Script, ScriptKind, UNRECOGNISED};
 
 /// Every step, in order. Each succeeds or fails on its own.
 pub fn all() -> Vec<&'static Step> {
@@ -99,6 +100,18 @@ impl Inputs<'_> {
             steps.into_iter().flat_map(|step| plan(step).tasks).flat_map(|task| task.actions).flatten();
         actions.any(|action| matches!(action, Action::Command(_) | Action::Download(..)))
             || write_files::downloads(self)
+    }
+
+    /// Whether a step before the final stage may look for a disk, or run a command that does.
+    pub fn need_every_device(&self) -> bool {
+        let CloudConfig { commands, disks, grow, mounts, .. } = self.config();
+        let has_hooks = self.user_data.scripts.iter().any(|script| script.kind == ScriptKind::Boothook);
+        has_hooks
+            || commands.has_bootcmd()
+            || self.instance.custom_script.is_some()
+            || grow.names_a_device()
+            || disks.has_entries()
+            || mounts.may_mount(self)
     }
 
     /// Whether what is in force may have come from a part of the user-data that is missing now.

@@ -61,15 +61,18 @@ fn sink(text: &str) -> Option<Sink> {
 }
 
 impl Output {
-    /// For the commands of the step that is being planned.
+    /// For the commands of the step that is being planned, if the owner has said.
+    pub fn given(&self, inputs: &Inputs<'_>) -> Option<&Sinks> {
+        match inputs.engine.phase {
+            Phase::Repositories => self.config.as_ref(),
+            phase if phase.is_final() => self.last.as_ref(),
+            _ => self.init.as_ref(),
+        }
+    }
+
     pub fn sinks(&self, inputs: &Inputs<'_>) -> Sinks {
-        let given = match inputs.engine.phase {
-            Phase::Repositories => &self.config,
-            phase if phase.is_final() => &self.last,
-            _ => &self.init,
-        };
         let usual = inputs.context.config.cloud_init_files.then(|| Sink::Append(CLOUD_INIT_LOG.into()));
-        given.clone().unwrap_or([usual.clone(), usual])
+        self.given(inputs).cloned().unwrap_or([usual.clone(), usual])
     }
 }
 

@@ -7,6 +7,7 @@ use super::reader::{is_blank, is_boolean, is_number};
 use super::{Inputs, Keys, Module, Step, line};
 use crate::base::Node;
 use crate::plan::{Action, Frequency, Phase, Plan, Work};
+use crate::state::Progress;
 use crate::system::package_manager::{Manager, Package};
 
 const REBOOT: Work = Work::new("package-reboot", Frequency::UserData);
@@ -157,11 +158,8 @@ pub fn updated_manager(inputs: &Inputs<'_>, plan: &mut Plan, key: &'static str) 
         Some(manager) => run_tool(inputs, plan, &format!("{owner}-update"), manager.update()),
         None => {
             let cause = format!("`{key}` needs apt-get, dnf, yum or zypper, and none is installed");
-            plan.once(refusal.clone(), [Action::GiveUp(cause)]);
+            plan.once(refusal, [Action::GiveUp(cause)]);
         }
-    }
-    if manager.is_some() && inputs.current.has_failed(&refusal.key) {
-        plan.once(refusal, []);
     }
     manager
 }
@@ -175,9 +173,12 @@ fn reboot(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         && REBOOT_FLAGS.iter().any(|flag| root.exists(flag))
     {
         plan.summary = "rebooting".into();
-        plan.once(REBOOT, []);
         // The shutdown ends the sleep and this run, so that the commands start only on the next boot.
-        plan.task([Action::run(&["systemctl", "--no-block", "reboot"]), Action::run(&["sleep", "110"])]);
+        plan.task([
+            REBOOT.record(Progress::Done),
+            Action::run(&["systemctl", "--no-block", "reboot"]),
+            Action::run(&["sleep", "110"]),
+        ]);
     }
     Ok(())
 }

@@ -37,8 +37,16 @@ impl Step {
         [self.name].into_iter().chain(self.modules.iter().chain(self.keys).copied())
     }
 
+    /// A name as it is spelt wins: `ssh-keys` is one step, and `ssh_keys` another's key.
     pub fn answers_to(&self, typed: &str) -> bool {
-        self.names().any(|name| is_same_name(name, typed))
+        let is_anothers = |name: &str| name != typed && super::all().iter().any(|step| step.has_name(typed));
+        // cloud-init's modules take either spelling, and one module can be several steps.
+        self.modules.iter().any(|name| is_same_name(name, typed))
+            || self.names().any(|name| is_same_name(name, typed) && !is_anothers(name))
+    }
+
+    fn has_name(&self, typed: &str) -> bool {
+        self.name == typed || self.keys.contains(&typed)
     }
 
     pub fn plan<'a>(&self, inputs: &Inputs<'a>) -> Plan<'a> {

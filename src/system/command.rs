@@ -32,6 +32,8 @@ pub struct UserCommand {
     pub limit: Option<Duration>,
     /// Where its standard output and its standard error go, besides its log.
     pub sinks: [Option<Sink>; 2],
+    /// If it fails, the end of its output is logged.
+    pub shows_failure: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +70,7 @@ impl UserCommand {
             environment: Vec::new(),
             limit: None,
             sinks: [None, None],
+            shows_failure: false,
         }
     }
 

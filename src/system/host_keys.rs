@@ -130,6 +130,11 @@ pub fn generate(root: &Root, writer: &mut Writer<'_>, types: &[KeyType]) -> Resu
     }
 
     let any_made = made.values().any(Result::is_ok);
+    for (kind, [private, public]) in made.iter().filter_map(|(kind, pair)| Some((kind, pair.as_ref().ok()?)))
+    {
+        writer.stage(&format!("{}.pub", kind.path()).into(), public, 0o644);
+        writer.stage(&kind.path().into(), private, 0o600);
+    }
     let mut failures = Vec::new();
     for (kind, pair) in made {
         match pair.with_context(|| format!("no {} host key", kind.name())) {

@@ -24,7 +24,7 @@ pub struct Lock {
 
 impl Lock {
     pub fn take(root: &Root, time_limit: Duration, log: &Logger) -> Result<Self> {
-        let file = match Writer::new(root).open_in_place(PATH) {
+        let file = match Writer::unsynced(root).open_in_place(PATH) {
             // `/etc` and the homes may be writable all the same, and the owner needs them.
             Err(error) if matches!(error.kind(), ReadOnlyFilesystem | StorageFull | QuotaExceeded) => {
                 warn!(log, "cannot open {PATH}: {error}; going on without the lock");

@@ -24,6 +24,7 @@ pub mod snapshot;
 pub mod sshd_config;
 pub mod termination;
 pub mod tool;
+pub mod udev;
 pub mod units;
 pub mod useradd;
 pub mod visudo;

@@ -31,6 +31,17 @@ pub fn mounted_at(machine: &Machine, point: &str) -> Option<Mounted> {
     })
 }
 
+/// Where the writable file systems on the machine's own disks are.
+pub fn on_disks(machine: &Machine) -> Vec<String> {
+    let point = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
+        [source, point, kind, options, ..] if source.starts_with("/dev/") || kind == "zfs" => {
+            options.starts_with("rw").then(|| unescape(point))
+        }
+        _ => None,
+    };
+    machine.text("proc/self/mounts").unwrap_or_default().lines().filter_map(point).collect()
+}
+
 pub fn escape(field: &str) -> String {
     ESCAPES.iter().fold(field.to_owned(), |field, (plain, escaped)| field.replace(plain, escaped))
 }

@@ -69,6 +69,12 @@ impl fmt::Display for GaveUp {
 
 impl std::error::Error for GaveUp {}
 
+impl GaveUp {
+    pub fn was_throttled(&self) -> bool {
+        matches!(self.last.status, Some(429 | 503))
+    }
+}
+
 /// Waits, without a limit of its own, for something that gives no event.
 pub async fn poll_until(pause: Duration, holds: impl Fn() -> bool) {
     while !holds() {

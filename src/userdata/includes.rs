@@ -12,7 +12,7 @@ use crate::instance::{Document, Instance, is_empty_document};
 use crate::system::Distribution;
 use crate::transport::download::{self, Downloader};
 use crate::transport::later_boot;
-use crate::transport::retry::RetryPolicy;
+use crate::transport::retry::{GaveUp, RetryPolicy};
 
 /// How long a server may take when there is a stored copy to fall back on.
 const REFRESH: Duration = Duration::from_secs(3);
@@ -42,7 +42,7 @@ pub async fn resolve(
 ) -> Expanded {
     let stored =
         if mode == Mode::Stored { Default::default() } else { std::mem::take(&mut instance.includes) };
-    let deadline = context.deadline().with_reserve(RESERVE);
+    let (first_deadline, reserve) = (context.deadline(), context.deadline().with_reserve(RESERVE));
     let downloader = Downloader::with_proxies(context, instance.seed_origin.as_deref());
     let obtain = async |include: &Include| {
         let copy = stored.get(&include.url).cloned();
@@ -53,12 +53,21 @@ pub async fn resolve(
             (Mode::Offline, _) if !download::is_local(&include.url) => return Outcome::default(),
             _ => {}
         }
+        // An include that was throttled has moved the deadline for those that it names too.
+        let deadline = reserve.postponed(context.deadline().since(first_deadline));
         let end = match mode {
             _ if copy.is_some() => deadline.within(REFRESH),
             Mode::Brief => deadline.min(later_boot::deadline(context).await),
             _ => deadline,
         };
-        match downloader.get(&include.url, &RetryPolicy::until(end, &context.log), None).await {
+        let get =
+            async |end| downloader.get(&include.url, &RetryPolicy::until(end, &context.log), None).await;
+        let is_needed = copy.is_none() && mode != Mode::Brief;
+        let mut got = get(end).await;
+        while is_needed && got.as_ref().is_err_and(GaveUp::was_throttled) && context.wait_longer() {
+            got = get(context.deadline().with_reserve(RESERVE)).await;
+        }
+        match got {
             Ok(bytes)
                 if is_empty_document(&bytes)
                     && copy.as_ref().is_some_and(|copy| !is_empty_document(copy.expose())) =>

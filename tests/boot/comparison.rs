@@ -14,6 +14,10 @@ const ABSENT: &str = "(absent)";
 const DELIBERATE_DIFFERENCES: &[(&str, &str, &str)] = &[
     // `permissions: 644` is read as octal.
     ("mode of /opt/seed/bare-mode", "1204 root:root", "644 root:root"),
+    // Debian 12's cloud-init is older than `source`.
+    ("content of /opt/seed/fetched", "same", "from the source"),
+    // A random seed is a secret.
+    ("mode of /opt/seed/random", "644 root:root", "600 root:root"),
     // An account with no password gets `*`.
     ("password of exporter", "!", "*"),
     ("password of root", "!*", "*"),
@@ -100,7 +104,7 @@ fn access(lab: &Lab, guest: &Guest, facts: &mut Facts) {
 fn settings(guest: &Guest, facts: &mut Facts) {
     for (what, command) in [
         ("apt's settings", "apt-config dump | grep -E 'Proxy|Recommends|Pipeline'"),
-        ("apt's sources", "cat /etc/apt/sources.list /etc/apt/sources.list.d/*"),
+        ("apt's sources", "grep -h . /etc/apt/sources.list /etc/apt/sources.list.d/*"),
         ("apt's keys", "cd /etc/apt; sha256sum cloud-init.gpg.d/* trusted.gpg.d/*"),
         ("debconf", "echo get greeting/word | debconf-communicate"),
         ("locale", ". /etc/default/locale; echo $LANG"),

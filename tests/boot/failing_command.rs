@@ -40,6 +40,7 @@ fn it_is_shown_and_remembered_until_it_is_run_again() {
     ];
     let mut guest = Guest::new(&lab);
     guest.nic(MAC).kernel_argument("net.ifnames=0").disc(Disc::iso("cidata", &seed));
+    guest.file("/etc/firstlight/config.d/compat.yaml", "cloud_init_files: true\n");
     guest
         .power_on()
         .wait_for_console("runcmd has started; its output goes to /var/log/firstlight/runcmd.log");
@@ -95,6 +96,7 @@ fn it_is_shown_and_remembered_until_it_is_run_again() {
 
     guest.sudo("! firstlight apply --only runcmd; touch /var/token; firstlight apply --only runcmd");
     assert_eq!(guest.status()["status"], "done");
+    assert!(!guest.ssh("cat /run/cloud-init/result.json").contains("runcmd"));
     guest.shut_down().boot("debian", ADDRESS);
     assert_eq!((&guest.status()["status"], guest.host_key()), (&json!("done"), host_key));
     assert!(own_lines(&guest).len() <= 1, "a later boot said {:?}", own_lines(&guest));

@@ -7,6 +7,7 @@ use support::{openchami as chami, *};
 mod harness;
 
 mod azure;
+mod azure_lab;
 mod azure_pool;
 mod cloud_init;
 mod comparison;

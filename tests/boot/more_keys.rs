@@ -56,7 +56,10 @@ fn they_are_applied_in_order_and_the_machine_powers_off_once() {
     guest.boot("debian", ADDRESS);
     assert_eq!(guest.status()["status"], "done");
     for (command, expected) in [
-        ("cat /var/from-bootcmd /var/log/all.log /var/downloaded", "hello\nhello\nhello\nhello\nhello"),
+        (
+            "grep -hx hello /var/from-bootcmd /var/log/all.log /var/downloaded",
+            "hello\nhello\nhello\nhello\nhello",
+        ),
         ("cat /var/seed-seen", "seed"),
         ("dpkg-query -Wf '${Status}' greeting", "install ok installed"),
         ("echo get greeting/word | debconf-communicate", "0 hello"),

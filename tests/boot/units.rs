@@ -128,3 +128,50 @@ fn the_off_switch_keeps_every_stage_from_starting() {
     );
     guest.ssh("test ! -e /var/lib/firstlight; test ! -e /run/firstlight");
 }
+
+/// The name is one that udev gives, and the disc is read well before the NIC's driver is loaded.
+#[test]
+fn a_late_nic_is_awaited_under_its_predictable_name() {
+    let lab = Lab::enter();
+    let seed = [
+        ("meta-data", format!("instance-id: first\npublic-keys: [{}]", lab.public_key())),
+        ("network-config", format!("version: 2\nethernets: {{ens3: {{addresses: [{ADDRESS}/24]}}}}")),
+        ("user-data", String::new()),
+    ];
+    let mut guest = Guest::new(&lab);
+    guest.nic(user_data::MAC).disc(Disc::vfat("CIDATA", &seed));
+    guest.file(
+        "/etc/modprobe.d/late.conf",
+        "install virtio_net sleep 12; modprobe --ignore-install virtio_net\n",
+    );
+    guest.boot("debian", ADDRESS);
+
+    assert_eq!(guest.status()["status"], "done");
+    assert_eq!(guest.ssh("ls /sys/class/net"), "ens3\nlo");
+}
+
+#[test]
+fn a_device_that_nothing_needs_is_not_awaited() {
+    let lab = Lab::enter();
+    let mut guest = Guest::new(&lab);
+    guest.nic(user_data::MAC).disc(user_data::seed(&lab, "public-keys: [@OWNER_KEY@]", "", ""));
+    guest.file("/etc/udev/rules.d/slow.rules", "KERNEL==\"zero\", RUN+=\"/bin/sleep 150\"\n");
+    guest.power_on().log_in("debian", user_data::ADDRESS);
+
+    // Giving up on udev would take 30 s.
+    guest.ssh("test -e /run/udev/queue");
+    let status = guest.status();
+    let fetched = status["steps"][0]["started"].as_f64().unwrap() * 1e6;
+    assert!(fetched < timestamp(&guest, "firstlight-early", "ExecMainStart") as f64 + 29e6, "{status:#}");
+    assert_eq!(status["status"], "done");
+}
+
+#[test]
+fn a_seed_on_slow_usb_media_is_read() {
+    let lab = Lab::enter();
+    let mut guest = Guest::new(&lab);
+    guest.nic(user_data::MAC).disc(user_data::seed(&lab, "public-keys: [@OWNER_KEY@]", "", "").over_usb());
+    guest.kernel_argument("usb_storage.delay_use=15").boot("debian", user_data::ADDRESS);
+
+    assert_eq!((guest.ssh("uname -n"), &guest.status()["status"]), ("node-1".into(), &"done".into()));
+}

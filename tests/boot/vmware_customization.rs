@@ -13,6 +13,7 @@ const ANSWERED: &str = "4 0,4 103,4 104,5 0";
 
 /// With no `#!` line and with carriage returns, as a browser may send it.
 const SCRIPT: &str = "echo $1 $(uname -n) >>/root/calls\r\n! [ -e /root/fail ]\r\n";
+const IMAGES_NETWORK: &str = "/etc/systemd/network/image.network";
 /// Does what VMware's launcher does.
 const LAUNCHER: &str = "#!/bin/sh
 rm /.guest-customization-post-reboot-pending && sh /root/.customization/customize.sh postcustomization
@@ -33,7 +34,7 @@ fn package(hostname: &str, marker: &str) -> [(&'static str, String); 4] {
     ]
 }
 
-/// A VM named `image` with a key and no network, where `hand_over` runs once the online stage is over.
+/// A VM named `image` with a key and an address of no use, where `hand_over` runs once the online stage is over.
 fn guest<'lab>(lab: &'lab Lab, hand_over: &str) -> Guest<'lab> {
     let mut guest = Guest::new(lab);
     guest.dmi("sys_vendor", "VMware, Inc.").dmi("product_uuid", "42101a2b-0000-4000-8000-000000000001");
@@ -48,6 +49,7 @@ fn guest<'lab>(lab: &'lab Lab, hand_over: &str) -> Guest<'lab> {
 [Install]\nWantedBy=multi-user.target\n"
         ),
     );
+    guest.file(IMAGES_NETWORK, "[Match]\nName=en*\n[Network]\nAddress=198.51.100.9/24\n");
     guest.prepare("chmod 755 /usr/bin/vmware-rpctool; echo image >/etc/hostname");
     guest.prepare("systemctl --quiet preset tools.service").nic(MAC);
     guest
@@ -71,10 +73,8 @@ fn assert_customized(guest: &Guest<'_>) {
     assert!(guest.sudo("grep ^root: /etc/shadow").starts_with("root:$"));
 }
 
-#[test]
-fn a_late_package_is_answered_and_so_is_each_later_one() {
-    let lab = Lab::enter();
-    let mut guest = guest(&lab, "/bin/sh /opt/hand-over first");
+fn guest_with_packages(lab: &Lab) -> Guest<'_> {
+    let mut guest = guest(lab, "/bin/sh /opt/hand-over first");
     guest.file(
         "/opt/hand-over",
         "cd /opt/$1; to=/run/vmware-imc; mkdir $to; cp nics.txt script1.bat scripts/* $to
@@ -86,6 +86,30 @@ fn a_late_package_is_answered_and_so_is_each_later_one() {
             guest.file(&format!("/opt/{folder}/{name}"), contents);
         }
     }
+    guest
+}
+
+#[test]
+fn a_package_ends_the_wait_for_the_network_that_it_brings() {
+    let lab = Lab::enter();
+    let mut guest = guest_with_packages(&lab);
+    guest.file(
+        "/etc/systemd/system/tools.service",
+        "[Service]\nExecStart=sh -c 'until grep -qs wait-for-network /run/firstlight/status.json; do sleep 1; done; \
+         sleep 2; sh /opt/hand-over first'\n[Install]\nWantedBy=multi-user.target\n",
+    );
+    guest.prepare(&format!("rm {IMAGES_NETWORK}")).boot("debian", ADDRESS);
+
+    let [states, calls] = outcome(&guest);
+    assert!(states.ends_with(",5 0"), "{states}");
+    assert_eq!(calls, "precustomization image,boot,postcustomization web1");
+    assert_eq!(guest.status()["status"], "done");
+}
+
+#[test]
+fn a_late_package_is_answered_and_so_is_each_later_one() {
+    let lab = Lab::enter();
+    let mut guest = guest_with_packages(&lab);
     assert_customized(guest.boot("debian", ADDRESS));
 
     guest.sudo("sh /opt/hand-over again");
@@ -95,6 +119,8 @@ fn a_late_package_is_answered_and_so_is_each_later_one() {
     guest.sudo("touch /root/fail; sh /opt/hand-over first");
     assert_eq!(outcome(&guest)[0], "4 0,4 103,4 104,4 100");
     assert_eq!(guest.status()["status"], "error");
+    guest.sudo("sh /opt/hand-over first");
+    assert_eq!(outcome(&guest), ["4 0,4 103,4 104,4 100", ""], "the script has still not succeeded");
 }
 
 #[test]

@@ -35,12 +35,32 @@ fn a_failure_that_is_not_retried_stays_until_it_succeeds_or_the_instance_changes
 }
 
 #[test]
-fn a_missing_package_manager_is_remembered_until_the_step_finds_one() {
+fn a_missing_package_manager_is_remembered() {
     let scratch = Scratch::new();
     scratch.cloud_config("packages: [git]").exits(1);
     scratch.reboot().run(&["apply"]).exits(1).says("--only packages");
-    scratch.put("usr/bin/apt-get", "").run(&["apply", "--only", "packages"]).clean();
-    scratch.reboot().run(&["apply"]).clean();
+}
+
+#[test]
+fn the_step_for_login_keys_is_not_the_key_for_host_keys() {
+    let scratch = Scratch::new();
+    scratch.apply(&scratch.usual_seed()).clean();
+    let host_key = scratch.read("etc/ssh/ssh_host_ed25519_key");
+    scratch.put(AUTHORIZED_KEYS, "").run(&["apply", "--only", "ssh-keys"]).clean();
+    assert_eq!(scratch.read(AUTHORIZED_KEYS), format!("{KEY_A}\n"));
+    assert_eq!(scratch.read("etc/ssh/ssh_host_ed25519_key"), host_key);
+}
+
+#[test]
+fn a_new_instance_that_one_step_has_met_still_has_its_first_boot() {
+    let scratch = Scratch::new();
+    scratch.apply(&scratch.usual_seed()).clean();
+    let seed = scratch.reboot().seed(&[("meta-data", &format!("instance-id: two\npublic-keys: [{KEY_A}]"))]);
+    scratch.run(&["apply", "--only", "hostname", "--seed", &seed]).exits(0).says("this is a new instance");
+    for is_first in [true, false] {
+        scratch.reboot().apply(&seed).exits(0);
+        assert_eq!(scratch.status()["first_boot"], is_first);
+    }
 }
 
 #[test]

@@ -5,22 +5,22 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use crate::case::Case;
+use crate::scratch::Scratch;
 use crate::{points, tools};
 
-const CALLS: &str = "write,fsync,?renameat,renameat2,mkdirat,unlinkat";
+const CALLS: &str = "write,fsync,syncfs,linkat,?renameat,renameat2,mkdirat,unlinkat";
 const HOST_KEY: &str = "etc/ssh/ssh_host_ed25519_key";
 
 /// Only the main thread is traced. It does all the writing, and waits for the tools that it starts.
 pub fn traced(case: &Case, expression: &str) -> ExitStatus {
-    let (plain, mut strace) = (case.scratch.command(), tools::command("strace"));
+    strace(&case.scratch, &["-e", &format!("trace={CALLS}"), "-e", expression], &case.seed)
+}
+
+pub fn strace(scratch: &Scratch, options: &[&str], seed: &str) -> ExitStatus {
+    let (plain, mut strace) = (scratch.command(), tools::command("strace"));
     strace.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    strace.arg("-o").arg(case.scratch.path("trace")).args([
-        "-e",
-        &format!("trace={CALLS}"),
-        "-e",
-        expression,
-    ]);
-    strace.arg(plain.get_program()).args(["apply", "-q", "--seed", &case.seed]).output().unwrap().status
+    strace.arg("-o").arg(scratch.path("trace")).args(options);
+    strace.arg(plain.get_program()).args(["apply", "-q", "--seed", seed]).output().unwrap().status
 }
 
 /// An undisturbed run's calls, each as `NAME:when=COUNT`.

@@ -10,6 +10,7 @@ mod disks;
 mod format;
 mod kills;
 mod picture;
+mod power_cuts;
 mod state;
 mod upgrade;
 

@@ -42,10 +42,11 @@ pub async fn download(
     let url = Url::parse(&address(seed, FILES[0])).context("the seed's URL is not valid")?;
     instance.seed_origin = Some(url.origin().ascii_serialization());
     let read_before = earlier.filter(|earlier| earlier.seed_origin == instance.seed_origin);
-    let deadline = match read_before {
+    let first_deadline =
+        || context.deadline().with_reserve(if has_fallback { RESERVE } else { Duration::ZERO });
+    let mut deadline = match read_before {
         Some(_) => later_boot::deadline(context).await,
-        None if has_fallback => context.deadline().with_reserve(RESERVE),
-        None => context.deadline(),
+        None => first_deadline(),
     };
     let is_new_instance = |meta_data: &[u8]| {
         let Some(earlier) = read_before else { return true };
@@ -55,20 +56,36 @@ pub async fn download(
     };
 
     let downloader = &Downloader::new(context, instance.seed_origin.as_deref());
-    let policy = &RetryPolicy::until(deadline, &context.log);
-    let for_others = &RetryPolicy::until(context.deadline(), &context.log);
-    // While the server is down or throttling, only `meta-data` is retried: thousands of nodes may be asking.
-    let answered = &watch::Sender::new(false);
-    let meta_data = async {
-        let bytes = downloader.get_first(&address(seed, FILES[0]), policy).await?;
-        let end = if is_new_instance(&bytes) { context.deadline().with_reserve(RESERVE) } else { deadline };
-        for_others.shorten_to(end.remaining());
-        answered.send_replace(true);
-        Ok::<_, GaveUp>(bytes)
+    let all_files = async |deadline| {
+        let policy = &RetryPolicy::until(deadline, &context.log);
+        let for_others = &RetryPolicy::until(context.deadline(), &context.log);
+        // While the server is down or throttling, only `meta-data` is retried: thousands of nodes may be asking.
+        let answered = &watch::Sender::new(false);
+        let meta_data = async {
+            let bytes = downloader.get_first(&address(seed, FILES[0]), policy).await?;
+            let end =
+                if is_new_instance(&bytes) { context.deadline().with_reserve(RESERVE) } else { deadline };
+            for_others.shorten_to(end.remaining());
+            answered.send_replace(true);
+            Ok::<_, GaveUp>(bytes)
+        };
+        let other =
+            async |file: &&str| downloader.get(&address(seed, file), for_others, Some(answered)).await;
+        let others = async { Ok(join_all(FILES[1..].iter().map(other)).await) };
+        tokio::try_join!(meta_data, others)
     };
-    let other = async |file: &&str| downloader.get(&address(seed, file), for_others, Some(answered)).await;
-    let others = async { Ok(join_all(FILES[1..].iter().map(other)).await) };
-    match tokio::try_join!(meta_data, others) {
+    let outcome = loop {
+        let outcome = all_files(deadline).await;
+        let was_throttled = match &outcome {
+            Ok((_, others)) => others.iter().any(|file| file.as_ref().is_err_and(GaveUp::was_throttled)),
+            Err(gave_up) => gave_up.was_throttled(),
+        };
+        if !(was_throttled && read_before.is_none() && context.wait_longer()) {
+            break outcome;
+        }
+        deadline = first_deadline();
+    };
+    match outcome {
         Ok((meta_data, others)) => {
             let mut files = Downloaded::new(&shown(seed));
             let outcomes = [Ok(meta_data)].into_iter().chain(others);

@@ -18,7 +18,7 @@ use crate::base::deadline::uptime;
 use crate::base::{Stage, one_line};
 use crate::config::Context;
 use crate::state::cloud_init::{self, FOLDER, INSTANCE_ID, INSTANCES, OUR_MARK, file_name};
-use crate::state::{Store, Stored};
+use crate::state::{Change, Store, Stored};
 use crate::system::{Root, Writer, selinux};
 use crate::userdata::Sources;
 
@@ -78,7 +78,13 @@ impl Run<'_> {
     }
 
     pub(super) fn publish_status(&mut self) {
-        if self.keeps_cloud_init_files() {
+        // A step that has been mended changes the outcome of a boot that is over.
+        let Status { pid, source, .. } = &self.status_log.status;
+        let is_amended = self.context.config.cloud_init_files
+            && !self.status_log.dry_run
+            && pid.is_none()
+            && source.is_some();
+        if self.keeps_cloud_init_files() || is_amended {
             self.status_log.status.status = self.status_log.status.overall();
             self.warn_of(Files::change(&self.context.root, |files| files.status(&self.status_log.status)));
         }
@@ -126,15 +132,14 @@ impl Run<'_> {
         let folder = format!("{INSTANCES}/{}", file_name(theirs.as_ref().unwrap_or(id)));
         // The mark voids what cloud-init remembers, so our own record has to be safe first.
         self.executor.save_state()?;
-        let (mut writer, mark) = (Writer::new(root), format!("{folder}/{OUR_MARK}"));
+        let (writer, mark) = (&mut self.executor.writer, format!("{folder}/{OUR_MARK}"));
         let text = b"If this folder is removed, the next boot is a first boot.\n";
         let written = writer.write(&mark, text, 0o644, None);
         // Others may have made the folders above it, and not flushed them.
-        let flushed = written.and_then(|_| [&folder, FOLDER].into_iter().try_for_each(|it| writer.adopt(it)));
-        flushed.with_context(|| format!("writing {mark}"))?;
+        let adopted = written.and_then(|_| [&folder, FOLDER].into_iter().try_for_each(|it| writer.adopt(it)));
+        adopted.with_context(|| format!("writing {mark}"))?;
         selinux::relabel(root, &writer.take_touched())?;
-        self.executor.state.instance.iter_mut().for_each(|it| it.cloud_folder = Some(folder.clone()));
-        self.executor.save_state()?;
+        self.executor.record(&Change::CloudFolder(folder.clone()), false);
         Ok(Some(folder))
     }
 }

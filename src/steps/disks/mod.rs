@@ -33,6 +33,10 @@ const TEMPORARY: Work = Work::new("temporary-disk", Frequency::UserData);
 const PARTITIONED: Work = Work::new("partitioned", Frequency::Instance);
 const FORMATTED: Work = Work::new("formatted", Frequency::Instance);
 
+/// Done, for one entry, once it has had its turn at overwriting: by the next boot the disk may hold the
+/// owner's data. Done as a whole for an instance that was set up without us.
+pub const OVERWRITES: Work = Work::new("overwrite", Frequency::Instance);
+
 pub struct Disks {
     aliases: Vec<(String, String)>,
     tables: Vec<Table>,
@@ -63,6 +67,10 @@ impl Module for Disks {
 }
 
 impl Disks {
+    pub fn has_entries(&self) -> bool {
+        !self.tables.is_empty() || !self.file_systems.is_empty()
+    }
+
     pub fn alias(&self, name: &str) -> Option<&str> {
         self.aliases.iter().find(|(alias, _)| alias == name).map(|(_, device)| device.as_str())
     }
@@ -207,16 +215,16 @@ type Planned = Vec<(Block, Disk, Vec<Action>)>;
 fn set_up(inputs: &Inputs<'_>, plan: &mut Plan, entries: Entries, mut disks: Planned) {
     let machine = &inputs.context.machine;
     // Once the state has been lost, nothing tells which disks are finished.
-    let is_marked = |mark: &Work| {
-        inputs.current.predecessor.is_none() || *inputs.engine.progress(mark) != Progress::NotStarted
+    let is_inherited = inputs.current.predecessor.is_none()
+        || inputs.current.adopted_by < Some(2)
+        || inputs.engine.is_done(&OVERWRITES);
+    let turn = |entry: Work| OVERWRITES.of(entry.key.item);
+    let is_marked = |mark: &Work, entry: Work| {
+        is_inherited
+            || inputs.engine.is_done(&turn(entry))
+            || *inputs.engine.progress(mark) != Progress::NotStarted
     };
-    let settle = || {
-        inputs
-            .context
-            .root
-            .exists("/run/udev/control")
-            .then(|| Action::attempt(&["udevadm", "settle", "--timeout=30"]))
-    };
+    let settle = || inputs.context.root.exists("/run/udev/control").then_some(Action::AwaitUdev);
     let mut add = |name: &str, device: &str, work: Work, decide: Decide<'_>| {
         let outcome = names::find(inputs, device).map_err(String::from).and_then(|(block, number)| {
             let at = disks.iter().position(|(known, ..)| known.name == block.name).unwrap_or(disks.len());
@@ -239,7 +247,7 @@ fn set_up(inputs: &Inputs<'_>, plan: &mut Plan, entries: Entries, mut disks: Pla
             }
             let mark = PARTITIONED.of(&table.device);
             let probe = |start, bytes| Signature::within(machine, block, start, bytes);
-            let mut actions = table::decide(table, disk, is_marked(&mark), &probe)?;
+            let mut actions = table::decide(table, disk, is_marked(&mark, table.work()), &probe)?;
             if !actions.is_empty() {
                 // sfdisk succeeds even if udev kept the kernel from reading the new table.
                 let tell_kernel = Action::run(&["partx", "--update", &block.path()]);
@@ -256,7 +264,7 @@ fn set_up(inputs: &Inputs<'_>, plan: &mut Plan, entries: Entries, mut disks: Pla
             let (device, dotted) = names::undotted(&entry.device);
             let mark = |number| {
                 let mark = FORMATTED.of(device).of(number);
-                (mark.clone(), is_marked(&mark))
+                (mark.clone(), is_marked(&mark, entry.work()))
             };
             let partition = dotted.filter(|_| number.is_some()).map_or(entry.partition, Partition::Number);
             let facts =
@@ -270,8 +278,11 @@ fn set_up(inputs: &Inputs<'_>, plan: &mut Plan, entries: Entries, mut disks: Pla
             actions.extend(settle());
         }
         actions.extend(entries.whole.iter().map(|work| work.record(Progress::Done)));
-        plan.tasks.push(Task { work: Some(WORK), actions: Ok(actions) });
+        plan.tasks.push(Task { work: Some(WORK.of(&block.name)), actions: Ok(actions) });
     }
+    let tables = entries.tables.iter().filter(|it| it.overwrite).map(Table::work);
+    let file_systems = entries.file_systems.iter().filter(|it| it.overwrite).map(FileSystem::work);
+    plan.task(tables.chain(file_systems).map(|entry| turn(entry).record(Progress::Done)));
 }
 
 type Decide<'a> = &'a dyn Fn(&Block, Option<u64>, &mut Disk) -> Result<Vec<Action>, String>;

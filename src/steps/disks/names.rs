@@ -28,7 +28,7 @@ pub fn find(inputs: &Inputs<'_>, name: &str) -> Result<Found, &'static str> {
         ("swap", "openstack") => swap_disk(machine),
         (_, "openstack") if name.starts_with("ephemeral") => {
             let label = if name == "ephemeral" { "ephemeral0" } else { name };
-            let device = machine.devices().iter().find(|device| device.has_label(label));
+            let device = machine.devices_now().into_iter().find(|device| device.has_label(label));
             device.and_then(|device| Block::at(machine, &format!("/dev/{}", device.name)))
         }
         _ => None,

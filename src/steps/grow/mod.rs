@@ -27,6 +27,12 @@ struct Partitions {
     ignores_disabling_file: bool,
 }
 
+impl Grow {
+    pub fn names_a_device(&self) -> bool {
+        self.partitions.iter().flat_map(|it| &it.devices).any(|device| device != "/")
+    }
+}
+
 impl Module for Grow {
     const STEPS: &'static [Step] = &[
         Step::new("grow-physical-volumes", Phase::Disks, 2, lvm::physical_volumes).modules(&["growpart"]),

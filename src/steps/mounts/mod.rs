@@ -99,6 +99,12 @@ impl Module for Mounts {
     }
 }
 
+impl Mounts {
+    pub fn may_mount(&self, inputs: &Inputs<'_>) -> bool {
+        self.lines.is_some() || named::has_defaults(inputs)
+    }
+}
+
 fn fields(node: &Node) -> Option<[Option<String>; 6]> {
     let mut fields: [Option<String>; 6] = Default::default();
     for (at, item) in node.list()?.iter().enumerate().filter(|(_, item)| !item.is_null()) {
@@ -193,7 +199,7 @@ fn await_devices(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         && plain(inputs).iter().any(|mount| mount.lacks_its_node(root))
         && root.exists("/run/udev/control")
     {
-        plan.task([Action::attempt(&["udevadm", "settle", "--timeout=10"])]);
+        plan.task([Action::AwaitUdev]);
     }
     Ok(())
 }

@@ -43,15 +43,17 @@ fn plan_if(inputs: &Inputs<'_>, plan: &mut Plan, nested: bool) -> Result<()> {
     let is_nested = asked.iter().any(|mount| {
         others.iter().any(|it| it.kind != "swap" && Path::new(&mount.point).starts_with(&it.point))
     });
-    if is_nested != nested || !inputs.engine.is_due(&WORK) {
+    let is_lost = root.text(FSTAB).lines().any(is_left_by_cloud_init) && !root.exists("/dev/disk/cloud");
+    let work = Work { is_lost, ..WORK };
+    if is_nested != nested || !inputs.engine.is_due(&work) {
         return Ok(());
     }
     let defaults = defaults(inputs);
     let has_work = !asked.is_empty() || !defaults.is_empty() || root.text(FSTAB).contains(MARK);
-    if !has_work || !disks::is_due_here(inputs, plan, &WORK) {
+    if !has_work || !disks::is_due_here(inputs, plan, &work) {
         return Ok(());
     }
-    plan.when_due(WORK, |plan| {
+    plan.when_due(work, |plan| {
         let mut mounts = Vec::from_iter(defaults.iter().filter_map(|mount| by_uuid(inputs, mount).ok()));
         for mount in asked {
             match by_uuid(inputs, mount) {
@@ -69,9 +71,13 @@ fn plan_if(inputs: &Inputs<'_>, plan: &mut Plan, nested: bool) -> Result<()> {
     Ok(())
 }
 
+pub fn has_defaults(inputs: &Inputs<'_>) -> bool {
+    azure::is_the_platform(inputs) || inputs.instance.platform == "openstack"
+}
+
 /// cloud-init's own two lines, for the devices that are there and that nobody has other plans for.
 fn defaults(inputs: &Inputs<'_>) -> Vec<Mount> {
-    if !azure::is_the_platform(inputs) && inputs.instance.platform != "openstack" {
+    if !has_defaults(inputs) {
         return Vec::new();
     }
     let (mounts, fstab) = (&inputs.config().mounts, inputs.context.root.text(FSTAB));

@@ -1,5 +1,7 @@
 //! Files beneath a root. [`Root`] only reads; every change goes through [`Writer`].
 
+mod flush;
+mod staged;
 mod walk;
 mod write;
 

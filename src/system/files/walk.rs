@@ -13,7 +13,8 @@ use nix::fcntl::{AtFlags, OFlag, openat, readlinkat};
 use nix::sys::stat::{Mode, SFlag, fstat, fstatat};
 use nix::unistd::geteuid;
 
-use super::write::{Ids, make_dir, sync_dir};
+use super::flush::Unflushed;
+use super::write::{Ids, make_dir};
 use super::{Place, Root, kind};
 
 const MOST_LINKS: usize = 40;
@@ -30,7 +31,7 @@ pub(super) enum Parents<'a> {
     /// Makes missing ones, and lists them in `made`.
     Create {
         made: &'a mut Vec<PathBuf>,
-        syncs: bool,
+        unflushed: Option<&'a mut Unflushed>,
         owner: Option<Ids>,
     },
 }
@@ -101,7 +102,7 @@ pub(super) fn locate(
         if ahead.is_empty() {
             return Ok(Located { dir: dir.try_clone()?, name: name.text, path });
         }
-        if let (None, Parents::Create { made, syncs, owner }) = (found, &mut parents) {
+        if let (None, Parents::Create { made, unflushed, owner }) = (found, &mut parents) {
             let above = fstat(dir)?;
             // A folder of root's would shut the user out of part of their own home.
             let owner = match *owner {
@@ -113,8 +114,8 @@ pub(super) fn locate(
                 owner => owner.filter(|owner| *owner != Ids::ROOT),
             };
             make_dir(dir, &name.text, 0o755, owner)?;
-            if *syncs {
-                sync_dir(dir)?;
+            if let Some(unflushed) = unflushed {
+                unflushed.folder(dir)?;
             }
             made.push(path.clone());
         }

@@ -1,17 +1,19 @@
-//! Changes beneath a root. Each is whole or not at all, and synced when it returns.
+//! Changes beneath a root. Each is whole or not at all, even after a power cut.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 use nix::errno::Errno;
-use nix::fcntl::{OFlag, openat, renameat};
+use nix::fcntl::{AT_FDCWD, AtFlags, OFlag, openat, renameat};
 use nix::sys::stat::{Mode, SFlag, fchmod, mkdirat};
-use nix::unistd::{UnlinkatFlags, fchown, fsync, symlinkat, unlinkat};
+use nix::unistd::{UnlinkatFlags, fchown, linkat, symlinkat, unlinkat};
 
+use super::flush::Unflushed;
+use super::staged::Staged;
 use super::walk::{Last, Located, Parents, locate};
 use super::{Place, Root, is_special, kind};
 use crate::system::is_privileged;
@@ -40,17 +42,76 @@ impl NotAFile {
 pub struct Writer<'a> {
     root: &'a Root,
     touched: Vec<PathBuf>,
-    syncs: bool,
+    flushing: Flushing,
+    unflushed: Unflushed,
+    staged: Staged,
+    has_unflushed_staging: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flushing {
+    Never,
+    AtOnce,
+    InGroups,
 }
 
 impl<'a> Writer<'a> {
+    /// Each change is on the disk when it returns.
     pub fn new(root: &'a Root) -> Self {
-        Self { root, touched: Vec::new(), syncs: true }
+        let (unflushed, staged) = Default::default();
+        Self {
+            root,
+            touched: Vec::new(),
+            flushing: Flushing::AtOnce,
+            unflushed,
+            staged,
+            has_unflushed_staging: false,
+        }
     }
 
     /// For output that nothing depends on after a power cut. Files are still replaced whole.
     pub fn unsynced(root: &'a Root) -> Self {
-        Self { syncs: false, ..Self::new(root) }
+        Self { flushing: Flushing::Never, ..Self::new(root) }
+    }
+
+    /// Changes are on the disk after [`Self::flush`], and before any later file that was not staged.
+    pub fn in_groups(root: &'a Root) -> Self {
+        Self { flushing: Flushing::InGroups, ..Self::new(root) }
+    }
+
+    /// Lets a later [`Self::write`] of the same share its flush with others. If this fails, that does its own.
+    pub fn stage(&mut self, place: &Place, contents: &[u8], mode: u32) {
+        if self.flushing != Flushing::Never
+            && self.root.holds(place, contents, mode, None).is_ok_and(|is| !is)
+        {
+            match self.staged.add(self.root, place, contents).and_then(|file| self.unflushed.file(file)) {
+                Ok(()) => self.has_unflushed_staging = true,
+                Err(_) => drop(self.staged.take(place, &[])),
+            }
+        }
+    }
+
+    pub fn drop_staged(&mut self) {
+        self.staged = Staged::default();
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.has_unflushed_staging = false;
+        self.unflushed.flush().inspect_err(|_| self.drop_staged())
+    }
+
+    /// Counts all of the file system at `point` as changed, for what other programs have written there.
+    pub fn expect_changes_on(&mut self, point: &str) -> io::Result<()> {
+        let inside = locate(self.root, &format!("{point}/any").into(), Last::Keep, Parents::MustExist)?;
+        self.unflushed.all_around(&inside.dir)
+    }
+
+    /// What `change` makes is not counted as touched.
+    pub fn unlisted<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
+        let touched = self.take_touched();
+        let outcome = change(self);
+        self.touched = touched;
+        outcome
     }
 
     /// What was made since the last call, relative to the root.
@@ -83,20 +144,53 @@ impl<'a> Writer<'a> {
         let temporary = temporary_name(&at.name);
         let discard = || unlinkat(&at.dir, temporary.as_os_str(), UnlinkatFlags::NoRemoveDir);
         let _ = discard();
-        let replace = || -> io::Result<()> {
-            let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
-            let mut file = File::from(openat(&at.dir, temporary.as_os_str(), flags, Mode::S_IRUSR)?);
-            file.write_all(contents)?;
-            set_access(&file, mode, owner)?;
-            if self.syncs {
-                file.sync_all()?;
+        let mut replace = || -> io::Result<()> {
+            if !self.name_staged(&place, contents, (mode, owner), &at.dir, &temporary)? {
+                let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
+                let mut file = File::from(openat(&at.dir, temporary.as_os_str(), flags, Mode::S_IRUSR)?);
+                file.write_all(contents)?;
+                set_access(&file, mode, owner)?;
+                if self.flushing != Flushing::Never {
+                    self.unflushed.file(file)?;
+                    self.flush()?;
+                }
             }
             renameat(&at.dir, temporary.as_os_str(), &at.dir, at.name.as_os_str())?;
-            if self.syncs { sync_dir(&at.dir) } else { Ok(()) }
+            self.changed(&at.dir)
         };
         replace().inspect_err(|_| _ = discard())?;
         self.touched.push(at.path);
         Ok(true)
+    }
+
+    /// Gives its name to the file that was staged with these contents, if there is one.
+    fn name_staged(
+        &mut self,
+        place: &Place,
+        contents: &[u8],
+        (mode, owner): (u32, Option<Ids>),
+        dir: &OwnedFd,
+        name: &OsStr,
+    ) -> io::Result<bool> {
+        let Some(file) = self.staged.take(place, contents) else { return Ok(false) };
+        if self.has_unflushed_staging {
+            self.flush()?;
+        }
+        // Only the owner of a file may link it, and something may have been mounted in the way.
+        let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
+        let is_named = linkat(AT_FDCWD, handle.as_str(), dir, name, AtFlags::AT_SYMLINK_FOLLOW).is_ok();
+        if is_named {
+            set_access(&file, mode, owner)?;
+            self.unflushed.file(file)?;
+        }
+        Ok(is_named)
+    }
+
+    fn changed(&mut self, folder: &OwnedFd) -> io::Result<()> {
+        if self.flushing != Flushing::Never {
+            self.unflushed.folder(folder)?;
+        }
+        if self.flushing == Flushing::AtOnce { self.flush() } else { Ok(()) }
     }
 
     /// Makes a folder, or gives an existing one this mode and owner. Returns whether anything changed.
@@ -110,10 +204,10 @@ impl<'a> Writer<'a> {
         if existing.is_some() {
             let dir = open_dir(&at.dir, &at.name)?;
             set_access(&dir, mode, owner)?;
-            fsync(dir)?;
+            self.changed(&dir)?;
         } else {
             make_dir(&at.dir, &at.name, mode, owner)?;
-            sync_dir(&at.dir)?;
+            self.changed(&at.dir)?;
         }
         self.touched.push(at.path);
         Ok(true)
@@ -133,9 +227,7 @@ impl<'a> Writer<'a> {
         let _ = unlinkat(&at.dir, temporary.as_os_str(), UnlinkatFlags::NoRemoveDir);
         symlinkat(target, &at.dir, temporary.as_os_str())?;
         renameat(&at.dir, temporary.as_os_str(), &at.dir, at.name.as_os_str())?;
-        if self.syncs {
-            sync_dir(&at.dir)?;
-        }
+        self.changed(&at.dir)?;
         self.touched.push(at.path);
         Ok(true)
     }
@@ -146,9 +238,7 @@ impl<'a> Writer<'a> {
         let is_dir = kind(&found) == SFlag::S_IFDIR;
         let how = if is_dir { UnlinkatFlags::RemoveDir } else { UnlinkatFlags::NoRemoveDir };
         unlinkat(&at.dir, at.name.as_os_str(), how)?;
-        if self.syncs {
-            sync_dir(&at.dir)?;
-        }
+        self.changed(&at.dir)?;
         Ok(true)
     }
 
@@ -163,14 +253,15 @@ impl<'a> Writer<'a> {
     pub fn adopt(&mut self, place: impl Into<Place>) -> io::Result<()> {
         let Some((at, _)) = self.root.find(&place.into(), Last::Follow)? else { return Ok(()) };
         let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
-        fsync(openat(&at.dir, at.name.as_os_str(), flags, Mode::empty())?)?;
-        sync_dir(&at.dir)?;
+        self.unflushed.file(openat(&at.dir, at.name.as_os_str(), flags, Mode::empty())?)?;
+        self.changed(&at.dir)?;
         self.touched.push(at.path);
         Ok(())
     }
 
     fn locate(&mut self, place: &Place, last: Last, owner: Option<Ids>) -> io::Result<Located> {
-        locate(self.root, place, last, Parents::Create { made: &mut self.touched, syncs: self.syncs, owner })
+        let unflushed = (self.flushing != Flushing::Never).then_some(&mut self.unflushed);
+        locate(self.root, place, last, Parents::Create { made: &mut self.touched, unflushed, owner })
     }
 }
 
@@ -224,10 +315,6 @@ fn set_access(file: impl AsFd, mode: u32, owner: Option<Ids>) -> io::Result<()> 
 
 fn open_dir(parent: &OwnedFd, name: &OsStr) -> io::Result<OwnedFd> {
     Ok(openat(parent, name, OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC, Mode::empty())?)
-}
-
-pub(super) fn sync_dir(dir: &OwnedFd) -> io::Result<()> {
-    Ok(fsync(open_dir(dir, ".".as_ref())?)?)
 }
 
 /// The same on every run, so that the next one clears what a crash left.

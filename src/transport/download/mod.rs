@@ -51,11 +51,17 @@ impl Form {
         let body: Vec<String> =
             self.fields.iter().map(|(name, value)| format!("{name}={}", text::in_url(value))).collect();
         let mut refusal = None;
-        let attempt = async |silence| {
+        let mut attempt = async |silence| {
             let url = parse(&String::from_utf8_lossy(self.url.expose())).map_err(Failure::lasting)?;
             downloader.request(url, Some(body.join("&")), silence, &mut refusal).await.map(drop)
         };
-        RetryPolicy::until(Deadline::after(time_limit), &context.log).retry(self.to_string(), attempt).await
+        loop {
+            let policy = RetryPolicy::until(Deadline::after(time_limit), &context.log);
+            match policy.retry(self.to_string(), &mut attempt).await {
+                Err(gave_up) if gave_up.was_throttled() && context.wait_longer() => {}
+                outcome => return outcome,
+            }
+        }
     }
 }
 

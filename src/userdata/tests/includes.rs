@@ -29,6 +29,7 @@ impl Lab {
             config: Default::default(),
             choices: Default::default(),
             deadline: Deadline::after(Duration::from_secs(60)).into(),
+            last_deadline: Deadline::after(Duration::ZERO),
             log: slog::Logger::root(slog::Discard, slog::o!()),
             runtime: Default::default(),
         };

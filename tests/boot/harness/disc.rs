@@ -11,6 +11,7 @@ pub struct Disc {
 
 /// The guest's driver for this one is a module that udev loads late.
 const IDE_CD: &str = "if=ide,media=cdrom";
+const USB_STICK: &str = "if=none,id=stick,readonly=on";
 const VIRTIO_DISK: &str = "if=virtio,readonly=on";
 
 /// Paths with their contents.
@@ -38,6 +39,11 @@ impl Disc {
         Self::make(IDE_CD, &[("image", std::fs::read(image).unwrap())], "mv files/image .")
     }
 
+    /// On a USB stick, which is read only after the kernel's own delay, and long after udev has nothing to do.
+    pub fn over_usb(self) -> Self {
+        Self { drive: USB_STICK, ..self }
+    }
+
     pub fn blank() -> Self {
         Self::make("if=virtio", &[("unused", "")], "truncate -s 16M image")
     }
@@ -54,6 +60,11 @@ impl Disc {
         }
         shell(dir.path(), script);
         Self { dir, drive }
+    }
+
+    /// What it is plugged into, if that takes options of its own.
+    pub(super) fn devices(&self) -> &'static [&'static str] {
+        if self.drive == USB_STICK { &["qemu-xhci", "usb-storage,drive=stick"] } else { &[] }
     }
 
     /// The value of QEMU's `-drive` option.

@@ -20,7 +20,7 @@ const CONSOLE_LINES_ON_FAILURE: usize = 80;
 
 pub struct Guest<'lab> {
     lab: &'lab Lab,
-    hardware: Hardware,
+    pub hardware: Hardware,
     /// Taken by the first boot.
     payload: Option<Payload>,
     initrd: PathBuf,

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -24,6 +25,10 @@ pub struct Hardware {
     pub nics: Vec<Nic>,
     pub smbios: Vec<String>,
     pub kernel_arguments: Vec<String>,
+    /// The guest's clock then advances a nanosecond for each instruction, whatever the host's speed.
+    pub counts_instructions: bool,
+    /// Each write and flush of the root disk takes this long, as on a cloud's network disk.
+    pub disk_latency: Option<Duration>,
 }
 
 pub struct Nic {
@@ -54,6 +59,20 @@ pub fn monitor(socket: &Path, command: &str) -> String {
 }
 
 impl Hardware {
+    fn root_disk(&self, disk: &Path) -> String {
+        let Some(latency) = self.disk_latency else {
+            return format!("file={},format=qcow2,if=virtio,cache=unsafe", disk.display());
+        };
+        // Only QEMU's null disk can be slow, so it mirrors the real one, from which all is read.
+        format!(
+            "if=virtio,driver=quorum,vote-threshold=1,read-pattern=fifo,\
+             children.0.driver=qcow2,children.0.file.filename={},children.0.cache.no-flush=on,\
+             children.1.driver=null-co,children.1.size=4G,children.1.latency-ns={}",
+            disk.display(),
+            latency.as_nanos()
+        )
+    }
+
     pub fn power_on(&self, disk: &Path, initrd: &Path, console: &Path, monitor: &Path) -> Daemon {
         let mut options = vec![
             ("-accel", "tcg".to_owned()),
@@ -65,10 +84,12 @@ impl Hardware {
             ("-kernel", Image::get().kernel.display().to_string()),
             ("-initrd", initrd.display().to_string()),
             ("-append", format!("{KERNEL_ARGUMENTS} {}", self.kernel_arguments.join(" "))),
-            ("-drive", format!("file={},format=qcow2,if=virtio,cache=unsafe", disk.display())),
+            ("-drive", self.root_disk(disk)),
             ("-device", "virtio-rng-pci".to_owned()),
         ];
+        options.extend(self.counts_instructions.then(|| ("-icount", "shift=0,sleep=on".to_owned())));
         options.extend(self.discs.iter().map(|disc| ("-drive", disc.drive_option())));
+        options.extend(self.discs.iter().flat_map(Disc::devices).map(|it| ("-device", (*it).to_owned())));
         options.extend(self.smbios.iter().map(|entry| ("-smbios", entry.clone())));
         options
             .extend(self.nics.iter().flat_map(|nic| [("-netdev", nic.netdev()), ("-device", nic.device())]));

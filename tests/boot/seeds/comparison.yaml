@@ -52,7 +52,8 @@ write_files:
   - {path: /opt/seed/twice, content: "second\n", append: true}
   - {path: /opt/seed/deferred, owner: "capi:docker", permissions: '0440', defer: true, content: late}
   - {path: /opt/seed/bare-mode, permissions: 644}
-  - {path: /opt/seed/fetched, source: {uri: 'file:///etc/debian_version'}, content: same}
+  - {path: /opt/seed/source, content: from the source}
+  - {path: /opt/seed/fetched, source: {uri: 'file:///opt/seed/source'}, content: same}
 
 apt:
   preserve_sources_list: false
