@@ -22,7 +22,7 @@ PREBUILT = $(if $(filter file,$(origin BINARY)),,$(BINARY))
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo --preserve-env=ROUNDS,CASES,TIMELINE"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures' ':!tests/boot/seeds')
 
-.PHONY: build demo test test-crash test-differential test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
+.PHONY: build demo test test-crash test-differential test-afterburn afterburn test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
 
 build:
 	@packaging/deps build
@@ -47,6 +47,14 @@ test-differential:
 	@packaging/deps build test
 	@[ -x "$${XDG_CACHE_HOME:-$$HOME/.cache}/firstlight/cloud-init/bin/python" ] || benches/cloud-init
 	$(CARGO) test --locked --test differential
+
+test-afterburn: afterburn
+	$(CARGO) test --locked --test afterburn
+
+# The program that ours is compared with.
+afterburn:
+	@packaging/deps build test
+	@command -v afterburn >/dev/null || $(CARGO) install --locked afterburn
 
 test-backends:
 	@packaging/deps build boot
@@ -73,7 +81,7 @@ lint:
 	@packaging/deps build lint
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets -- -D warnings
-	$(CARGO) clippy --locked --test backends --test boot --test differential -- -D warnings
+	$(CARGO) clippy --locked --test afterburn --test backends --test boot --test differential -- -D warnings
 	shellcheck $(SCRIPTS)
 
 # The manual pages and completions, from the command line's definition.
@@ -118,4 +126,6 @@ install-compat:
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)/firstlight-early.service.d" systemd/compat/cloud-init.conf
 	sed -i 's|=/usr/bin/afterburn |=$(BINDIR)/afterburn |' "$(DESTDIR)$(UNITDIR)"/afterburn*.service
 	install -D -m 644 -t "$(DESTDIR)$(PRESETDIR)" systemd/compat/*.preset
+	install -D -m 755 -t "$(DESTDIR)$(DRACUTDIR)/30afterburn" dracut/30afterburn/*.sh
+	install -m 644 -t "$(DESTDIR)$(DRACUTDIR)/30afterburn" dracut/30afterburn/*.service
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" packaging/generated/afterburn.1 packaging/generated/cloud-*.1 packaging/compat/*.1

@@ -5,8 +5,6 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use nix::mount::{MsFlags, mount};
-
 use crate::fabric::certificates::owner;
 use crate::fabric::ovf::Ovf;
 use crate::fabric::{ADDRESSES, ASSET_TAG, Cloud, Endpoint, Fabric, MAC, SWAPPED_VM_ID, Stack};
@@ -14,7 +12,7 @@ use crate::images::{Kind, make_image};
 use crate::measure::{milliseconds, report_ratio, report_times, sample, time};
 use crate::namespace::ip;
 use crate::scratch::{KEY_A, Scratch};
-use crate::tools;
+use crate::{afterburn, tools};
 
 const DELAY: Duration = Duration::from_millis(20);
 
@@ -72,39 +70,37 @@ fn beside_afterburn() {
         fabric.cloud().reports.clear();
         taken
     };
-    let afterburn = || {
+    let with_certificates = || {
         let mut command = tools::command("afterburn");
         command.env_clear();
         command
     };
-    let version = afterburn().arg("--version").output().ok();
+    let version = with_certificates().arg("--version").output().ok();
     let rounds = sample(31, || {
+        let theirs = [afterburn::command(&scratch), with_certificates()];
         (
             provision(scratch.command(), Path::new("/etc/hostname")),
-            version.as_ref().map(|_| provision(afterburn(), &hostname)),
+            version.as_ref().map(|_| theirs.map(|command| provision(command, &hostname))),
         )
     });
 
     let ours = report_times("name, keys and check-in: Firstlight", rounds.iter().map(|round| round.0));
-    report_ratio("ratio to two round trips", ours / milliseconds(2 * DELAY), 1.25);
+    report_ratio("ratio to two round trips", ours / milliseconds(2 * DELAY), 1.2);
     let Some(version) = version else {
-        return println!("  afterburn is not on PATH, so there is no comparison: cargo install afterburn");
+        return println!("  afterburn is not on PATH, so there is no comparison: make afterburn");
     };
     let what = format!("name, keys and check-in: {}", String::from_utf8_lossy(&version.stdout).trim());
-    let theirs = report_times(&what, rounds.iter().filter_map(|round| round.1));
+    let theirs = report_times(&what, rounds.iter().filter_map(|round| Some(round.1?[0])));
     report_ratio("ratio to Afterburn", ours / theirs, 0.5);
+    report_times(
+        "the same, loading the system's certificates",
+        rounds.iter().filter_map(|round| Some(round.1?[1])),
+    );
 }
 
-/// Afterburn has no `--root` or `--machine`, so mounts show it the scratch lease, accounts and home.
 fn give_lease_and_user(scratch: &Scratch) {
-    let bind = |source: &Path, target: &Path| {
-        mount(Some(source), target, None::<&str>, MsFlags::MS_BIND, None::<&str>).unwrap();
-    };
     // Afterburn looks for leases by the index of each NIC, and the namespace's only one is `lo`.
     scratch.fact("run/systemd/netif/leases/1", "ADDRESS=10.0.0.4\nOPTION_245=a83f8110\n");
     scratch.put("etc/passwd", "core:x:0:0::/home/core:/bin/sh\n").put("home/core/.profile", "");
-    let passwd = scratch.path("passwd");
-    fs::write(&passwd, format!("core:x:0:0::{}/home/core:/bin/sh\n", scratch.root.display())).unwrap();
-    bind(&passwd, Path::new("/etc/passwd"));
-    bind(&scratch.machine.join("run"), Path::new("/run"));
+    afterburn::show_it(scratch, "core", "home/core");
 }

@@ -16,6 +16,7 @@ mod boot;
 mod growth;
 mod measure;
 mod network;
+mod on_clouds;
 mod openchami;
 mod seed;
 mod storm;
@@ -27,6 +28,7 @@ use nix::unistd::geteuid;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     ("azure", azure::run),
+    ("clouds", on_clouds::run),
     ("growth", growth::run),
     ("network", network::run),
     ("openchami", openchami::run),

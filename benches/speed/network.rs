@@ -80,7 +80,7 @@ fn beside_cloud_init(scratch: &Scratch) {
     let version = Ran::of(command.arg("--version")).exits(0).out;
     let what = format!("a bond to netplan: cloud-init {}", version.split_whitespace().last().unwrap());
     let theirs = report_times(&what, rounds.iter().filter_map(|round| round.1));
-    report_ratio("percent of cloud-init's time", 100.0 * ours / theirs, 1.0);
+    println!("  {:.1} percent of cloud-init's time", 100.0 * ours / theirs);
 }
 
 /// The copy that `benches/cloud-init` unpacks.

@@ -102,7 +102,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -156,7 +156,7 @@ _firstlight() {
                     return 0
                     ;;
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -202,7 +202,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -248,7 +248,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -298,7 +298,7 @@ _firstlight() {
                     return 0
                     ;;
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --root)
@@ -340,7 +340,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -386,7 +386,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -614,7 +614,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -664,7 +664,7 @@ _firstlight() {
                     return 0
                     ;;
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -710,7 +710,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -756,7 +756,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)
@@ -802,7 +802,7 @@ _firstlight() {
             fi
             case "${prev}" in
                 --provider)
-                    COMPREPLY=($(compgen -W "aws azure azurestack nocloud openstack vmware" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
                     return 0
                     ;;
                 --seed)

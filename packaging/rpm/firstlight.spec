@@ -3,7 +3,7 @@
 # Where dracut and the binary look on every architecture, so not the library folder.
 %global vendordir %{_exec_prefix}/lib
 %global firstlight_units firstlight-early.service firstlight-online.service firstlight-final.service
-%global afterburn_units afterburn.service afterburn-checkin.service afterburn-sshkeys.target
+%global afterburn_units afterburn.service afterburn-checkin.service afterburn-firstboot-checkin.service afterburn-sshkeys.target
 
 %bcond_without check
 
@@ -95,7 +95,9 @@ cargo test --frozen --lib
 %dir %{vendordir}/%{name}
 %dir %{vendordir}/%{name}/config.d
 %{vendordir}/%{name}/config.d/00-defaults.yaml
-%{vendordir}/dracut/
+%dir %{vendordir}/dracut/
+%dir %{vendordir}/dracut/modules.d/
+%{vendordir}/dracut/modules.d/30firstlight/
 %dir %{_sysconfdir}/%{name}
 %dir %{_sysconfdir}/%{name}/config.d
 %{_mandir}/man1/firstlight*.1*
@@ -110,6 +112,7 @@ cargo test --frozen --lib
 %{_bindir}/cloud-init-per
 %{vendordir}/%{name}/config.d/10-cloud-init-files.yaml
 %{_unitdir}/afterburn*
+%{vendordir}/dracut/modules.d/30afterburn/
 %{_unitdir}/cloud-*
 %{_unitdir}/firstlight-early.service.d/
 %{_presetdir}/80-firstlight-compat.preset

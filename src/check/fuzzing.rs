@@ -5,12 +5,11 @@ use std::path::Path;
 use crate::base::problem::has_errors;
 use crate::instance::Instance;
 use crate::network::Network;
-use crate::provider::azure::leases;
 use crate::provider::vmware::customization;
 use crate::system::Machine;
 use crate::system::machine::Cmdline;
 use crate::transport::dhcp::lease::Lease;
-use crate::transport::dhcp::{Reply, frame};
+use crate::transport::dhcp::{Reply, frame, leases};
 
 pub fn cmdline(text: &str) -> bool {
     Cmdline::parse(text).data_source().is_some()
@@ -22,7 +21,8 @@ pub fn dhcp_frame(bytes: &[u8]) -> bool {
 }
 
 pub fn leases(machine: &Path) -> bool {
-    !leases::candidates(&Machine::new(machine)).is_empty()
+    let found = |wanted| leases::candidates(&Machine::new(machine), wanted).len();
+    found(leases::Wanted::Wireserver) + found(leases::Wanted::Server) > 0
 }
 
 pub fn customization(machine: &Path) -> Option<Network> {

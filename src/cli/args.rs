@@ -182,10 +182,10 @@ pub struct Options {
 }
 
 fn providers() -> PossibleValuesParser {
-    let all = provider::all();
-    PossibleValuesParser::new(
-        all.iter().map(|provider| PossibleValue::new(provider.name()).aliases(provider.aliases())),
-    )
+    let mut all = provider::all();
+    all.sort_by_key(|provider| provider.name());
+    all.dedup_by_key(|provider| provider.name());
+    PossibleValuesParser::new(all.iter().map(|it| PossibleValue::new(it.name()).aliases(it.aliases())))
 }
 
 pub fn step_name(typed: &str) -> Result<String, String> {

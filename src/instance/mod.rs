@@ -25,9 +25,6 @@ pub struct Instance {
     /// `None` if the source could not say. That is never a new instance.
     pub id: Option<String>,
     pub hostname: Option<Hostname>,
-    /// For `--hostname`, where Afterburn reads another name than cloud-init does.
-    #[serde(skip)]
-    pub afterburn_hostname: Option<Hostname>,
     /// The platform's DNS learns the host name from DHCP requests.
     #[serde(skip)]
     pub dhcp_registers_hostname: bool,
@@ -38,6 +35,9 @@ pub struct Instance {
     /// It has to be changed at the first login, unless user-data says otherwise.
     #[serde(skip)]
     pub password_expires: bool,
+    /// The owner has reset it, so it is set even if an earlier one was.
+    #[serde(skip)]
+    pub password_is_new: bool,
     #[serde(skip)]
     pub root_password: Option<RootPassword>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -149,7 +149,25 @@ impl Document {
     }
 }
 
+// Among the origins.
+const KNOWN_AS: &str = "known-as";
+pub const OTHER_ID: &str = "other-id";
+
 impl Instance {
+    /// The name that templates and settings know it by: that of its drive's layout, or cloud-init's.
+    pub fn known_as(&self) -> &str {
+        self.origins.get(KNOWN_AS).unwrap_or(&self.platform)
+    }
+
+    pub fn set_known_as(&mut self, name: &str) {
+        self.origins.insert(KNOWN_AS.to_owned(), name.to_owned());
+    }
+
+    /// A platform with two sources may have an id in each.
+    pub fn has_id(&self, id: &str) -> bool {
+        self.id.iter().chain(self.origins.get(OTHER_ID)).any(|own| own.eq_ignore_ascii_case(id))
+    }
+
     /// Whether there is user-data, and no vendor-data is known to be missing.
     pub fn has_whole_user_data(&self) -> bool {
         self.user_data.as_ref().is_some_and(|data| !data.is_empty())

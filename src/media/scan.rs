@@ -22,6 +22,7 @@ pub struct Device {
     /// It holds ISO 9660 or UDF, whatever the drive.
     pub has_disc_format: bool,
     pub labels: Vec<String>,
+    pub fat_serial: Option<u32>,
 }
 
 impl Device {
@@ -68,9 +69,10 @@ fn examine(sysfs: &Path, name: String, path: PathBuf) -> Result<Device, String> 
         return Err("the drive has no disc".into());
     }
     let found = probe::identify(&image).map_err(unreadable)?;
-    let Superblock { format, labels, .. } = found.ok_or("it holds no file system that a seed can have")?;
+    let Superblock { format, labels, serial, .. } =
+        found.ok_or("it holds no file system that a seed can have")?;
     let has_disc_format = matches!(format, Format::Iso9660 | Format::Udf | Format::Bridge);
-    Ok(Device { name, path, optical, has_disc_format, labels })
+    Ok(Device { name, path, optical, has_disc_format, labels, fat_serial: serial })
 }
 
 fn is_attached(sysfs: &Path, driver: &str) -> bool {

@@ -55,6 +55,8 @@ pub enum Action {
     Announce(String),
     /// Lines for the console, with nothing before them, since tools read them there.
     Console(String),
+    /// An entry with these fields.
+    Journal(Vec<(&'static str, String)>),
     Post(Form),
     Download(Remote, Destination),
     /// Runs once this run has saved its last status.

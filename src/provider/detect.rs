@@ -17,7 +17,8 @@ pub struct Detected {
 
 /// `earlier` is what an earlier boot read. An error means a `--seed` that cannot be read.
 pub fn detect(context: &Context, earlier: Option<&Instance>) -> Result<Option<Detected>> {
-    let found = chosen(context)?.or_else(|| announced(context)).or_else(|| found(context, earlier));
+    let announced = || announced(context).filter(|it| !would_take_over(&*it.provider, context, earlier));
+    let found = chosen(context)?.or_else(announced).or_else(|| found(context, earlier));
     if let Some(found) = &found {
         debug!(context.log, "platform {}: {}", found.provider.name(), found.evidence);
     } else {
@@ -57,12 +58,35 @@ pub(super) fn announcements(machine: &Machine) -> Vec<(String, String)> {
     let keys = ["firstlight.platform", "ignition.platform.id"];
     keys.into_iter()
         .filter_map(|key| Some(argument(key, cmdline.value(key)?)))
-        .chain(cmdline.data_source().map(|source| argument("ds", &source.name)))
+        .chain(cmdline.data_source().map(|source| argument("ds", from_cloud_init(&source.name))))
         .chain(machine.serial_data_source().map(|source| {
             let evidence = format!("`ds={}` in the SMBIOS serial number", source.name);
-            (source.name, evidence)
+            (from_cloud_init(&source.name).to_owned(), evidence)
         }))
         .collect()
+}
+
+/// To Afterburn, the same name means IBM's other cloud.
+fn from_cloud_init(name: &str) -> &str {
+    if name.eq_ignore_ascii_case("IBMCloud") { "ibmcloud-classic" } else { name }
+}
+
+/// The first release passed over all names but these. No other takes a machine from the source that it uses.
+fn would_take_over(provider: &dyn Provider, context: &Context, earlier: Option<&Instance>) -> bool {
+    let is_free = ["azure", "azurestack", "nocloud", "openstack", "vmware"].contains(&provider.name())
+        || earlier.is_none_or(|earlier| has_read(provider, earlier));
+    !is_free && in_use(context, earlier).is_some()
+}
+
+fn has_read(provider: &dyn Provider, earlier: &Instance) -> bool {
+    provider.name() == earlier.platform
+        || provider.name() == earlier.known_as()
+        || provider.refines().contains(&earlier.known_as())
+}
+
+fn in_use(context: &Context, earlier: Option<&Instance>) -> Option<Detected> {
+    let earlier = earlier?;
+    observed(context, false, |_| true).filter(|found| has_read(&*found.provider, earlier))
 }
 
 fn announced(context: &Context) -> Option<Detected> {
@@ -79,20 +103,20 @@ fn announced(context: &Context) -> Option<Detected> {
 
 /// By evidence, and by the image's `datasource_list`. That cannot take a source from a machine that is using it.
 fn found(context: &Context, earlier: Option<&Instance>) -> Option<Detected> {
-    let in_use = earlier.and_then(|earlier| {
-        observed(context, false, |_| true).filter(|found| found.provider.name() == earlier.platform)
-    });
     let listed = context.config.image.sources().unwrap_or_default();
-    let is_listed = |platform: &str| listed.iter().any(|name| image::means(name, platform));
+    let is_listed = |provider: &dyn Provider| {
+        let mut platforms = provider.refines().iter().copied().chain([provider.name()]);
+        platforms.any(|platform| listed.iter().any(|name| image::means(name, platform)))
+    };
     let with_image = image::may_seed(earlier);
     let last_resort = || Detected {
         provider: Box::new(none::NoPlatform),
         evidence: "`datasource.None` in the image".into(),
     };
-    in_use
+    in_use(context, earlier)
         .or_else(|| {
             only_listed(context)
-                .filter(|only| earlier.is_none_or(|earlier| earlier.platform == only.provider.name()))
+                .filter(|only| earlier.is_none_or(|earlier| has_read(&*only.provider, earlier)))
         })
         .or_else(|| observed(context, with_image, is_listed))
         // Lists are written for cloud-init, and may name nothing that is here.
@@ -103,16 +127,20 @@ fn found(context: &Context, earlier: Option<&Instance>) -> Option<Detected> {
 /// A list of one needs no evidence. Firstlight's own list wins over it.
 fn only_listed(context: &Context) -> Option<Detected> {
     let name = context.config.image.only_source()?;
-    let provider = if image::means(name, none::NAME) { Box::new(none::NoPlatform) } else { by_name(name)? };
+    let provider = if image::means(name, none::NAME) {
+        Box::new(none::NoPlatform)
+    } else {
+        by_name(from_cloud_init(name))?
+    };
     let evidence = "the only entry of the image's `datasource_list`".into();
     let is_wanted = context.config.platforms.as_ref().is_none_or(|allowed| allowed[..] == [provider.name()]);
     is_wanted.then_some(Detected { provider, evidence })
 }
 
-fn observed(context: &Context, with_image: bool, counts: impl Fn(&str) -> bool) -> Option<Detected> {
+fn observed(context: &Context, with_image: bool, counts: impl Fn(&dyn Provider) -> bool) -> Option<Detected> {
     use Evidence::*;
     let mut providers = all();
-    providers.retain(|provider| is_allowed(context, &**provider) && counts(provider.name()));
+    providers.retain(|provider| is_allowed(context, &**provider) && counts(&**provider));
     let kinds = [AssetTag, SeedFolder, Image, Volume, Hypervisor, Dmi, ConfigUrl, Last];
     for kind in kinds.into_iter().filter(|kind| with_image || *kind != Image) {
         for (index, provider) in providers.iter().enumerate() {
@@ -127,6 +155,19 @@ fn observed(context: &Context, with_image: bool, counts: impl Fn(&str) -> bool) 
 /// Evidence from a DMI field.
 pub(super) fn dmi(machine: &Machine, field: &str, matches: impl Fn(&str) -> bool) -> Option<String> {
     machine.dmi(field).filter(|value| matches(value)).map(|value| format!("DMI {field} is {value}"))
+}
+
+pub(super) fn dmi_is(context: &Context, field: &str, values: &[&str]) -> Option<String> {
+    dmi(&context.machine, field, |value| values.contains(&value))
+}
+
+pub(super) fn dmi_starts(context: &Context, field: &str, start: &str) -> Option<String> {
+    dmi(&context.machine, field, |value| value.starts_with(start))
+}
+
+/// Evidence from a bare word on the kernel command line.
+pub(super) fn kernel_word(context: &Context, word: &str) -> Option<String> {
+    context.machine.cmdline().has(word).then(|| format!("`{word}` on the kernel command line"))
 }
 
 fn is_allowed(context: &Context, provider: &dyn Provider) -> bool {

@@ -64,6 +64,15 @@ impl Identity {
         }
     }
 
+    /// Whether there is proof that this machine read the instance. Earlier releases kept no UUID with a drive's.
+    pub fn has_read(&self, earlier: &Instance) -> bool {
+        let interfaces = earlier.network.iter().flat_map(|data| &data.network).flat_map(|it| &it.interfaces);
+        let mut macs = interfaces.filter_map(|interface| interface.kind.physical()?.matches.mac);
+        self.is_same(Rule::Service, earlier) == Some(true)
+            || (!earlier.origins.contains_key(READ_ON)
+                && macs.any(|mac| self.macs.contains(&mac.to_string())))
+    }
+
     pub fn is_clone(&self, rule: Rule<'_>, earlier: &Instance) -> bool {
         self.is_same(rule, earlier) == Some(false)
     }

@@ -77,16 +77,25 @@ const SECTIONS: &[Section] = &[
     (
         "aws",
         "Ec2",
-        &[
-            ("metadata_urls", URLS),
-            ("strict_id", Use::Needless),
-            ("apply_full_imds_network_config", Use::Only(&["false"])),
-        ],
+        &[("metadata_urls", URLS), ("strict_id", Use::Needless), ("apply_full_imds_network_config", SWITCH)],
     ),
     ("azure", "Azure", AZURE),
     ("azurestack", "Azure", AZURE),
     ("vmware", "VMware", VMWARE),
     ("vmware", "OVF", &[("allow_raw_data", Use::Only(&["true"]))]),
+    ("akamai", "Akamai", &[]),
+    ("aliyun", "AliYun", &[("metadata_urls", URLS), ("apply_full_imds_network_config", SWITCH)]),
+    ("cloudstack-metadata", "CloudStack", &[]),
+    ("digitalocean", "DigitalOcean", &[]),
+    ("exoscale", "Exoscale", &[]),
+    ("gcp", "GCE", &[]),
+    ("hetzner", "Hetzner", &[]),
+    ("ibmcloud-classic", "IBMCloud", &[]),
+    ("lxd", "LXD", &[]),
+    ("oraclecloud", "Oracle", &[("configure_secondary_nics", SWITCH)]),
+    ("scaleway", "Scaleway", &[("metadata_urls", URLS)]),
+    ("upcloud", "UpCloud", &[]),
+    ("vultr", "Vultr", &[]),
     ("none", "None", &[("metadata", DOCUMENT), ("userdata_raw", DOCUMENT)]),
 ];
 
@@ -95,10 +104,16 @@ pub fn means(name: &str, platform: &str) -> bool {
     SECTIONS.iter().any(|(ours, theirs, _)| *ours == platform && theirs.eq_ignore_ascii_case(name))
 }
 
+/// The source that cloud-init would use on this platform.
+pub fn cloud_init_source(platform: &str) -> Option<&'static str> {
+    let section = |platform: &str| Some(SECTIONS.iter().find(|(ours, ..)| *ours == platform)?.1);
+    section(platform).or_else(|| section(super::by_name(platform)?.refines().first()?))
+}
+
 /// Names each setting for the instance's platform that is not applied. Those for other platforms are not meant for it.
 pub fn review(instance: &mut Instance, context: &Context) {
-    let platform = instance.platform.clone();
-    for (_, section, keys) in SECTIONS.iter().filter(|(ours, ..)| *ours == platform) {
+    let (platform, known_as) = (instance.platform.clone(), instance.known_as().to_owned());
+    for (_, section, keys) in SECTIONS.iter().filter(|(ours, ..)| *ours == platform || *ours == known_as) {
         for Setting { file, node } in context.config.image.all(&["datasource", section]) {
             let path = format!("datasource.{section}");
             instance.reading(file, |_, report| review_section(node, &path, keys, context, report));
@@ -106,7 +121,7 @@ pub fn review(instance: &mut Instance, context: &Context) {
     }
     let image = &context.config.image;
     if let Some(Setting { file, node }) = image.get(&["datasource_list"])
-        && !image.sources().into_iter().flatten().any(|name| means(name, &platform))
+        && !image.sources().into_iter().flatten().any(|name| means(name, &platform) || means(name, &known_as))
     {
         let message = format!("`datasource_list` does not name {platform}, which was used all the same");
         instance.reading(file, |_, report| _ = report.note(node.position, message));

@@ -1,9 +1,10 @@
 //! Platforms. A provider detects, fetches and reports; it returns data and writes no files.
 
-mod aws;
 pub(crate) mod azure;
+mod clouds;
 mod config_url;
 mod detect;
+mod drives;
 mod identity;
 mod image;
 mod nocloud;
@@ -16,10 +17,13 @@ mod seed;
 mod service;
 pub(crate) mod vmware;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 
 pub use detect::detect;
+pub use image::cloud_init_source;
 pub use own_network::own_network;
 
 use crate::base::{Deadline, Stage};
@@ -31,14 +35,28 @@ pub const MARKERS: [&str; 2] = [azure::pool::MARKER, vmware::customization::AWAI
 
 /// Every platform. Where two show the same kind of evidence, the first wins.
 pub fn all() -> Vec<Box<dyn Provider>> {
-    vec![
-        Box::new(aws::AWS),
+    let mut all: Vec<Box<dyn Provider>> = vec![
         Box::new(azure::Azure::default()),
         Box::new(azure::Azure::stack()),
+        // Each of the drives has a label that the more general platform after it would take too.
+        Box::new(drives::KUBEVIRT),
+        Box::new(drives::IBM_CLOUD),
+        Box::new(drives::PROXMOX),
         Box::new(nocloud::NoCloud),
+        Box::new(drives::IBM_CLASSIC),
+        Box::new(drives::POWER_VS),
+        Box::new(drives::CloudStack),
+        Box::new(clouds::DigitalOcean),
         Box::new(openstack::OpenStack),
-        Box::new(vmware::Vmware::default()),
-    ]
+    ];
+    all.extend(clouds::ALL.map(|cloud| Box::new(cloud.provider()) as Box<dyn Provider>));
+    all.push(Box::new(vmware::Vmware::default()));
+    all
+}
+
+/// Each once, in order.
+pub fn names() -> Vec<&'static str> {
+    BTreeSet::from_iter(all().iter().map(|provider| provider.name())).into_iter().collect()
 }
 
 pub fn by_name(name: &str) -> Option<Box<dyn Provider>> {
@@ -52,6 +70,16 @@ pub trait Provider {
     /// Other names for the platform, as cloud-init and Afterburn spell them.
     fn aliases(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// The more general platforms that read its drive too, and as which a machine may have been provisioned.
+    fn refines(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether Afterburn's units succeed on a machine that has no data.
+    fn may_lack_data(&self) -> bool {
+        false
     }
 
     /// Describes evidence of this kind for the platform, if there is any. Uses no network.
@@ -81,6 +109,11 @@ pub trait Reporter {
     fn checks_in_at(&self, stage: Stage, instance: Option<&Instance>) -> bool;
 
     fn check_in<'a>(&'a mut self, context: &'a Context, report: Readiness<'a>) -> Reported<'a>;
+
+    /// Whether it wants only one from each instance.
+    fn reports_once(&self) -> bool {
+        false
+    }
 
     /// Whether a check-in can say that provisioning failed.
     fn reports_failure(&self) -> bool {
@@ -113,6 +146,8 @@ pub struct Wants {
     pub provisioning: bool,
     /// The platform has yet to accept a report from this machine.
     pub first_report: bool,
+    /// The name and keys that Afterburn would give, and no user-data.
+    pub as_afterburn: bool,
 }
 
 impl Wants {
@@ -125,6 +160,7 @@ impl Wants {
         check_in: false,
         provisioning: false,
         first_report: false,
+        as_afterburn: false,
     };
 }
 
@@ -207,6 +243,8 @@ pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetche
     }
     if let Fetched::Instance(instance) = &mut fetched {
         instance.platform = platform.to_owned();
+        let uuid = context.machine.dmi("product_uuid").map(|uuid| uuid.to_ascii_lowercase());
+        instance.origins.extend(uuid.map(|uuid| (identity::READ_ON.to_owned(), uuid)));
         if context.config.pins_identity {
             identity::Identity::of(&context.machine).pin(instance, earlier);
         }

@@ -131,7 +131,7 @@ impl<'a> Seed<'a> {
     }
 
     /// A folder beneath the root, if there is one.
-    fn folder(root: &'a Root, path: &str) -> Option<Self> {
+    pub fn folder(root: &'a Root, path: &str) -> Option<Self> {
         root.metadata(path).ok()?.filter(|found| found.is_dir)?;
         let name = path.trim_end_matches('/').to_owned();
         Some(Self { volume: Box::new(RootFolder { root, path: name.clone() }), name, pattern: None })
@@ -184,16 +184,6 @@ impl<'a> Seed<'a> {
         }
     }
 
-    /// The text of a file that only describes the machine, so that a failure is only a warning.
-    pub fn optional_text(&mut self, file: &str, instance: &mut Instance) -> Option<String> {
-        let outcome = self.volume.read(&self.real_name(file)).inspect_err(|error| {
-            instance.unknown.insert(Field::Metadata);
-            instance.incomplete = true;
-            instance.report(Severity::Warning, &self.describe(file), error.to_string());
-        });
-        trimmed(&outcome.ok()??)
-    }
-
     fn real_name(&self, file: &str) -> String {
         self.pattern.as_ref().map_or_else(|| file.to_owned(), |pattern| pattern.replace("%s", file))
     }
@@ -222,12 +212,16 @@ impl Downloaded {
     }
 
     pub fn text(&self, path: &str) -> Option<String> {
-        trimmed(self.get(path)?)
+        Some(String::from_utf8_lossy(self.get(path)?).trim().to_owned()).filter(|text| !text.is_empty())
     }
-}
 
-fn trimmed(bytes: &[u8]) -> Option<String> {
-    Some(String::from_utf8_lossy(bytes).trim().to_owned()).filter(|text| !text.is_empty())
+    pub fn failure(&self, path: &str) -> Option<&str> {
+        self.files.get(path)?.as_ref().err().map(String::as_str)
+    }
+
+    pub fn describe(&self, path: &str) -> String {
+        format!("{}/{path}", self.name)
+    }
 }
 
 impl From<Downloaded> for Seed<'_> {

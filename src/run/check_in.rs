@@ -18,7 +18,7 @@ use crate::system::{Distribution, accounts};
 /// sshd waits for the report, which matters less once the platform has had one.
 const LATER_BOOT_WAIT: Duration = Duration::from_secs(20);
 
-/// Requested by a new instance, if the platform fails a deployment without it. It is done for each machine
+/// Requested by a new instance, if the platform fails a deployment without it or wants no other. It is done for each machine
 /// that the disk is in.
 pub const FIRST_REPORT: Work = Work::new("first-report", Frequency::OnRequest);
 

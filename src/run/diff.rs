@@ -44,7 +44,7 @@ pub fn headline(action: &Action) -> String {
             format!("rename {}", renames.join(", "))
         }
         Action::Exec(exec) => format!("run {}", exec.words.join(" ")),
-        Action::Announce(_) => "log a message".to_owned(),
+        Action::Announce(_) | Action::Journal(_) => "log a message".to_owned(),
         Action::Post(form) => format!("post to {form}"),
         Action::Console(_) => "show on the console".to_owned(),
         Action::Download(from, Destination::File { file, .. }) => {

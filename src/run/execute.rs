@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::{Context as _, Result};
-use slog::{debug, info};
+use slog::{debug, info, warn};
 
 use super::diff;
 use super::download::Download;
@@ -16,8 +16,8 @@ use crate::state::{Change, Failure, Progress, State, Store};
 use crate::system::command::{Ended, UserCommand, last_lines};
 use crate::system::files::NotAFile;
 use crate::system::{
-    Place, Tool, Writer, console, host_keys, mount_table, password, selinux, termination, udev, useradd,
-    visudo,
+    Place, Tool, Writer, console, host_keys, journal, mount_table, password, selinux, termination, udev,
+    useradd, visudo,
 };
 use crate::transport::netlink::Netlink;
 
@@ -373,6 +373,10 @@ impl<'a> Executor<'a> {
                 outcome => outcome?,
             },
             Action::Announce(text) => text.lines().for_each(|line| info!(log, "{line}")),
+            Action::Journal(fields) => {
+                let sent = journal::send(&self.context.machine, fields);
+                sent.unwrap_or_else(|error| warn!(log, "writing to the journal: {error}"));
+            }
             Action::Post(form) => runtime.block_on(async { Ok(form.post(self.context).await?) })?,
             Action::Console(text) => console::show(&self.context.machine, log, text),
             Action::Download(from, to) => {

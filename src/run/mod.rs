@@ -166,7 +166,9 @@ impl Run<'_> {
     }
 
     fn boot_state(&mut self) -> BootState {
+        let is_owed = self.owes_first_report();
         let reporter = self.provider.as_mut().and_then(|provider| provider.reporter());
+        let reporter = reporter.filter(|reporter| is_owed || !reporter.reports_once());
         let mut check_ins = vec![Stage::Online, Stage::Final];
         check_ins.retain(|stage| {
             reporter.as_ref().is_some_and(|it| it.checks_in_at(*stage, self.instance.as_ref()))

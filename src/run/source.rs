@@ -123,14 +123,13 @@ impl Run<'_> {
     /// Stores a new instance before anything is done about it, and says whether that worked.
     fn adopt(&mut self, state_was_lost: bool, stored: Option<&Instance>, report: &mut StepReport) -> bool {
         let earlier_errors = report.effects.errors.len();
-        let is_awaited = self.reporter().is_some_and(|reporter| reporter.reports_failure());
+        let is_awaited = self.reporter().is_some_and(|it| it.reports_failure() || it.reports_once());
         let (state, status) = (&mut self.executor.state, &mut self.status_log.status);
         if let Some(instance) = &self.instance {
             let is_taken_over = state.instance.is_none()
                 && !state.ignores_cloud_init
                 && cloud_init::finished_instance(&self.context.root)
-                    .zip(instance.id.as_ref())
-                    .is_some_and(|(theirs, ours)| theirs.eq_ignore_ascii_case(ours));
+                    .is_some_and(|theirs| instance.has_id(&theirs));
             if is_taken_over {
                 report.summary.push_str("; cloud-init has provisioned this instance already");
             }

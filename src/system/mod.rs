@@ -7,6 +7,7 @@ pub mod console;
 pub mod files;
 pub mod host_keys;
 pub mod interfaces;
+pub mod journal;
 pub mod lock;
 pub mod machine;
 pub mod mount_table;

@@ -3,11 +3,14 @@
 use std::error::Error;
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
-use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode, redirect};
+use hyper_util::rt::TokioIo;
+use reqwest::header::{HOST, HeaderMap, HeaderValue, RETRY_AFTER, USER_AGENT};
+use reqwest::{Body, Client, ClientBuilder, Request, RequestBuilder, Response, StatusCode, redirect};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
@@ -27,6 +30,11 @@ pub fn client() -> Result<Client> {
 /// For a link-local address, which means nothing without a NIC.
 pub fn client_on(nic: &str) -> Result<Client> {
     builder().interface(nic).build().context("making the HTTP client")
+}
+
+/// For a service on a Unix socket.
+pub fn client_at(socket: &Path) -> Result<Client> {
+    builder().unix_socket(socket).build().context("making the HTTP client")
 }
 
 pub fn client_through(proxy: reqwest::Proxy) -> Result<Client> {
@@ -62,6 +70,26 @@ pub async fn send(
 /// The first half of [`send`], for a caller that wants to see the headers.
 pub async fn start(request: RequestBuilder, silence: Duration) -> Result<Response, Failure> {
     timeout(silence, request.send()).await.map_err(silent)?.map_err(|error| broken(&error))
+}
+
+/// As [`start`], over a connection that reqwest cannot make.
+pub async fn send_over(
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    request: Request,
+) -> Result<Response, Failure> {
+    let url = request.url().clone();
+    let mut request =
+        hyper::Request::<Body>::try_from(request).map_err(|error| Failure::lasting(error.without_url()))?;
+    let target = url.query().map_or(url.path().to_owned(), |query| format!("{}?{query}", url.path()));
+    *request.uri_mut() = target.parse().map_err(Failure::lasting)?;
+    let host = url.host_str().unwrap_or_default();
+    let authority = url.port().map_or(host.to_owned(), |port| format!("{host}:{port}"));
+    request.headers_mut().insert(HOST, authority.parse().map_err(Failure::lasting)?);
+    request.headers_mut().insert(USER_AGENT, HeaderValue::from_static(AGENT));
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(Failure::transient)?;
+    tokio::spawn(connection);
+    Ok(sender.send_request(request).await.map_err(Failure::transient)?.map(Body::wrap).into())
 }
 
 /// The second half of [`send`].
@@ -112,7 +140,7 @@ pub fn source_address(address: SocketAddr) -> Option<IpAddr> {
     socket.connect(address).and_then(|()| socket.local_addr()).ok().map(|local| local.ip())
 }
 
-pub(super) fn silent(_: Elapsed) -> Failure {
+pub fn silent(_: Elapsed) -> Failure {
     Failure::transient("no answer")
 }
 
@@ -146,9 +174,11 @@ fn broken(error: &reqwest::Error) -> Failure {
 
 pub(super) fn unreachable(error: &io::Error) -> Failure {
     match error.kind() {
-        ErrorKind::NetworkUnreachable | ErrorKind::AddrNotAvailable | ErrorKind::NetworkDown => {
-            Failure { again: Again::WhenReady, ..Failure::transient(error) }
-        }
+        // The last is a Unix socket that has yet to be made.
+        ErrorKind::NetworkUnreachable
+        | ErrorKind::AddrNotAvailable
+        | ErrorKind::NetworkDown
+        | ErrorKind::NotFound => Failure { again: Again::WhenReady, ..Failure::transient(error) },
         _ => Failure::transient(error),
     }
 }

@@ -114,6 +114,10 @@ impl Netlink {
         found.ok().flatten().with_context(|| format!("there is no link {name}"))
     }
 
+    pub async fn is_up(&self, name: &str) -> Result<bool> {
+        Ok(self.link(name).await?.header.flags.contains(LinkFlags::Up))
+    }
+
     pub async fn set_up(&self, index: u32, up: bool) -> Result<()> {
         let link = LinkUnspec::new_with_index(index);
         Ok(self.handle.link().set(if up { link.up() } else { link.down() }.build()).execute().await?)

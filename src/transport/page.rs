@@ -38,6 +38,14 @@ impl Screen {
     }
 }
 
+/// A reply that states no length can be cut off unnoticed. A [`Screen`] counts this as a partial one.
+pub fn whole_json(body: Vec<u8>) -> Result<Vec<u8>, Failure> {
+    if is_page(&body) || serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok() {
+        return Ok(body);
+    }
+    Err(Failure { status: PARTIAL, ..Failure::transient("the reply is not whole JSON") })
+}
+
 /// By content: many servers call everything that they make `text/html`.
 fn is_page(body: &[u8]) -> bool {
     let start = String::from_utf8_lossy(&body[..body.len().min(4096)]).to_ascii_lowercase();

@@ -13,7 +13,7 @@ use crate::base::{Deadline, log};
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// For a try that never left the machine, and so puts no load on a server.
-const LOCAL_PAUSE: Duration = Duration::from_millis(100);
+const LOCAL_PAUSE: Duration = Duration::from_millis(25);
 const FIRST_TRY_LIMIT: Duration = Duration::from_secs(2);
 const FIRST_NOTICE: Duration = Duration::from_secs(1);
 

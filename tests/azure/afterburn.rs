@@ -54,3 +54,34 @@ fn the_initramfs_gets_the_default_arguments_and_no_service_is_asked() {
         assert!(vm.fabric.order().is_empty());
     });
 }
+
+#[test]
+fn ignition_gets_the_name_and_the_admin_user() {
+    on_azure(|vm| {
+        let render =
+            |more: &[&str]| vm.run(&[&["render-ignition", "--render-ignition-dir=/base.d"], more].concat());
+        let fragment = |name| {
+            serde_json::from_str::<serde_json::Value>(&vm.read(&format!("base.d/{name}.ign"))).unwrap()
+        };
+        render(&["--provider=azure", "--disable-hostname-fragment", "--disable-user-fragment"]).exits(0);
+        render(&["--provider=aws"]).exits(1).says("only for azure");
+        assert!(!vm.has("base.d") && vm.fabric.order().is_empty());
+
+        render(&["--provider=azure"]).clean();
+        assert_eq!(fragment("hostname")["storage"]["files"][0]["contents"]["source"], "data:,imds%2Dname");
+        assert_eq!(
+            fragment("user")["passwd"]["users"],
+            serde_json::json!([{"name": "ops", "sshAuthorizedKeys": [KEY_A]}])
+        );
+        assert_eq!(
+            (vm.mode("base.d/user.ign"), &fragment("user")["ignition"]["version"]),
+            (0o644, &"3.0.0".into())
+        );
+
+        vm.disc(&crate::vm::usual_disc().with("UserPassword", "hunter2"))
+            .fact("proc/cmdline", "ignition.platform.id=azure");
+        render(&["--cmdline", "-vv"]).exits(0).hides("hunter2");
+        assert!(fragment("user")["passwd"]["users"][0]["passwordHash"].as_str().unwrap().starts_with("$6$"));
+        assert_eq!((vm.mode("base.d/user.ign"), vm.fabric.count(Health)), (0o600, 0));
+    });
+}

@@ -1,55 +1,25 @@
 //! Firstlight's own DHCP against dnsmasq. The machine is `/`, as the test's namespaces show it.
 
-use std::fs;
 use std::net::UdpSocket;
-use std::path::Path;
-use std::process::{Child, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use nix::mount::{MsFlags, mount};
-use nix::sched::{CloneFlags, unshare};
-use nix::unistd::gettid;
 use socket2::SockRef;
 
+use crate::cable::{Dnsmasq, addresses_and_routes, plug_in};
 use crate::fabric::{Cloud, FALLBACK, Fabric, IMDS, LEASED, MAC};
 use crate::namespace::{in_namespace, ip};
 use crate::scratch::{KEY_A, Ran};
 use crate::tools;
 use crate::vm::{Vm, hold_fabric_addresses};
 
-/// What the real machine could tell the agent, if the tests themselves run in a cloud.
-const HIDDEN: [&str; 10] = [
-    "/sys/class/block",
-    "/sys/class/dmi",
-    "/run/systemd",
-    "/run/NetworkManager",
-    "/run/wicked",
-    "/var/lib/dhcp",
-    "/var/lib/dhclient",
-    "/var/lib/dhcpcd",
-    "/var/lib/NetworkManager",
-    "/var/lib/wicked",
-];
-
-struct Dnsmasq(Child);
-
 impl Dnsmasq {
     /// Its router does not exist, so only `routes` lead anywhere.
-    fn start(routes: &str) -> Self {
-        let dir = tempfile::tempdir().unwrap();
-        let log = dir.path().join("log");
-        let mut command = tools::command("dnsmasq");
-        command.args(["--no-daemon", "--conf-file=/dev/null", "--port=0", "--no-ping", "--leasefile-ro"]);
-        command.args(["--dhcp-range=10.0.0.4,10.0.0.4,infinite", "--dhcp-option=3,10.0.0.99"]);
-        command.arg("--dhcp-option=245,c0:00:02:10").arg(format!("--dhcp-option={routes}"));
-        command.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap());
-        let mut server = Self(command.spawn().unwrap());
-        while !fs::read_to_string(&log).unwrap().contains("IP range") {
-            assert_eq!(server.0.try_wait().unwrap(), None, "{}", fs::read_to_string(&log).unwrap());
-            thread::sleep(Duration::from_millis(5));
-        }
-        server
+    fn routing(routes: &str) -> Self {
+        Self::start(&format!(
+            "--dhcp-range=10.0.0.4,10.0.0.4,infinite --dhcp-option=3,10.0.0.99
+             --dhcp-option=245,c0:00:02:10 --dhcp-option={routes}"
+        ))
     }
 
     fn with_routes(option: u8) -> Self {
@@ -59,14 +29,7 @@ impl Dnsmasq {
         };
         let routes = [LEASED, FALLBACK, IMDS].map(route).join(":");
         let spelled = [LEASED, FALLBACK, IMDS].map(|address| format!("{address}/32,10.0.0.1")).join(",");
-        Self::start(&format!("{option},{}", if option == 121 { spelled } else { routes }))
-    }
-}
-
-impl Drop for Dnsmasq {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        Self::routing(&format!("{option},{}", if option == 121 { spelled } else { routes }))
     }
 }
 
@@ -77,21 +40,13 @@ fn wired<S: Send>(wireserver: &'static str, serve: impl FnOnce() -> S + Send, te
         return;
     }
     in_namespace(|| {
-        for dir in HIDDEN.into_iter().filter(|dir| Path::new(dir).exists()) {
-            mount(Some("tmpfs"), dir, Some("tmpfs"), MsFlags::empty(), None::<&str>).unwrap();
-        }
-        let guest = gettid();
         let far_end = || {
-            unshare(CloneFlags::CLONE_NEWNET).unwrap();
-            ip("link set lo up");
-            ip(&format!("link add gateway up type veth peer name eth0 address {MAC} netns {guest}"));
-            ip("address add 10.0.0.1/24 dev gateway");
             hold_fabric_addresses();
             let mut cloud = Cloud::azure(&[KEY_A]);
             cloud.wireserver = wireserver;
             (Fabric::start(cloud), serve())
         };
-        let (fabric, _server) = thread::scope(|scope| scope.spawn(far_end).join().unwrap());
+        let (fabric, _server) = plug_in(MAC, "10.0.0.1/24", far_end);
         test(&Vm::beside(fabric));
     });
 }
@@ -104,10 +59,6 @@ fn start_network() {
     ip("link set eth0 up");
     ip("address add 10.0.0.4/24 dev eth0");
     ip("route add default via 10.0.0.1");
-}
-
-fn addresses_and_routes() -> String {
-    ip("-4 -oneline address") + &ip("-4 route show table all")
 }
 
 /// Answers each request with packets that are cut short, overlong or meant for another client.
@@ -214,7 +165,7 @@ fn without_a_usable_dhcp_reply_the_online_stage_does_the_work() {
 fn a_lease_on_a_secondary_nic_is_explained_to_the_host() {
     wired(
         FALLBACK,
-        || Dnsmasq::start("121,10.9.0.0/16,10.0.0.1"),
+        || Dnsmasq::routing("121,10.9.0.0/16,10.0.0.1"),
         |vm| {
             run(vm, &["apply", "--stage=early"]).exits(0);
             assert!(vm.kvp_report().contains("secondary NIC"), "{}", vm.kvp_report());

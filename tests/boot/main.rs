@@ -19,6 +19,7 @@ mod initramfs;
 mod more_keys;
 mod network;
 mod nocloud;
+mod on_clouds;
 mod openchami;
 mod packages;
 mod units;

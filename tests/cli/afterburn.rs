@@ -96,8 +96,7 @@ fn what_is_not_supported_is_refused_by_name() {
     scratch.jobs("--cmdline --hostname=/name").exits(2);
     scratch.jobs("--user=core --hostname=/name").exits(2).says("--user");
     scratch.line("--provider=no-such-cloud --hostname=/name").exits(2).says("azurestack");
-    scratch.line("--provider=proxmoxve --hostname=/name").exits(2).says("`nocloud`");
-    scratch.line("render-ignition --cmdline").exits(2).says("not supported");
+    scratch.line("render-ignition --cmdline").exits(2).says("--render-ignition-dir");
     scratch.line("--cmdline --hostname=/name").exits(3).says("ignition.platform.id");
     scratch.fact("proc/cmdline", "ignition.platform.id=nowhere\n");
     scratch.line("--cmdline --hostname=/name").exits(3).says("`nowhere`");

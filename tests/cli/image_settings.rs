@@ -95,7 +95,8 @@ fn a_list_of_one_selects_and_a_longer_one_only_prefers() {
         ("[None]", "none"),
         ("[ConfigDrive, OpenStack, GCE, None]", "openstack"),
         ("[NoCloud, ConfigDrive, OpenNebula, Azure, OVF, MAAS, GCE, OpenStack, Ec2, LXD, None]", "nocloud"),
-        ("[GCE]", "nocloud"),
+        ("[GCE]", "gcp"),
+        ("[MAAS]", "nocloud"),
         ("[Azure, Ec2]", "nocloud"),
     ] {
         let scratch = Scratch::new();

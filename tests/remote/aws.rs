@@ -130,7 +130,8 @@ fn a_first_boot_provisions_online_from_named_routes_and_keeps_secrets() {
         node.run(&["apply", "-vv", PATIENT]).exits(0).hides(TOKEN).hides("hunter2");
         assert_provisioned(&node);
         assert_eq!(imds.tokens_given(), 1);
-        assert!(imds.server.log().iter().all(|exchange| exchange.status == Some(200)));
+        let unknown = imds.server.log().into_iter().filter(|exchange| exchange.status != Some(200));
+        assert!(unknown.map(|exchange| exchange.request.target).all(|target| target.ends_with("/macs/")));
         assert!(node.texts("").values().all(|text| !text.contains(TOKEN)));
         node.assert_private("hunter2");
         node.run(&["fetch", "--json", "-vv"]).exits(0).hides(TOKEN).hides("hunter2");

@@ -141,3 +141,17 @@ fn includes_that_are_too_large_together_cost_only_the_user_data() {
     node.run(&["apply", "--seed", &seed]).exits(1).says("cannot include").says("limit of 64 MiB");
     assert_eq!(node.hostname(), "web1");
 }
+
+#[test]
+fn a_server_that_throttles_is_awaited_past_the_deadline() {
+    for file in ["meta-data", "user-data", "compute", "phone-home"] {
+        let (node, chami) = node_and_server();
+        chami.set_fault(at_first(file, vec![Reply::status(429).header("Retry-After", "1"); 3]));
+        node.configure("timeout: 1s\nthrottled_timeout: 2m").run(&["apply"]).clean();
+        node.assert_provisioned();
+        assert_eq!(chami.calls().len(), 1, "{file}");
+    }
+    let (node, chami) = node_and_server();
+    chami.set_fault(|_| Some(Reply::status(500)));
+    node.configure("timeout: 1s\nthrottled_timeout: 24h").run(&["apply"]).exits(1);
+}

@@ -6,10 +6,11 @@ use std::sync::mpsc;
 use std::thread;
 
 use crate::http::{Reply, Server};
-use crate::https::{Holder, trusting};
+use crate::https::trusting;
 use crate::namespace::{in_namespace, ip};
 use crate::node::{META_DATA, PATIENT, node, serve, targets};
 use crate::scratch::{KEY_A, Ran, Scratch};
+use crate::tls::Holder;
 
 fn apply(node: &Scratch, variables: &[(&str, &str)]) -> Ran {
     Ran::of(node.command().args(["apply", PATIENT]).envs(variables.iter().copied()))

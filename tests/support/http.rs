@@ -17,6 +17,7 @@ const BACKLOG: i32 = 4096;
 pub struct Request {
     /// The server's address that the client dialled.
     pub to: SocketAddr,
+    pub from: SocketAddr,
     pub method: String,
     /// The path and query, as sent.
     pub target: String,
@@ -38,7 +39,7 @@ impl Request {
         self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
     }
 
-    fn read(reader: &mut impl BufRead, to: SocketAddr) -> Option<Self> {
+    fn read(reader: &mut impl BufRead, (from, to): (SocketAddr, SocketAddr)) -> Option<Self> {
         let mut lines = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
         let first = lines.next()?;
         let mut words = first.split(' ').map(str::to_owned);
@@ -46,7 +47,8 @@ impl Request {
         let header =
             |line: String| line.split_once(':').map(|(key, value)| (key.into(), value.trim().into()));
         let headers = lines.filter_map(header).collect();
-        let mut request = Self { to, method, target, headers, body: String::new(), arrived: Instant::now() };
+        let mut request =
+            Self { to, from, method, target, headers, body: String::new(), arrived: Instant::now() };
         let length = request.header("content-length").map_or(Ok(0), str::parse).ok()?;
         reader.take(length).read_to_string(&mut request.body).ok()?;
         Some(request)
@@ -212,16 +214,16 @@ impl Shared {
     fn accept(&self, stream: &TcpStream) -> io::Result<()> {
         self.connections.fetch_add(1, Ordering::SeqCst);
         stream.set_nodelay(true)?;
-        let to = stream.local_addr()?;
+        let ends = (stream.peer_addr()?, stream.local_addr()?);
         match &self.tls {
-            Some(tls) => self.serve(tls.accept(stream).map_err(|_| io::ErrorKind::InvalidData)?, to),
-            None => self.serve(stream, to),
+            Some(tls) => self.serve(tls.accept(stream).map_err(|_| io::ErrorKind::InvalidData)?, ends),
+            None => self.serve(stream, ends),
         }
     }
 
-    fn serve(&self, stream: impl Read + Write, to: SocketAddr) -> io::Result<()> {
+    fn serve(&self, stream: impl Read + Write, ends: (SocketAddr, SocketAddr)) -> io::Result<()> {
         let mut reader = BufReader::new(stream);
-        while let Some(request) = Request::read(&mut reader, to) {
+        while let Some(request) = Request::read(&mut reader, ends) {
             let reply = (self.handler)(&request);
             let status = if let Reply::Answer { status, .. } = reply { Some(status) } else { None };
             let due = request.arrived + *self.delay.lock().unwrap();

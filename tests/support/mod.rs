@@ -3,6 +3,9 @@
 //! It is a module of each test binary, not a crate, so that a test file can add methods to its types.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod afterburn;
+pub mod cable;
+pub mod clouds;
 pub mod fabric;
 pub mod http;
 pub mod images;
@@ -11,4 +14,5 @@ pub mod namespace;
 pub mod openchami;
 pub mod rpctool;
 pub mod scratch;
+pub mod tls;
 pub mod tools;

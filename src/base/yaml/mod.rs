@@ -139,6 +139,24 @@ impl Node {
         find(self.entries()?, key).map(|entry| &entry.value)
     }
 
+    /// The member at a dotted path.
+    pub fn at(&self, path: &str) -> Option<&Node> {
+        path.split('.').try_fold(self, Node::get)
+    }
+
+    /// Services write an absent value as the empty string.
+    pub fn text_at(&self, path: &str) -> Option<&str> {
+        self.at(path)?.text().filter(|text| !text.is_empty())
+    }
+
+    pub fn items_at<'a>(&'a self, path: &str) -> impl Iterator<Item = &'a Node> + use<'a> {
+        self.at(path).into_iter().flat_map(Node::items)
+    }
+
+    pub fn is_true_at(&self, path: &str) -> bool {
+        self.at(path).and_then(Node::boolean) == Some(true)
+    }
+
     /// Sets a member, making this node a mapping if it is none.
     pub fn set(&mut self, key: &str, value: Node) {
         let entry = Entry { key: key.to_owned(), position: value.position, value };

@@ -87,7 +87,31 @@ pub struct KargsCli {
     pub options: Options,
 }
 
+/// Write Azure's host name and admin user as fragments of Ignition's configuration
+#[derive(Debug, Parser)]
+#[command(name = "firstlight", bin_name = "firstlight render-ignition", max_term_width = 100)]
+#[command(group(ArgGroup::new("platform").args(["provider", "cmdline"]).required(true)))]
+#[command(mut_arg("provider", |arg| arg.value_parser(platform).help("The platform")))]
+#[command(mut_arg("user", |arg| arg.hide(true)), mut_arg("renderer", |arg| arg.hide(true)))]
+pub struct IgnitionCli {
+    /// Read the platform from the kernel command line
+    #[arg(long)]
+    pub cmdline: bool,
+    /// Write the fragments to this folder
+    #[arg(long, value_name = "DIR")]
+    pub render_ignition_dir: PathBuf,
+    /// Leave out hostname.ign
+    #[arg(long)]
+    pub disable_hostname_fragment: bool,
+    /// Leave out user.ign
+    #[arg(long)]
+    pub disable_user_fragment: bool,
+    #[command(flatten)]
+    pub options: Options,
+}
+
 pub enum Invocation {
+    Ignition(IgnitionCli),
     Jobs(Cli),
     Kargs(KargsCli),
 }
@@ -111,8 +135,9 @@ pub fn parse(words: impl IntoIterator<Item = OsString>, version: &'static str) -
             line.words.drain(index..index + 2);
             return Some(Invocation::Kargs(KargsCli::parse_from(line.words)));
         }
-        Some((_, "render-ignition")) => {
-            refuse("Afterburn's `render-ignition` command is not supported".into())
+        Some((index, "render-ignition")) => {
+            line.words.remove(index);
+            return Some(Invocation::Ignition(IgnitionCli::parse_from(line.words)));
         }
         _ if line.is_named_afterburn() => {}
         None if line.has_afterburn_flag => {}
@@ -163,19 +188,8 @@ impl Line {
     }
 }
 
-/// Checks a platform's name. Afterburn knows many that Firstlight does not.
 pub fn platform(name: &str) -> Result<String, String> {
-    if provider::by_name(name).is_some() {
-        return Ok(name.to_owned());
-    }
-    let instead = match name {
-        "proxmoxve" | "kubevirt" => {
-            "`nocloud` and `openstack` read its drive, but give other attributes".into()
-        }
-        _ => {
-            let known: Vec<_> = provider::all().iter().map(|provider| provider.name()).collect();
-            format!("the platforms are {}", known.join(", "))
-        }
-    };
-    Err(format!("this platform is not supported; {instead}"))
+    let refusal =
+        || format!("this platform is not supported; the platforms are {}", provider::names().join(", "));
+    provider::by_name(name).map(|_| name.to_owned()).ok_or_else(refusal)
 }

@@ -2,11 +2,12 @@
 
 mod args;
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use slog::{Logger, error, info, warn};
 
 pub use args::{Cli, parse};
 
+use super::args::Options;
 use super::{Exit, level, logged};
 use crate::base::{log, quote};
 use crate::compat::afterburn::{Job, announced_name, kargs, log_as_warnings};
@@ -14,11 +15,12 @@ use crate::config::Context;
 use crate::instance::Instance;
 use crate::provider::{self, Fetched, Provider, Readiness, Request, Wants};
 use crate::run;
-use args::{Flags, Invocation, KargsCli};
+use args::{Flags, IgnitionCli, Invocation, KargsCli};
 
 pub(super) fn run(invocation: Invocation) -> std::process::ExitCode {
     match invocation {
         Invocation::Jobs(cli) => logged(level(&cli.options), |log| run_jobs(cli, log)),
+        Invocation::Ignition(cli) => logged(level(&cli.options), |log| render_ignition(cli, log)),
         Invocation::Kargs(cli) => logged(level(&cli.options), |log| run_kargs(cli, log)),
     }
 }
@@ -32,23 +34,52 @@ fn run_kargs(cli: KargsCli, log: &Logger) -> Result<Exit> {
     Ok(if errors.is_empty() { Exit::Done } else { Exit::Failed })
 }
 
-fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
+fn render_ignition(cli: IgnitionCli, log: &Logger) -> Result<Exit> {
+    let Some((context, mut provider)) = platform(cli.options, cli.cmdline, log)? else {
+        return Ok(Exit::NoPlatform);
+    };
+    ensure!(
+        provider.name() == "azure",
+        "`render-ignition` is only for azure, and this is {}",
+        provider.name()
+    );
+    let (hostname, keys, dir) =
+        (!cli.disable_hostname_fragment, !cli.disable_user_fragment, &cli.render_ignition_dir);
+    let jobs = [hostname.then_some(Job::HostnameFragment(dir)), keys.then_some(Job::UserFragment(dir))];
+    let jobs: Vec<_> = jobs.into_iter().flatten().collect();
+    if jobs.is_empty() {
+        warn!(log, "both fragments are disabled, so nothing is done");
+        return Ok(Exit::Done);
+    }
+    let instance =
+        fetch(&mut *provider, &context, Wants { hostname, keys, as_afterburn: true, ..Wants::default() })?;
+    let errors = carry_out(&context, &jobs, instance.as_ref());
+    errors.iter().for_each(|cause| error!(log, "{cause}"));
+    Ok(if errors.is_empty() { Exit::Done } else { Exit::Failed })
+}
+
+/// `None`, once that has been logged, if there is no platform.
+fn platform(options: Options, cmdline: bool, log: &Logger) -> Result<Option<(Context, Box<dyn Provider>)>> {
     let mut context = super::context(options, log)?;
     log::problems(log, &context.config.problems);
-    if flags.cmdline {
-        match announced_platform(&context) {
-            Ok(name) => context.choices.provider = Some(name),
-            Err(error) => {
-                error!(log, "{error:#}");
-                return Ok(Exit::NoPlatform);
-            }
-        }
+    if cmdline {
+        let Ok(name) = announced_platform(&context).inspect_err(|error| error!(log, "{error:#}")) else {
+            return Ok(None);
+        };
+        context.choices.provider = Some(name);
     }
-    let context = &context;
-    let Some(mut found) = provider::detect(context, None)? else {
-        return Ok(super::fetch::no_platform(context));
-    };
+    let found = provider::detect(&context, None)?;
+    if found.is_none() {
+        super::fetch::no_platform(&context);
+    }
+    Ok(found.map(|found| (context, found.provider)))
+}
 
+fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
+    let Some((context, mut provider)) = platform(options, flags.cmdline, log)? else {
+        return Ok(Exit::NoPlatform);
+    };
+    let context = &context;
     let mut exit = Exit::Done;
     let mut fail = |cause: String| {
         error!(log, "{cause}");
@@ -57,7 +88,7 @@ fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
     let mut instance = None;
     let jobs = flags.jobs();
     if !jobs.is_empty() {
-        match fetch(&mut *found.provider, context, wants(&flags)) {
+        match fetch(&mut *provider, context, wants(&flags)) {
             Ok(fetched) => {
                 instance = fetched;
                 carry_out(context, &jobs, instance.as_ref()).into_iter().for_each(&mut fail);
@@ -71,7 +102,7 @@ fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
         // Never a failure: another program may have set up the login, and the platform would give the machine up.
         let readiness =
             Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline() };
-        match provider::check_in(&mut *found.provider, context, readiness) {
+        match provider::check_in(&mut *provider, context, readiness) {
             Ok(outcome) => info!(log, "check-in: {outcome}"),
             Err(error) => fail(format!("--check-in: {error:#}")),
         }
@@ -92,6 +123,7 @@ fn wants(flags: &Flags) -> Wants {
         network: folders.into_iter().any(Option::is_some),
         attributes: flags.attributes.is_some(),
         check_in: flags.check_in,
+        as_afterburn: true,
         ..Wants::default()
     }
 }
@@ -103,8 +135,7 @@ fn fetch(provider: &mut dyn Provider, context: &Context, wants: Wants) -> Result
             log_as_warnings(context, &instance.problems);
             Ok(Some(*instance))
         }
-        // A VMware guest that Ignition set up has no metadata, and Afterburn's units succeed there.
-        Fetched::Absent(why) if provider.name() == "vmware" => {
+        Fetched::Absent(why) if provider.may_lack_data() => {
             info!(context.log, "{why}");
             Ok(None)
         }

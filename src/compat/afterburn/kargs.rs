@@ -48,14 +48,9 @@ fn from_platform(context: &mut Context, cmdline: bool, on_demand: bool) -> Resul
     if cmdline {
         context.choices.provider = Some(super::announced_name(context)?.to_owned());
     }
-    match context.choices.provider.as_deref() {
-        // Their drives are NoCloud seeds or config drives, which the label tells apart.
-        Some("proxmoxve" | "kubevirt") => context.choices.provider = None,
-        Some(name) if provider::by_name(name).is_none() => {
-            info!(context.log, "{} is not a platform of ours", quote(name));
-            return Ok(None);
-        }
-        _ => {}
+    if let Some(name) = context.choices.provider.as_deref().filter(|name| provider::by_name(name).is_none()) {
+        info!(context.log, "{} is not a platform of ours", quote(name));
+        return Ok(None);
     }
     let Some(mut found) = provider::detect(context, None)? else { return Ok(None) };
     match found.provider.network_arguments(context)? {

@@ -1,5 +1,6 @@
 //! What each of Afterburn's flags writes, as actions.
 
+mod ignition;
 pub mod kargs;
 pub mod network;
 mod target;
@@ -13,7 +14,7 @@ use slog::{info, warn};
 use crate::base::problem::has_errors;
 use crate::base::{Problem, Severity, log, text};
 use crate::config::Context;
-use crate::instance::{AccountName, Field, Instance};
+use crate::instance::{AccountName, Field, Hostname, Instance};
 use crate::plan::{Action, Directory, FileWrite, Owner};
 use crate::system::{Place, accounts};
 use network::Backend;
@@ -23,6 +24,8 @@ pub enum Job<'a> {
     Keys(&'a AccountName),
     Hostname(&'a Path),
     Network(&'static Backend, &'a Path),
+    HostnameFragment(&'a Path),
+    UserFragment(&'a Path),
 }
 
 impl Job<'_> {
@@ -32,6 +35,8 @@ impl Job<'_> {
             Self::Keys(_) => "--ssh-keys",
             Self::Hostname(_) => "--hostname",
             Self::Network(backend, _) => backend.flag,
+            Self::HostnameFragment(_) => "hostname.ign",
+            Self::UserFragment(_) => "user.ign",
         }
     }
 
@@ -41,6 +46,8 @@ impl Job<'_> {
             Self::Keys(user) => keys(context, instance, user),
             Self::Hostname(file) => hostname(context, instance, file),
             Self::Network(backend, dir) => backend.plan(context, instance, dir),
+            Self::HostnameFragment(dir) => ignition::hostname(context, instance, dir),
+            Self::UserFragment(dir) => ignition::user(context, instance, dir),
         }
     }
 }
@@ -73,13 +80,46 @@ fn quoted(value: &str) -> String {
 }
 
 fn hostname(context: &Context, instance: &Instance, file: &Path) -> Result<Vec<Action>> {
-    let Some(hostname) = instance.afterburn_hostname.as_ref().or(instance.hostname.as_ref()) else {
+    hostname_of(context, instance)?
+        .map_or(Ok(Vec::new()), |name| target::deliver(&context.root, file, format!("{name}\n")))
+}
+
+fn hostname_of<'a>(context: &Context, instance: &'a Instance) -> Result<Option<&'a str>> {
+    if instance.hostname.is_none() {
         let is_lost = has_errors(&instance.problems) || instance.unknown.contains(&Field::Metadata);
         ensure!(!is_lost, "no host name can be read, so the file is left as it is");
         warn!(context.log, "the platform gives no host name");
-        return Ok(Vec::new());
+    }
+    Ok(instance.hostname.as_ref().map(Hostname::fitted))
+}
+
+/// Unknown keys are not always a fault: Azure cannot tell a VM without any from one whose keys were on its disc.
+fn ensure_keys_are_whole(instance: &Instance) -> Result<()> {
+    if instance.unknown.contains(&Field::SshKeys) {
+        let has_failed = has_errors(&instance.problems);
+        let has_none = instance.ssh_keys.is_empty();
+        ensure!(
+            !(has_none && (has_failed || instance.incomplete)),
+            "no key can be read, so any earlier ones stay"
+        );
+        ensure!(!(has_failed && instance.incomplete), "some keys cannot be read, so the earlier ones stay");
+    }
+    Ok(())
+}
+
+/// With Afterburn's ids, by which login messages say where the keys came from.
+fn journal_entry(user: &AccountName, file: &Place, is_written: bool) -> Action {
+    let (id, verb) = match is_written {
+        true => ("0f7d7a502f2d433caa1323440a6b4190", "wrote"),
+        false => ("f8b91c53f5544868a3a10d0dcf68e9ea", "removed"),
     };
-    target::deliver(&context.root, file, format!("{}\n", hostname.fitted()))
+    Action::Journal(vec![
+        ("MESSAGE", format!("{verb} the platform's SSH keys for {user}")),
+        ("MESSAGE_ID", id.into()),
+        ("PRIORITY", "6".into()),
+        ("AFTERBURN_USER_NAME", user.to_string()),
+        ("AFTERBURN_PATH", file.path.clone()),
+    ])
 }
 
 fn keys(context: &Context, instance: &Instance, user: &AccountName) -> Result<Vec<Action>> {
@@ -88,16 +128,15 @@ fn keys(context: &Context, instance: &Instance, user: &AccountName) -> Result<Ve
     ensure!(home.starts_with('/'), "the user `{user}` has no home");
     let inside = |path: &str| Place::guarded(format!("{}/{path}", home.trim_end_matches('/')), &home);
     let file = inside(".ssh/authorized_keys.d/afterburn");
+    ensure_keys_are_whole(instance)?;
     if instance.ssh_keys.is_empty() && instance.unknown.contains(&Field::SshKeys) {
-        // Not always a fault: Azure cannot tell a VM without keys from one whose keys were on its disc.
-        let is_lost = has_errors(&instance.problems) || instance.incomplete;
-        ensure!(!is_lost, "no key can be read, so any earlier ones stay");
         info!(context.log, "the platform gives no usable SSH key; any earlier ones stay");
         return Ok(Vec::new());
     }
     if instance.ssh_keys.is_empty() {
         info!(context.log, "the platform gives no SSH keys");
-        return Ok(vec![Action::Remove(file)]);
+        let entry = root.exists(&file).then(|| journal_entry(user, &file, false));
+        return Ok([Action::Remove(file)].into_iter().chain(entry).collect());
     }
     let owner = Some(Owner::of(user));
     let folders =
@@ -107,7 +146,8 @@ fn keys(context: &Context, instance: &Instance, user: &AccountName) -> Result<Ve
         .map(|(place, mode)| Action::Directory(Directory { place, mode, owner: owner.clone() }))
         .collect();
     let lines: String = instance.ssh_keys.iter().map(|key| format!("{key}\n")).collect();
-    actions.push(Action::Write(FileWrite { owner, ..FileWrite::new(file, lines, 0o600) }));
+    let entry = journal_entry(user, &file, true);
+    actions.extend([Action::Write(FileWrite { owner, ..FileWrite::new(file, lines, 0o600) }), entry]);
     Ok(actions)
 }
 

@@ -39,7 +39,8 @@ pub fn identify(image: &Image, boot: &[u8]) -> Option<Superblock> {
     let in_boot_sector = (extension[0] == 0x29).then(|| label(&extension[5..16]));
     let labels = [root.as_deref().and_then(root_label), in_boot_sector];
     let labels = labels.into_iter().flatten().filter(|label| label != "NO NAME");
-    Some(Superblock::new(Format::Fat, sectors * sector, labels))
+    let serial = u32::try_from(little_endian(&extension[1..5])).ok();
+    Some(Superblock { serial, ..Superblock::new(Format::Fat, sectors * sector, labels) })
 }
 
 /// The start of a FAT32 root directory, which is a chain of clusters like any file.

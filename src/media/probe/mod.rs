@@ -47,6 +47,8 @@ pub struct Superblock {
     pub labels: Vec<String>,
     /// The bytes that the volume says it has; 0 where only the kernel reads that.
     pub size: u64,
+    /// FAT's volume serial number.
+    pub serial: Option<u32>,
 }
 
 impl Superblock {
@@ -57,7 +59,7 @@ impl Superblock {
                 labels.push(label);
             }
         }
-        Self { format, labels, size }
+        Self { format, labels, size, serial: None }
     }
 }
 

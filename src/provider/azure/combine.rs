@@ -1,7 +1,6 @@
 //! Makes one instance of whatever the disc and the network sources said.
 
 use super::disc::Disc;
-use super::imds::{self, text};
 use super::network;
 use super::sources::{Answers, answer, is_usable_key};
 use crate::base::text::decode_base64;
@@ -45,14 +44,14 @@ pub fn combine(
         instance.unknown.insert(Field::Network);
     }
     let [dynamic, public] = answer(&answers.addresses).cloned().unwrap_or_default();
-    let size = text(document, "compute.vmSize").map(str::to_owned);
+    let size = document.text_at("compute.vmSize").map(str::to_owned);
     let values = [("AZURE_IPV4_DYNAMIC", dynamic), ("AZURE_IPV4_VIRTUAL", public), ("AZURE_VMSIZE", size)];
     instance.attributes.extend(values.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
 }
 
 /// The first valid name. Once the disc is gone, a resource name must not replace the one it gave.
 fn hostname(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers, is_named: bool) {
-    let in_imds = |path| text(answer(&answers.imds)?, path);
+    let in_imds = |path| answer(&answers.imds)?.text_at(path);
     let on_disc = disc.map_or("", |disc| disc.file.as_str());
     let computer_names = [
         (on_disc, disc.and_then(|disc| disc.settings.host_name.as_deref())),
@@ -79,14 +78,14 @@ fn hostname(instance: &mut Instance, disc: Option<&Disc>, answers: &Answers, is_
 
 fn admin(instance: &mut Instance, disc: Option<&Disc>, document: &Node) {
     let on_disc = disc.and_then(|disc| Some((disc.file.as_str(), disc.settings.user_name.as_deref()?)));
-    let in_imds = text(document, "compute.osProfile.adminUsername").map(|name| (IMDS, name));
+    let in_imds = document.text_at("compute.osProfile.adminUsername").map(|name| (IMDS, name));
     instance.admin_user = on_disc.into_iter().chain(in_imds).find_map(|(source, name)| {
         name.parse().map_err(|cause: String| _ = instance.report(Severity::Warning, source, cause)).ok()
     });
     instance.password = disc.and_then(|disc| disc.settings.password.clone());
-    let disabled = disc.and_then(|disc| disc.settings.disable_password_authentication).or_else(|| {
-        imds::member(document, "compute.osProfile.disablePasswordAuthentication").and_then(Node::boolean)
-    });
+    let disabled = disc
+        .and_then(|disc| disc.settings.disable_password_authentication)
+        .or_else(|| document.at("compute.osProfile.disablePasswordAuthentication").and_then(Node::boolean));
     instance.ssh_password_auth =
         disabled.map(|disabled| !disabled).or(instance.password.as_ref().map(|_| true));
 }
@@ -138,7 +137,7 @@ fn user_data(instance: &mut Instance, disc: Option<&Disc>, document: &Node, earl
     });
     let keeps_custom =
         earlier.and_then(|earlier| earlier.user_data.as_ref()).is_some_and(|data| data.name != USER_DATA);
-    let Some(encoded) = text(document, "compute.userData").filter(|_| !keeps_custom) else { return };
+    let Some(encoded) = document.text_at("compute.userData").filter(|_| !keeps_custom) else { return };
     instance.reading(IMDS, |instance, report| match (decode_base64(encoded), &instance.user_data) {
         (Some(bytes), None) => instance.user_data = Document::unless_blank(USER_DATA, bytes),
         (Some(bytes), Some(custom)) if custom.bytes.expose() == bytes => {}
@@ -149,6 +148,7 @@ fn user_data(instance: &mut Instance, disc: Option<&Disc>, document: &Node, earl
 
 /// Whether IMDS has user-data that `earlier` did not run with.
 pub fn brings_user_data(answers: &Answers, earlier: &Instance) -> bool {
-    let given = answer(&answers.imds).and_then(|document| decode_base64(text(document, "compute.userData")?));
+    let given =
+        answer(&answers.imds).and_then(|document| decode_base64(document.text_at("compute.userData")?));
     given.is_some_and(|given| earlier.user_data.as_ref().is_none_or(|stored| stored.bytes.expose() != given))
 }

@@ -13,11 +13,10 @@ use reqwest::Client;
 use slog::{debug, info};
 use tokio::time::sleep;
 
-use super::leases;
 use super::wireserver::WireServer;
 use crate::base::Deadline;
 use crate::config::Context;
-use crate::transport::dhcp;
+use crate::transport::dhcp::{self, leases};
 use crate::transport::retry::{GaveUp, RetryPolicy};
 
 /// Also how often the lease files are read again: the system's DHCP client may still be at work.
@@ -100,8 +99,9 @@ async fn ask_dhcp(Context { machine, log, .. }: &Context) -> Ipv4Addr {
 
 /// The addresses from this boot's DHCP. With `all`, or if there are none, also older leases and the fallback.
 fn candidates(context: &Context, asked: Option<Ipv4Addr>, all: bool) -> Vec<(SocketAddr, String)> {
-    let (fresh, old): (Vec<_>, Vec<_>) =
-        leases::candidates(&context.machine).into_iter().partition(|lease| lease.fresh);
+    let (fresh, old): (Vec<_>, Vec<_>) = leases::candidates(&context.machine, leases::Wanted::Wireserver)
+        .into_iter()
+        .partition(|lease| lease.fresh);
     let from_lease = |lease: leases::Candidate| ((lease.address, 80).into(), lease.origin);
     let own = asked.map(|address| ((address, 80).into(), "our own DHCP query".to_owned()));
     let mut candidates: Vec<(SocketAddr, String)> =

@@ -63,7 +63,7 @@ impl<'a> Imds<'a> {
         // Azure itself answers 404 or 400 here, for good.
         let get = async |silence| self.get(path, silence, &WORTH_RETRYING[1..]).await;
         let identity = policy.retry("Azure Stack's identity endpoint", get).await?;
-        Ok(text(&identity, "vmName").map(str::to_owned))
+        Ok(identity.text_at("vmName").map(str::to_owned))
     }
 
     /// Polls for the `ovf-env.xml` of a pooled VM's customer. A failure calls for a new lease.
@@ -107,22 +107,8 @@ impl<'a> Imds<'a> {
     }
 }
 
-/// The member at a dotted path.
-pub fn member<'a>(document: &'a Node, path: &str) -> Option<&'a Node> {
-    path.split('.').try_fold(document, Node::get)
-}
-
-/// IMDS writes an absent value as the empty string.
-pub fn text<'a>(document: &'a Node, path: &str) -> Option<&'a str> {
-    member(document, path)?.text().filter(|text| !text.is_empty())
-}
-
 pub fn pool_type(document: &Node) -> Option<&str> {
-    text(document, "extended.compute.ppsType").filter(|kind| !kind.eq_ignore_ascii_case("None"))
-}
-
-pub fn items<'a>(document: &'a Node, path: &str) -> impl Iterator<Item = &'a Node> + use<'a> {
-    member(document, path).into_iter().flat_map(Node::items)
+    document.text_at("extended.compute.ppsType").filter(|kind| !kind.eq_ignore_ascii_case("None"))
 }
 
 #[cfg(test)]
@@ -148,7 +134,7 @@ mod tests {
         let client = http::client().unwrap();
         let imds = Imds::new(&client, server.socket_address());
         let document = imds.instance(&policy, |_| panic!("a version refusal is no failure")).await.unwrap();
-        assert_eq!(text(&document, "compute.name"), Some("a"));
+        assert_eq!(document.text_at("compute.name"), Some("a"));
         for mock in mocks {
             mock.assert_async().await;
         }

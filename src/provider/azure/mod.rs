@@ -6,8 +6,7 @@ mod disc;
 mod discovery;
 mod imds;
 mod kvp;
-pub mod leases;
-mod network;
+pub mod network;
 mod ovf;
 mod own_lease;
 pub mod pool;
@@ -228,7 +227,7 @@ impl Azure {
         }
         instance.source = answered.join(", ");
 
-        let vm_id = document.and_then(|document| imds::text(document, "compute.vmId"));
+        let vm_id = document.and_then(|document| document.text_at("compute.vmId"));
         identity.imds_vm_id = vm_id.filter(|id| !id.contains(char::is_control)).map(str::to_ascii_lowercase);
         let before_the_move = earlier.filter(|_| answers.is_existing_disk(disc));
         // User-data is the only way to give such a VM a new owner.

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::imds::{items, text};
 use crate::base::{Node, Report, quote};
 use crate::config::Context;
 use crate::instance::Instance;
@@ -18,8 +17,8 @@ pub fn from_imds(document: &Node, machine: &Machine, report: &mut Report) -> Opt
 
     let unlisted = Node::default();
     let mut listed: Vec<(Mac, &Node)> = Vec::new();
-    for interface in items(document, "network.interface") {
-        let given = text(interface, "macAddress").unwrap_or_default();
+    for interface in document.items_at("network.interface") {
+        let given = interface.text_at("macAddress").unwrap_or_default();
         let Ok(mac) = given.parse() else {
             report.error(interface.position, format!("{} is not a MAC address", quote(given)));
             return None;
@@ -65,7 +64,7 @@ pub fn restrict(instance: &mut Instance, context: &Context) {
 }
 
 fn addresses<'a>(interface: &'a Node, family: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    items(interface, &format!("{family}.ipAddress")).filter_map(|entry| text(entry, "privateIpAddress"))
+    interface.items_at(&format!("{family}.ipAddress")).filter_map(|entry| entry.text_at("privateIpAddress"))
 }
 
 fn has_address(interface: &Node) -> bool {
@@ -80,7 +79,8 @@ fn settings(interface: &Node, index: usize) -> Value {
     let mut settings = json!({ "dhcp4": true, "dhcp4-overrides": overrides });
     let mut secondary = Vec::new();
     for (family, usual_prefix) in [("ipv4", "24"), ("ipv6", "128")] {
-        let prefix = items(interface, &format!("{family}.subnet")).find_map(|subnet| text(subnet, "prefix"));
+        let prefix =
+            interface.items_at(&format!("{family}.subnet")).find_map(|subnet| subnet.text_at("prefix"));
         let mut addresses = addresses(interface, family);
         if addresses.next().is_some() && family == "ipv6" {
             settings["dhcp6"] = true.into();

@@ -64,15 +64,16 @@ impl Answers {
 
     pub fn imds_keys(&self) -> impl Iterator<Item = &Node> {
         let keys =
-            answer(&self.imds).into_iter().flat_map(|document| imds::items(document, "compute.publicKeys"));
+            answer(&self.imds).into_iter().flat_map(|document| document.items_at("compute.publicKeys"));
         keys.filter_map(|key| key.get("keyData"))
     }
 
     /// A VM that was restored or made from an attached disk has no disc, no keys and a blank `osProfile`.
     pub fn is_existing_disk(&self, disc: Option<&Disc>) -> bool {
-        let profile = answer(&self.imds).and_then(|document| imds::member(document, "compute.osProfile"));
-        let is_blank =
-            |profile| ["adminUsername", "computerName"].iter().all(|key| imds::text(profile, key).is_none());
+        let profile = answer(&self.imds).and_then(|document| document.at("compute.osProfile"));
+        let is_blank = |profile: &Node| {
+            ["adminUsername", "computerName"].iter().all(|key| profile.text_at(key).is_none())
+        };
         disc.is_none() && profile.is_some_and(is_blank) && self.imds_keys().next().is_none()
     }
 
@@ -82,7 +83,7 @@ impl Answers {
 
     /// What IMDS says that the disc holds, and that no other source has.
     pub fn only_on_disc(&self) -> Option<&'static str> {
-        let flag = |path| imds::member(answer(&self.imds)?, path)?.boolean();
+        let flag = |path| answer(&self.imds)?.at(path)?.boolean();
         let has_password = flag("compute.osProfile.disablePasswordAuthentication") == Some(false);
         let has_custom_data = flag("extended.compute.hasCustomData") == Some(true);
         match (has_password, has_custom_data) {
@@ -250,7 +251,7 @@ impl Sources<'_> {
 
     fn knows_name(&self) -> bool {
         let disc = self.disc.map(|disc| &disc.settings);
-        let in_imds = |path| answer(&self.answers.imds).is_some_and(|imds| imds::text(imds, path).is_some());
+        let in_imds = |path| answer(&self.answers.imds).is_some_and(|imds| imds.text_at(path).is_some());
         self.is_later_boot
             || disc.is_some_and(|disc| disc.host_name.is_some() || disc.computer_name.is_some())
             || in_imds("compute.osProfile.computerName")

@@ -8,7 +8,7 @@ use futures_util::future::LocalBoxFuture;
 
 use super::identity::{Identity, Rule};
 use super::seed::{self, Downloaded, Kind, Seed};
-use super::service::{Routes, Service};
+use super::service::{Answers, Link, Route, Service};
 use super::{Evidence, Fetched, Provider, Request, Wants, detect, image};
 use crate::base::{Node, yaml};
 use crate::config::Context;
@@ -17,19 +17,20 @@ use documents::EC2_ATTRIBUTES;
 
 /// Afterburn's name for OpenStack without the drive.
 const SERVICE_ONLY: &str = "openstack-metadata";
-const LABEL: &str = "config-2";
+pub const LABEL: &str = "config-2";
 const FOLDERS: [&str; 2] = ["/var/lib/cloud/seed/config_drive", "/config-drive"];
 const PRODUCTS: [&str; 2] = ["OpenStack Nova", "OpenStack Compute"];
 const ASSET_TAGS: [&str; 6] =
     [PRODUCTS[0], PRODUCTS[1], "OpenTelekomCloud", "SAP CCloud VM", "HUAWEICLOUD", "Samsung Cloud Platform"];
 
-const SERVICE: Service = Service {
-    section: "OpenStack",
+const META_DATA: &str = "openstack/latest/meta_data.json";
+static SERVICE: Service = Service {
     addresses: &["http://169.254.169.254", "http://[fe80::a9fe:a9fe]"],
-    token: None,
-    first_route: "openstack/latest/meta_data.json",
+    link: Link::System,
+    // Nova gathers all of a machine's data for each request that comes before it has a copy.
+    first_goes_alone: true,
     routes,
-    parse,
+    ..Service::new("OpenStack", META_DATA, parse)
 };
 const OTHER_FILES: [&str; 4] = ["network_data.json", "user_data", "vendor_data.json", "vendor_data2.json"];
 /// Nova's own quota is five.
@@ -86,8 +87,8 @@ impl Provider for OpenStack {
     }
 }
 
-fn routes(replies: &Downloaded, wants: Wants) -> Routes {
-    let meta = yaml::parse_or_null(replies.get(SERVICE.first_route).unwrap_or_default());
+fn routes(replies: &Downloaded, wants: Wants) -> Vec<Route> {
+    let meta = yaml::parse_or_null(replies.get(META_DATA).unwrap_or_default());
     let contents = |key| {
         let paths = meta
             .get(key)
@@ -99,20 +100,18 @@ fn routes(replies: &Downloaded, wants: Wants) -> Routes {
     };
     let documents = OTHER_FILES.iter().map(|file| format!("openstack/latest/{file}"));
     let attributes = EC2_ATTRIBUTES.iter().filter(|_| wants.attributes);
-    Routes {
-        needed: documents.chain(contents("network_config")).collect(),
-        optional: attributes.map(|(key, _)| format!("latest/meta-data/{key}")).collect(),
-        files: contents("files").collect(),
-    }
+    let needed = documents.chain(contents("network_config")).map(Route::needed);
+    let optional = attributes.map(|(key, _)| Route::optional(format!("latest/meta-data/{key}")));
+    needed.chain(optional).chain(contents("files").map(Route::file)).collect()
 }
 
 /// The service has the layout of a drive. Its EC2 routes are often switched off, which is no fault.
-fn parse(replies: Downloaded, mut instance: Instance) -> Result<Fetched> {
+fn parse(mut answers: Answers<'_>) -> Result<Fetched> {
     for (key, name) in EC2_ATTRIBUTES {
-        let value = replies.text(&format!("latest/meta-data/{key}"));
-        instance.attributes.extend(value.map(|value| (name.to_owned(), value)));
+        answers.attribute(name, answers.replies.text(&format!("latest/meta-data/{key}")));
     }
-    drive::read(&mut replies.into(), instance)
+    let (mut seed, instance) = answers.into_seed();
+    drive::read(&mut seed, instance)
 }
 
 /// What the platform was called, if it was named rather than detected.

@@ -53,6 +53,11 @@ impl Provider for Vmware {
         &["ovf"]
     }
 
+    /// As in a guest that Ignition set up.
+    fn may_lack_data(&self) -> bool {
+        true
+    }
+
     fn detect(&self, kind: Evidence, context: &Context) -> Option<String> {
         match kind {
             Evidence::Volume => ovf::LABELS.iter().find_map(|label| seed::label_evidence(context, label)),

@@ -65,16 +65,8 @@ fn causes(status: &Status, stage: Option<Stage>, of: fn(&Step) -> &[String]) -> 
 
 /// The name of cloud-init's class for the platform.
 pub fn datasource(status: &Status) -> Option<String> {
-    let name = match status.platform.as_deref()? {
-        "aws" => "Ec2",
-        "azure" | "azurestack" => "Azure",
-        "nocloud" => "NoCloud",
-        "none" => "None",
-        "openstack" => "OpenStack",
-        "vmware" => "VMware",
-        other => other,
-    };
-    Some(format!("DataSource{name}"))
+    let platform = status.platform.as_deref()?;
+    Some(format!("DataSource{}", crate::provider::cloud_init_source(platform).unwrap_or(platform)))
 }
 
 /// A moment of this boot, given in seconds of uptime, as `Thu, 01 Jan 1970 00:00:00 +0000`.

@@ -23,7 +23,7 @@ pub fn find(inputs: &Inputs<'_>, name: &str) -> Result<Found, &'static str> {
     // The name of a real device may itself end in a dot and digits.
     let (name, dotted) = if Block::at(machine, name).is_some() { (name, None) } else { undotted(name) };
     let name = inputs.config().disks.alias(name).unwrap_or(name);
-    let block = match (name, inputs.instance.platform.as_str()) {
+    let block = match (name, inputs.instance.known_as()) {
         ("ephemeral" | "ephemeral0", "azure" | "azurestack") => azure::temporary_disk(machine),
         ("swap", "openstack") => swap_disk(machine),
         (_, "openstack") if name.starts_with("ephemeral") => {

@@ -72,7 +72,7 @@ fn plan_if(inputs: &Inputs<'_>, plan: &mut Plan, nested: bool) -> Result<()> {
 }
 
 pub fn has_defaults(inputs: &Inputs<'_>) -> bool {
-    azure::is_the_platform(inputs) || inputs.instance.platform == "openstack"
+    azure::is_the_platform(inputs) || inputs.instance.known_as() == "openstack"
 }
 
 /// cloud-init's own two lines, for the devices that are there and that nobody has other plans for.

@@ -63,8 +63,8 @@ pub(super) fn was_set(engine: Engine<'_>, user: &AccountName, is_default: bool) 
 
 fn from_platform(inputs: &Inputs<'_>, plan: &mut Plan) {
     let mut expire = EXPIRE.after(&FROM_PLATFORM);
-    if let Some(password) = inputs.instance.password.clone().filter(|_| inputs.engine.is_due(&FROM_PLATFORM))
-    {
+    let work = Work { is_lost: inputs.instance.password_is_new, ..FROM_PLATFORM };
+    if let Some(password) = inputs.instance.password.clone().filter(|_| inputs.engine.is_due(&work)) {
         if let Some(user) = accounts::default_user(inputs) {
             plan.mention(format!("set for {user}"));
             let mut actions = vec![Action::SetPassword(user.clone(), password)];
@@ -73,7 +73,7 @@ fn from_platform(inputs: &Inputs<'_>, plan: &mut Plan) {
                 actions.push(expire.request());
                 expire.frequency = Frequency::Instance;
             }
-            plan.once(FROM_PLATFORM.replacing(Target::Password(user)), actions);
+            plan.once(work.replacing(Target::Password(user)), actions);
         } else {
             plan.warn("`users`", "it lists no `default`, so the platform's password was given to nobody");
         }

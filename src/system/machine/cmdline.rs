@@ -24,6 +24,10 @@ impl Cmdline {
         Self { text: format!(" {text}"), words: words.filter(|word| !word.is_empty()).map(unquote).collect() }
     }
 
+    pub fn has(&self, word: &str) -> bool {
+        self.words.iter().any(|own| own == word)
+    }
+
     /// Every value of `key=`, in order.
     pub fn values<'a>(&'a self, key: &str) -> impl Iterator<Item = &'a str> {
         self.words.iter().filter_map(move |word| word.strip_prefix(key)?.strip_prefix('='))

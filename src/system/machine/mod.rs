@@ -3,7 +3,8 @@
 mod cmdline;
 mod network_boot;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::fs;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
@@ -21,12 +22,22 @@ pub struct Machine {
     real: bool,
     cmdline: OnceCell<Cmdline>,
     devices: OnceCell<Vec<Device>>,
+    /// Detection asks for the same few fields many times.
+    dmi: RefCell<BTreeMap<String, Option<String>>>,
+    is_container: OnceCell<bool>,
 }
 
 impl Machine {
     pub fn new(dir: &Path) -> Self {
         let real = dir.canonicalize().is_ok_and(|dir| dir == Path::new("/"));
-        Self { dir: dir.to_owned(), real, cmdline: OnceCell::new(), devices: OnceCell::new() }
+        Self {
+            dir: dir.to_owned(),
+            real,
+            cmdline: OnceCell::new(),
+            devices: OnceCell::new(),
+            dmi: RefCell::default(),
+            is_container: OnceCell::new(),
+        }
     }
 
     /// Only the real machine may be touched through vsock, ports, DHCP, netlink or mounts.
@@ -65,8 +76,14 @@ impl Machine {
         names
     }
 
+    /// A container has none: what it sees is its host's.
     pub fn dmi(&self, field: &str) -> Option<String> {
-        self.text(&format!("sys/class/dmi/id/{field}"))
+        let read = || self.text(&format!("sys/class/dmi/id/{field}")).filter(|_| !self.is_container());
+        self.dmi.borrow_mut().entry(field.to_owned()).or_insert_with(read).clone()
+    }
+
+    fn is_container(&self) -> bool {
+        *self.is_container.get_or_init(|| self.path("run/systemd/container").exists())
     }
 
     pub fn cmdline(&self) -> &Cmdline {
@@ -108,6 +125,18 @@ impl Machine {
             Some((nic.to_owned(), destination.to_ne_bytes().into()))
         };
         self.text("proc/net/route").unwrap_or_default().lines().filter_map(route).collect()
+    }
+
+    /// Of the first default route.
+    pub fn gateway(&self) -> Option<Ipv4Addr> {
+        self.text("proc/net/route")?.lines().find_map(|line| {
+            match line.split_whitespace().collect::<Vec<_>>()[..] {
+                [_, "00000000", via, ..] => {
+                    Some(u32::from_str_radix(via, 16).ok().filter(|via| *via != 0)?.to_ne_bytes().into())
+                }
+                _ => None,
+            }
+        })
     }
 
     fn nic(&self, name: String) -> Option<Nic> {

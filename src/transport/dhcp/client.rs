@@ -69,10 +69,9 @@ impl Client {
     }
 
     async fn take_an_offer(&self) -> Option<Lease> {
-        let server_of = |reply: &Reply| reply.host(OptionCode::ServerIdentifier);
-        let (address, server) = self.discover(|offer| offer.address().zip(server_of(offer))).await;
+        let (address, server) = self.discover(|offer| offer.address().zip(offer.server())).await;
         let ack_or_nak = |reply: &Reply| {
-            if server_of(reply).is_some_and(|other| other != server) {
+            if reply.server().is_some_and(|other| other != server) {
                 None
             } else if reply.is(MessageType::Ack) {
                 Lease::from_ack(reply).map(Some)

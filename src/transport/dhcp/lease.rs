@@ -21,6 +21,7 @@ pub struct Route {
 pub struct Lease {
     pub address: Ipv4Addr,
     pub wireserver: Option<Ipv4Addr>,
+    pub server: Option<Ipv4Addr>,
     /// In an order that the kernel accepts: the way to each gateway comes before its use.
     pub routes: Vec<Route>,
 }
@@ -53,7 +54,7 @@ impl Lease {
             }
         }
         routes.extend(given.iter().filter(|route| route.via.is_some()));
-        Some(Self { address, wireserver: ack.wireserver(), routes })
+        Some(Self { address, wireserver: ack.wireserver(), server: ack.server(), routes })
     }
 
     pub fn reach(&self) -> Reach {

@@ -4,6 +4,7 @@ mod changes;
 mod client;
 pub(crate) mod frame;
 pub(crate) mod lease;
+pub(crate) mod leases;
 mod reply;
 mod socket;
 mod temporary;
@@ -12,8 +13,10 @@ use std::net::Ipv4Addr;
 
 use anyhow::Result;
 use futures_util::future::select_all;
+use nix::net::if_::if_nametoindex;
 use slog::Logger;
 
+use super::netlink::Netlink;
 use crate::network::Nic;
 use client::Client;
 pub use reply::Reply;
@@ -25,6 +28,15 @@ pub async fn ask_option_245(nics: &[Nic], log: &Logger) -> Result<Ipv4Addr> {
     let clients = Client::open_all(nics, log)?;
     let asks = clients.iter().map(|client| Box::pin(client.discover(Reply::wireserver)));
     Ok(select_all(asks).await.0)
+}
+
+/// For good, unlike a [`TemporaryLease`].
+pub async fn bring_up(nics: &[Nic]) -> Result<()> {
+    let netlink = Netlink::connect()?;
+    for index in nics.iter().filter_map(|nic| if_nametoindex(nic.name.as_str()).ok()) {
+        netlink.set_up(index, true).await?;
+    }
+    Ok(())
 }
 
 /// Whether this can be the address of one host.

@@ -58,6 +58,10 @@ impl Reply {
         self.host(WIRESERVER)
     }
 
+    pub fn server(&self) -> Option<Ipv4Addr> {
+        self.host(OptionCode::ServerIdentifier)
+    }
+
     pub(super) fn answers(&self, xid: u32, mac: [u8; 6]) -> bool {
         self.header[4..8] == xid.to_be_bytes() && self.header[2] == 6 && self.header[28..34] == mac
     }

@@ -6,14 +6,17 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use ipnet::Ipv4Net;
+use nix::net::if_::if_nametoindex;
 use slog::{Logger, debug, warn};
 use tokio::time::timeout;
 
 use super::changes::Changes;
 use super::client::Client;
-use super::lease::{Lease, Reach};
+use super::lease::{Lease, Reach, Route};
 use crate::base::Deadline;
 use crate::network::Nic;
+use crate::transport::netlink::Netlink;
 
 /// How long after the deadline the kernel removes the address, should we crash.
 const SPARE_LIFETIME: Duration = Duration::from_secs(600);
@@ -22,6 +25,7 @@ const SPARE_LIFETIME: Duration = Duration::from_secs(600);
 pub struct TemporaryLease {
     changes: Changes,
     wireserver: Option<Ipv4Addr>,
+    server: Option<Ipv4Addr>,
     reach: Reach,
 }
 
@@ -51,7 +55,27 @@ impl TemporaryLease {
             }
         }
         debug!(log, "took the temporary address {} on {}", lease.address, link.name);
-        Ok(Self { changes, wireserver: lease.wireserver, reach: lease.reach() })
+        Ok(Self { changes, wireserver: lease.wireserver, server: lease.server, reach: lease.reach() })
+    }
+
+    /// A random address in 169.254.0.0/16 on the NIC with the lowest index, for a network that has no server.
+    pub async fn link_local(nics: &[Nic], deadline: Deadline) -> Result<Self> {
+        let indexes = nics.iter().filter_map(|nic| Some((if_nametoindex(nic.name.as_str()).ok()?, nic)));
+        let (index, nic) = indexes.min_by_key(|(index, _)| *index).context("there is no NIC")?;
+        let address = Ipv4Addr::new(169, 254, fastrand::u8(1..169), fastrand::u8(1..255));
+        let mut changes = Changes::begin()?;
+        if !Netlink::connect()?.is_up(&nic.name).await? {
+            changes.bring_up(index).await?;
+        }
+        changes.add_address(index, address, deadline.remaining() + SPARE_LIFETIME).await?;
+        changes
+            .add_route(index, address, &Route { to: Ipv4Net::new(address, 16)?.trunc(), via: None })
+            .await?;
+        Ok(Self { changes, wireserver: None, server: None, reach: Reach::OwnRoute })
+    }
+
+    pub fn server(&self) -> Option<Ipv4Addr> {
+        self.server
     }
 
     /// Option 245.

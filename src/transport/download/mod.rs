@@ -1,7 +1,5 @@
 //! Addresses that data or configuration names: HTTP and HTTPS with redirects, and files beneath the root.
 
-mod proxy;
-mod tls;
 mod token;
 
 use std::cell::OnceCell;
@@ -14,13 +12,13 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use tokio::sync::watch;
 
-use super::http;
 use super::page::Screen;
+use super::proxy::Proxy;
 use super::retry::{Failure, GaveUp, RetryPolicy};
+use super::{http, tls};
 use crate::base::limits::Allowance;
 use crate::base::{Deadline, Secret, text};
 use crate::config::Context;
-use proxy::Proxy;
 use token::{Refusal, TokenFile};
 
 const FORM_TYPE: &str = "application/x-www-form-urlencoded";

@@ -15,7 +15,7 @@ const BESIDE_META_DATA: [(&str, &str); 3] =
 
 pub fn all(sources: &Sources<'_>, template: &str) -> Members {
     let (mut meta_data, mut ds) = (meta_data(sources.instance), Members::new());
-    for (_, key) in BESIDE_META_DATA.iter().filter(|(platform, _)| *platform == sources.instance.platform) {
+    for (_, key) in BESIDE_META_DATA.iter().filter(|(platform, _)| *platform == sources.instance.known_as()) {
         ds.extend(meta_data.as_object_mut().and_then(|members| members.remove_entry(*key)));
     }
     let system = system(sources.distribution);
@@ -113,7 +113,7 @@ fn standard(sources: &Sources<'_>, meta_data: &Json, system: &Json) -> Members {
             .find_map(|place| meta_data.pointer(place))
             .cloned()
     };
-    let platform = Some(instance.platform.as_str()).filter(|name| !name.is_empty());
+    let platform = Some(instance.known_as()).filter(|name| !name.is_empty());
     let cloud = given("cloud_name", "/instance_data/cloud_provider").unwrap_or(json!(platform));
     let values = [
         ("instance_id", json!(instance.id)),

@@ -1,4 +1,4 @@
-//! The wireserver's address, as DHCP option 245 in the files of the system's own DHCP client.
+//! Addresses in the lease files of the system's own DHCP client.
 
 mod dhclient;
 mod formats;
@@ -10,6 +10,14 @@ use std::time::SystemTime;
 
 use crate::system::Machine;
 use crate::transport::dhcp;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    /// Azure's option 245.
+    Wireserver,
+    /// Who gave the lease.
+    Server,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Candidate {
@@ -56,26 +64,28 @@ impl Client {
         }
     }
 
-    fn option_245(self, file: &[u8], now: SystemTime) -> Option<Ipv4Addr> {
+    fn address(self, wanted: Wanted, file: &[u8], now: SystemTime) -> Option<Ipv4Addr> {
         let text = || String::from_utf8_lossy(file);
-        match self {
-            Self::Networkd => formats::networkd(&text()),
-            Self::NetworkManager => formats::network_manager(&text()),
-            Self::Dhclient => dhclient::option_245(file, now),
-            Self::Dhcpcd => dhcp::Reply::parse(file)?.wireserver(),
-            Self::Wicked => formats::wicked(&text()),
+        match (self, wanted) {
+            (Self::Dhclient, _) => dhclient::address(wanted, file, now),
+            (Self::Dhcpcd, Wanted::Server) => dhcp::Reply::parse(file)?.server(),
+            (_, Wanted::Server) => formats::server(&text()),
+            (Self::Dhcpcd, Wanted::Wireserver) => dhcp::Reply::parse(file)?.wireserver(),
+            (Self::Networkd, Wanted::Wireserver) => formats::networkd(&text()),
+            (Self::NetworkManager, Wanted::Wireserver) => formats::network_manager(&text()),
+            (Self::Wicked, Wanted::Wireserver) => formats::wicked(&text()),
         }
     }
 }
 
 /// Every address that a lease names, once, and the fresh ones first.
-pub fn candidates(machine: &Machine) -> Vec<Candidate> {
+pub fn candidates(machine: &Machine, wanted: Wanted) -> Vec<Candidate> {
     let now = SystemTime::now();
     let mut found: Vec<Candidate> = Vec::new();
     for (folder, client) in FOLDERS {
         for name in machine.list(folder).iter().filter(|name| client.keeps_lease_in(name)) {
             let path = format!("{folder}/{name}");
-            if let Some(address) = machine.read(&path).and_then(|file| client.option_245(&file, now))
+            if let Some(address) = machine.read(&path).and_then(|file| client.address(wanted, &file, now))
                 && dhcp::is_unicast(address)
                 && found.iter().all(|earlier| earlier.address != address)
             {

@@ -3,17 +3,15 @@
 use std::pin::Pin;
 
 use anyhow::{Context, Result, ensure};
-use hyper::header::{HOST, HeaderValue, USER_AGENT};
-use hyper_util::rt::TokioIo;
 use openssl::ssl::{SslConnector, SslMethod};
 use openssl::x509::{X509, X509VerifyResult};
-use reqwest::{Body, Request, Response};
+use reqwest::{Request, Response};
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
 use super::proxy::Proxy;
 use crate::config::Context as RunContext;
-use crate::transport::http::{AGENT, unreachable};
+use crate::transport::http::{self, unreachable};
 use crate::transport::retry::Failure;
 
 pub async fn send(
@@ -22,8 +20,7 @@ pub async fn send(
     proxy: Option<&Proxy>,
 ) -> Result<Response, Failure> {
     let url = request.url().clone();
-    let authority = url.host_str().unwrap_or_default();
-    let host = authority.trim_matches(['[', ']']);
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let port = url.port_or_known_default().unwrap_or(443);
     let tcp = match proxy {
         Some(proxy) => proxy.tunnel(&url).await?,
@@ -40,18 +37,7 @@ pub async fn send(
             _ => Failure::transient("the connection was cut during the TLS handshake"),
         });
     }
-
-    let mut request =
-        hyper::Request::<Body>::try_from(request).map_err(|error| Failure::lasting(error.without_url()))?;
-    let target = url.query().map_or(url.path().to_owned(), |query| format!("{}?{query}", url.path()));
-    *request.uri_mut() = target.parse().map_err(Failure::lasting)?;
-    let authority = url.port().map_or(authority.to_owned(), |port| format!("{authority}:{port}"));
-    request.headers_mut().insert(HOST, authority.parse().map_err(Failure::lasting)?);
-    request.headers_mut().insert(USER_AGENT, HeaderValue::from_static(AGENT));
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(Failure::transient)?;
-    tokio::spawn(connection);
-    Ok(sender.send_request(request).await.map_err(Failure::transient)?.map(Body::wrap).into())
+    http::send_over(stream, request).await
 }
 
 /// Trusts the system's authorities, and the configured one.

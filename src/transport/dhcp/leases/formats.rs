@@ -1,4 +1,4 @@
-//! Option 245 in the files that spell it in hex.
+//! The lease files that have a line for each value. They spell option 245 in hex.
 
 use std::net::Ipv4Addr;
 
@@ -15,6 +15,13 @@ pub fn network_manager(text: &str) -> Option<Ipv4Addr> {
 pub fn wicked(text: &str) -> Option<Ipv4Addr> {
     let xml = || element(element(text, "unknown-245")?, "data");
     colon_hex(value(text, "UNKNOWN_245").or_else(xml)?.trim().trim_matches('\''))
+}
+
+/// As networkd, NetworkManager or wicked writes it.
+pub fn server(text: &str) -> Option<Ipv4Addr> {
+    let keys = ["SERVER_ADDRESS", "dhcp4.dhcp_server_identifier", "dhcp_server_identifier", "SERVERID"];
+    let found = keys.into_iter().find_map(|key| value(text, key)).or_else(|| element(text, "server-id"));
+    found?.trim().trim_matches('\'').parse().ok()
 }
 
 /// Four groups, each of which may have lost its leading zero.

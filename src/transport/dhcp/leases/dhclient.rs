@@ -4,6 +4,7 @@ use std::iter;
 use std::net::Ipv4Addr;
 use std::time::{Duration, SystemTime};
 
+use super::Wanted;
 use super::formats::colon_hex;
 
 enum Token<'a> {
@@ -12,8 +13,8 @@ enum Token<'a> {
     Mark(u8),
 }
 
-/// Option 245 of the last complete lease that has it and has not expired.
-pub fn option_245(mut file: &[u8], now: SystemTime) -> Option<Ipv4Addr> {
+/// From the last complete lease that has it and has not expired.
+pub fn address(wanted: Wanted, mut file: &[u8], now: SystemTime) -> Option<Ipv4Addr> {
     let (mut found, mut address, mut expired) = (None, None, false);
     let mut statement = Vec::new();
     for token in iter::from_fn(|| next_token(&mut file)) {
@@ -21,8 +22,15 @@ pub fn option_245(mut file: &[u8], now: SystemTime) -> Option<Ipv4Addr> {
             Token::Mark(b'{') => (address, expired) = (None, false),
             Token::Mark(b'}') => found = address.take().filter(|_| !expired).or(found),
             Token::Mark(_) => match &statement[..] {
-                [Token::Word(b"option"), Token::Word(b"unknown-245" | b"option-245"), value] => {
+                [Token::Word(b"option"), Token::Word(b"unknown-245" | b"option-245"), value]
+                    if wanted == Wanted::Wireserver =>
+                {
                     address = four_bytes(value);
+                }
+                [Token::Word(b"option"), Token::Word(b"dhcp-server-identifier"), Token::Word(value)]
+                    if wanted == Wanted::Server =>
+                {
+                    address = String::from_utf8_lossy(value).parse().ok();
                 }
                 [Token::Word(b"expire"), when @ ..] => expired = time(when).is_some_and(|end| end <= now),
                 _ => {}

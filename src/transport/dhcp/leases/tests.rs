@@ -15,7 +15,7 @@ fn found(files: &[(&str, &[u8])]) -> Vec<Candidate> {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
-    candidates(&Machine::new(dir.path()))
+    candidates(&Machine::new(dir.path()), Wanted::Wireserver)
 }
 
 fn address(path: &str, content: impl AsRef<[u8]>) -> Option<String> {
@@ -125,7 +125,7 @@ proptest! {
     #[test]
     fn a_file_cut_short_names_no_other_address((_, file) in select(samples()), at: Index) {
         for (_, client) in FOLDERS {
-            let address = client.option_245(&file[..at.index(file.len())], SystemTime::UNIX_EPOCH);
+            let address = client.address(Wanted::Wireserver, &file[..at.index(file.len())], SystemTime::UNIX_EPOCH);
             // Only a cut inside the very last group can go unnoticed.
             prop_assert!(address.is_none_or(|address| matches!(address.octets(), [192, 0, 2, 16 | 1])));
         }
@@ -137,7 +137,7 @@ proptest! {
     ) {
         let (before, after) = file.split_at(at.index(file.len()));
         for (_, client) in FOLDERS {
-            let read = |file: &[u8]| client.option_245(file, SystemTime::UNIX_EPOCH);
+            let read = |file: &[u8]| client.address(Wanted::Wireserver, file, SystemTime::UNIX_EPOCH);
             read(&[before, &junk, after].concat());
             if let Some(address) = read(&file) {
                 prop_assert_eq!(read(&[&file[..], &junk].concat()), Some(address));
