@@ -154,7 +154,9 @@ fn a_late_nic_is_awaited_under_its_predictable_name() {
 fn a_device_that_nothing_needs_is_not_awaited() {
     let lab = Lab::enter();
     let mut guest = Guest::new(&lab);
-    guest.nic(user_data::MAC).disc(user_data::seed(&lab, "public-keys: [@OWNER_KEY@]", "", ""));
+    // The `growpart` script waits for all of udev by itself.
+    let no_growth = "#cloud-config\ngrowpart: {mode: off}\n";
+    guest.nic(user_data::MAC).disc(user_data::seed(&lab, "public-keys: [@OWNER_KEY@]", no_growth, ""));
     guest.file("/etc/udev/rules.d/slow.rules", "KERNEL==\"zero\", RUN+=\"/bin/sleep 150\"\n");
     guest.power_on().log_in("debian", user_data::ADDRESS);
 
