@@ -2,6 +2,7 @@ PREFIX ?= /usr
 BINDIR ?= $(PREFIX)/bin
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 PRESETDIR ?= $(PREFIX)/lib/systemd/system-preset
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 DRACUTDIR ?= $(PREFIX)/lib/dracut/modules.d
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
@@ -105,6 +106,7 @@ install:
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/*.service systemd/*.path systemd/*.target
 	sed -i 's|=/usr/bin/firstlight |=$(BINDIR)/firstlight |' "$(DESTDIR)$(UNITDIR)"/firstlight-*.service
 	install -D -m 644 -t "$(DESTDIR)$(PRESETDIR)" systemd/*.preset
+	install -D -m 644 -t "$(DESTDIR)$(UDEVDIR)" udev/*.rules
 	install -D -m 755 -t "$(DESTDIR)$(DRACUTDIR)/30firstlight" dracut/30firstlight/*.sh
 	install -m 644 -t "$(DESTDIR)$(DRACUTDIR)/30firstlight" dracut/30firstlight/*.service dracut/30firstlight/*.conf
 	install -D -m 644 -t "$(DESTDIR)$(CONFIGDIR)" config/*.yaml

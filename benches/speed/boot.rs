@@ -155,7 +155,9 @@ impl Boot {
         // One command, because each takes the emulator a while.
         let facts = guest.sudo(
             "uname -n; echo /etc/ssh/ssh_host_*_key; cat /run/firstlight/status.json 2>/dev/null || true
-             journalctl --boot --output=short-monotonic --no-hostname _TRANSPORT=journal + _TRANSPORT=stdout; sync",
+             journalctl --boot --output=short-monotonic --no-hostname _TRANSPORT=journal + _TRANSPORT=stdout
+             (cd /sys/fs/cgroup; grep usage_usec cpu.stat */cpu.stat system.slice/*/cpu.stat)
+             systemctl show --property=Id,CPUUsageNSec 'firstlight-*.service'; sync",
         );
         guest.cut_power();
         assert!(

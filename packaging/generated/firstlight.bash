@@ -37,6 +37,9 @@ _firstlight() {
             firstlight,help)
                 cmd="firstlight__subcmd__help"
                 ;;
+            firstlight,hotplug)
+                cmd="firstlight__subcmd__hotplug"
+                ;;
             firstlight,logs)
                 cmd="firstlight__subcmd__logs"
                 ;;
@@ -73,6 +76,9 @@ _firstlight() {
             firstlight__subcmd__help,help)
                 cmd="firstlight__subcmd__help__subcmd__help"
                 ;;
+            firstlight__subcmd__help,hotplug)
+                cmd="firstlight__subcmd__help__subcmd__hotplug"
+                ;;
             firstlight__subcmd__help,logs)
                 cmd="firstlight__subcmd__help__subcmd__logs"
                 ;;
@@ -95,7 +101,7 @@ _firstlight() {
 
     case "${cmd}" in
         firstlight)
-            opts="-v -q -h -V --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help --version detect fetch apply check-in status summary logs user-data check network clean help"
+            opts="-v -q -h -V --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help --version detect fetch apply check-in hotplug status summary logs user-data check network clean help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -425,7 +431,7 @@ _firstlight() {
             return 0
             ;;
         firstlight__subcmd__help)
-            opts="detect fetch apply check-in status summary logs user-data check network clean help"
+            opts="detect fetch apply check-in hotplug status summary logs user-data check network clean help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -536,6 +542,20 @@ _firstlight() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        firstlight__subcmd__help__subcmd__hotplug)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         firstlight__subcmd__help__subcmd__logs)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -599,6 +619,52 @@ _firstlight() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        firstlight__subcmd__hotplug)
+            opts="-v -q -h --provider --seed --root --machine --user --renderer --timeout --token-file --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --provider)
+                    COMPREPLY=($(compgen -W "akamai aliyun aws azure azurestack cloudstack-configdrive cloudstack-metadata digitalocean exoscale gcp hetzner ibmcloud ibmcloud-classic kubevirt lxd nocloud openstack oraclecloud packet powervs proxmoxve scaleway upcloud vmware vultr" -- "${cur}"))
+                    return 0
+                    ;;
+                --seed)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --machine)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --renderer)
+                    COMPREPLY=($(compgen -W "networkd networkmanager netplan nmstate ifupdown wicked ifcfg dracut" -- "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

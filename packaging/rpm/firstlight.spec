@@ -92,6 +92,7 @@ cargo test --frozen --lib
 %{_unitdir}/firstlight-*.path
 %{_unitdir}/firstlight.target
 %{_presetdir}/80-firstlight.preset
+%{vendordir}/udev/rules.d/90-firstlight.rules
 %dir %{vendordir}/%{name}
 %dir %{vendordir}/%{name}/config.d
 %{vendordir}/%{name}/config.d/00-defaults.yaml

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text;
 
 /// A place in a text file, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub line: u32,
     pub column: u32,
@@ -41,11 +41,19 @@ pub struct Problem {
     pub message: String,
     /// A likely fix.
     pub hint: Option<String>,
+    /// The one part of the input that it spoils, if the rest can do without.
+    #[serde(skip)]
+    pub subject: Option<String>,
 }
 
 impl Problem {
     pub fn hint(&mut self, hint: impl Into<String>) {
         self.hint = Some(hint.into());
+    }
+
+    pub fn about(&mut self, subject: impl fmt::Display) -> &mut Self {
+        self.subject = Some(subject.to_string());
+        self
     }
 }
 
@@ -104,7 +112,17 @@ impl Report {
             position: at.into(),
             message: message.into(),
             hint: None,
+            subject: None,
         })
+    }
+
+    /// Makes this the subject of all but the first `earlier` problems.
+    pub fn blame(&mut self, earlier: usize, subject: impl fmt::Display) {
+        self.problems.iter_mut().skip(earlier).for_each(|problem| _ = problem.about(&subject));
+    }
+
+    pub fn extend(&mut self, problems: impl IntoIterator<Item = Problem>) {
+        self.problems.extend(problems);
     }
 
     pub fn has_errors(&self) -> bool {

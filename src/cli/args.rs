@@ -11,6 +11,7 @@ use crate::base::Stage;
 use crate::base::deadline::parse_duration;
 use crate::base::problem::closest;
 use crate::instance::AccountName;
+use crate::network::Mac;
 use crate::network::render::{self, Renderer};
 use crate::{provider, steps};
 
@@ -71,6 +72,13 @@ pub enum Command {
     /// Only report to the platform that the machine is ready
     #[command(after_help = "Example:\n  firstlight check-in --timeout 30s")]
     CheckIn,
+    /// Configure a NIC that has appeared since the boot, once the platform describes it
+    #[command(after_help = "Example:\n  firstlight hotplug 52:54:00:12:34:56")]
+    Hotplug {
+        /// The NIC's address
+        #[arg(value_parser = |text: &str| text.parse::<Mac>().map_err(|expected| expected.to_string()))]
+        mac: Mac,
+    },
     /// Show the last run, step by step
     #[command(after_help = "Example:\n  firstlight status --wait")]
     Status {

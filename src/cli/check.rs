@@ -43,7 +43,7 @@ pub fn check(
     Ok(if ok { Exit::Done } else { Exit::Failed })
 }
 
-pub fn as_line(Problem { severity, file, position, message, hint }: &Problem) -> String {
+pub fn as_line(Problem { severity, file, position, message, hint, .. }: &Problem) -> String {
     let at = position.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
     let severity = match severity {
         Severity::Error => output::paint(output::RED, "error"),
@@ -54,7 +54,7 @@ pub fn as_line(Problem { severity, file, position, message, hint }: &Problem) ->
     format!("{place}: {severity}: {}{fix}\n", one_line(message))
 }
 
-fn as_json(Problem { severity, file, position, message, hint }: &Problem) -> Value {
+fn as_json(Problem { severity, file, position, message, hint, .. }: &Problem) -> Value {
     let (line, column) = position.map(|at| (at.line, at.column)).unzip();
     json!({"severity": severity, "file": file, "line": line, "column": column, "message": message, "hint": hint})
 }

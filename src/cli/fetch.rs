@@ -111,6 +111,7 @@ pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
     log::problems(&context.log, &instance.problems);
     let warnings = instance.problems.iter().filter(|problem| problem.severity > Severity::Note);
     let name_servers = Network { dns: instance.name_servers.clone(), ..Network::default() };
+    let given = instance.network.clone().map(|data| data.network.map(Network::without_secrets));
     let facts = Facts {
         schema: 1,
         platform: &instance.platform,
@@ -118,10 +119,9 @@ pub fn fetch(context: &Context, key: Option<&str>, json: bool) -> Result<Exit> {
         instance_id: instance.id.as_deref(),
         hostname: instance.hostname.as_ref().map(Hostname::fitted),
         ssh_keys: &instance.ssh_keys,
-        network: instance
-            .network
+        network: given
             .as_ref()
-            .map_or((!name_servers.dns.is_empty()).then_some(&name_servers), |data| data.network.as_ref()),
+            .map_or((!name_servers.dns.is_empty()).then_some(&name_servers), Option::as_ref),
         attributes: &instance.attributes,
         warnings: warnings.map(ToString::to_string).collect(),
         from_user_data: match key {

@@ -100,6 +100,9 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
     if let Command::Apply { only, .. } = &command {
         (context.choices.only, context.choices.again) = (only.clone(), !only.is_empty());
     }
+    if let Command::Hotplug { .. } = &command {
+        context.choices.only = vec![crate::steps::network::STEP.name.into()];
+    }
     let context = &context;
     if matches!(command, Command::Detect | Command::Fetch { .. } | Command::CheckIn) {
         log::problems(log, &context.config.problems);
@@ -110,6 +113,10 @@ fn run(Cli { command, options }: Cli, log: &Logger) -> Result<Exit> {
         Command::Apply { stage, dry_run, .. } => provision(context, stage, dry_run),
         Command::Check { .. } => unreachable!("it has returned above"),
         Command::CheckIn => check_in(context),
+        Command::Hotplug { mac } => {
+            let has_failed = run::hotplug(context, mac)?.is_some_and(|finished| finished.failed);
+            Ok(if has_failed { Exit::Failed } else { Exit::Done })
+        }
         Command::Status { json, wait } => status::status(context, json, wait, timeout_given),
         Command::Network { file, output } => network::convert(context, &file, output.as_deref()),
         Command::Summary { wait } => summary::summary(context, wait),

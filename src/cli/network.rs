@@ -12,7 +12,8 @@ use crate::base::{Report, limits, log};
 use crate::config::Context;
 use crate::network::{self, Config, render};
 use crate::steps;
-use crate::system::{Root, Writer};
+use crate::system::files::Ids;
+use crate::system::{Root, Writer, accounts};
 
 pub fn convert(context: &Context, input: &Path, output: Option<&Path>) -> Result<Exit> {
     let (name, bytes) = match input.to_str() {
@@ -23,8 +24,9 @@ pub fn convert(context: &Context, input: &Path, output: Option<&Path>) -> Result
     let mut report = Report::new(name);
     let files = render(context, &bytes, &mut report);
     log::problems(&context.log, report.problems());
-    if report.has_errors() {
-        return Ok(Exit::Failed);
+    let exit = if report.has_errors() { Exit::Failed } else { Exit::Done };
+    if exit == Exit::Failed && files.is_empty() {
+        return Ok(exit);
     }
     match output {
         Some(dir) => {
@@ -32,7 +34,7 @@ pub fn convert(context: &Context, input: &Path, output: Option<&Path>) -> Result
         }
         None => output::print(&listing(&files))?,
     }
-    Ok(Exit::Done)
+    Ok(exit)
 }
 
 fn render(context: &Context, bytes: &[u8], report: &mut Report) -> Vec<render::File> {
@@ -51,7 +53,9 @@ fn render(context: &Context, bytes: &[u8], report: &mut Report) -> Vec<render::F
         }
         None => return nothing(report, "it describes no interface"),
     };
-    prepared.map(|network| steps::network::renderer(context).render(&network, report)).unwrap_or_default()
+    prepared
+        .and_then(|network| steps::network::renderer(context).try_render(&network, report))
+        .unwrap_or_default()
 }
 
 fn nothing(report: &mut Report, why: &str) -> Vec<render::File> {
@@ -74,8 +78,11 @@ fn write(files: &[render::File], dir: &Path, context: &Context) -> Result<()> {
     fs::create_dir_all(dir)?;
     let root = Root::open(dir)?;
     let mut writer = Writer::unsynced(&root);
-    for render::File { path, mode, contents } in files {
-        writer.write(path, contents.as_bytes(), *mode, None).with_context(|| path.clone())?;
+    for file @ render::File { path, mode, contents } in files {
+        let gid = file.group().and_then(|group| accounts::group_id(&root, group));
+        writer
+            .write(path, contents.as_bytes(), *mode, gid.map(|gid| Ids { uid: 0, gid }))
+            .with_context(|| path.clone())?;
     }
     let plural = if files.len() == 1 { "" } else { "s" };
     info!(context.log, "wrote {} file{plural} beneath {}", files.len(), dir.display());

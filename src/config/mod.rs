@@ -29,6 +29,8 @@ pub struct Config {
     pub seed: Option<String>,
     pub token_file: Option<String>,
     pub ca_file: Option<String>,
+    /// OpenCHAMI's, outside its tunnel.
+    pub wireguard_server: Option<String>,
     /// The machine, and not the platform's instance id, tells one instance from the next.
     pub pins_identity: bool,
     pub fs_label: Option<String>,
@@ -64,6 +66,7 @@ impl Default for Config {
             seed: None,
             token_file: None,
             ca_file: None,
+            wireguard_server: None,
             pins_identity: false,
             fs_label: None,
             user: None,
@@ -121,6 +124,7 @@ impl Config {
         keys.set("seed", &mut self.seed, |node| line(node).map(Some));
         keys.set("token_file", &mut self.token_file, |node| line(node).map(Some));
         keys.set("ca_file", &mut self.ca_file, |node| line(node).map(Some));
+        keys.set("wireguard_server", &mut self.wireguard_server, |node| line(node).map(Some));
         keys.set("identity", &mut self.pins_identity, |node| match line(node)?.as_str() {
             "machine" => Ok(true),
             "platform" => Ok(false),

@@ -4,6 +4,7 @@
 //! it, and a [`render::Renderer`] turns it into files. None of them touches the system.
 
 mod ids;
+mod leave_out;
 mod machine;
 pub mod model;
 mod parse;

@@ -25,6 +25,14 @@ impl Network {
         self.interfaces.iter().any(has_lost_it) || (has_gateway(other) && !has_gateway(self))
     }
 
+    /// Whether a fault has cost an interface that has an address in `other`.
+    pub fn has_left_out_part_of(&self, other: &Self) -> bool {
+        other
+            .interfaces
+            .iter()
+            .any(|interface| interface.reaches_a_network() && self.left_out.contains(&interface.id))
+    }
+
     fn lower_interfaces(&self) -> HashSet<&Id> {
         self.interfaces.iter().flat_map(|interface| interface.kind.lower()).collect()
     }
@@ -46,6 +54,7 @@ impl Network {
         let nics = self.interfaces.iter().filter(|interface| interface.kind.physical().is_some());
         let mut connected: Vec<&Interface> =
             nics.filter(|nic| present.is_empty() || !nic.select(present).is_empty()).collect();
+        connected.extend(self.interfaces.iter().filter(|interface| interface.kind.is_uplink()));
         while let Some(interface) = connected.pop() {
             if interface.reaches_a_network()
                 && interface.activation.is_none()

@@ -45,6 +45,7 @@ fn device(kind: &Kind) -> Option<String> {
         Kind::Bond(bond) => Some(format!("{} bond of {}", bond.mode, of(kind.members()))),
         Kind::Vlan(vlan) => Some(format!("VLAN {} on {}", vlan.vlan_id, vlan.parent)),
         Kind::Bridge(_) => Some(format!("bridge of {}", of(kind.members()))),
+        Kind::Special(special) => Some(special.as_str().to_owned()),
     }
 }
 

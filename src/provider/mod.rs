@@ -254,6 +254,12 @@ pub fn fetch(provider: &mut dyn Provider, request: Request<'_>) -> Result<Fetche
         config_url::add(instance, &context.machine);
         own_network::apply(instance, context, earlier);
         image::review(instance, context);
+        let before = earlier.and_then(|earlier| earlier.network.as_ref()?.network.as_ref());
+        instance
+            .network
+            .iter_mut()
+            .flat_map(|data| &mut data.network)
+            .for_each(|it| it.revise_secrets(before));
     }
     Ok(fetched)
 }

@@ -54,7 +54,9 @@ impl Run<'_> {
         let applied = Applied {
             stored: self.instance.as_ref().filter(|_| reading.is_stored),
             network_failed: failed_steps.contains(&network::STEP.name)
-                || given.is_some_and(|given| in_force.is_none_or(|in_force| in_force.network != *given)),
+                || given.is_some_and(|given| {
+                    in_force.is_none_or(|in_force| in_force.network != given.clone().without_secrets())
+                }),
             failed_steps: &failed_steps,
             steps_wait: reading.state.steps_wait(self.trigger),
             // A slow script must not use up the time for the answer.

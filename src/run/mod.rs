@@ -8,6 +8,7 @@ mod devices;
 mod diff;
 mod download;
 mod execute;
+mod hotplug;
 mod schedule;
 mod source;
 pub mod status;
@@ -23,6 +24,7 @@ use anyhow::Result;
 pub use check_in::check_in;
 pub use clean::{Also, clean, reboot};
 pub use execute::without_state;
+pub use hotplug::hotplug;
 pub use schedule::Trigger;
 
 use crate::base::Stage;
@@ -35,6 +37,7 @@ use crate::state::{Store, Stored};
 use crate::steps::UserData;
 use crate::system::lock::Lock;
 use crate::system::{Distribution, Writer};
+use crate::transport::tunnel;
 use execute::Executor;
 use schedule::{BootState, Job, SourceState, schedule};
 use source::Reading;
@@ -124,6 +127,9 @@ pub fn apply(context: &Context, trigger: Trigger, dry_run: bool) -> Result<Finis
 
     let mut report = StepReport::begin("record");
     run.executor.end_run(&mut report.effects);
+    if !dry_run && trigger != Trigger::Chosen && run.status_log.status.pending.is_empty() {
+        report.effects.note(tunnel::close(context));
+    }
     run.status_log.finish(report);
     (run.status_log.status.pid, run.status_log.status.running) = (caller, callers_step);
     run.save_status();

@@ -102,6 +102,9 @@ pub struct Status {
     pub pending: Vec<Stage>,
     /// The platform has yet to accept a first report, and the last try gave up.
     pub check_in_pending: bool,
+    /// udev is to tell us of new NICs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_new_nics: bool,
     /// The process that is at work now.
     pub pid: Option<i32>,
     /// The stage that it is in.
@@ -185,11 +188,12 @@ impl Status {
     }
 
     /// The later units start only if their flag is there.
-    fn flags(&self) -> [(String, bool); 4] {
+    fn flags(&self) -> [(String, bool); 5] {
         let stage = |stage: Stage| (stage.as_str(), self.pending.contains(&stage));
         let has_error = self.steps.iter().any(|step| step.status == Outcome::Error);
         let summary = ("summary", self.first_boot || has_error || self.lacks_instance);
-        [stage(Stage::Online), stage(Stage::Final), ("check-in", self.check_in_pending), summary]
+        let (check_in, hotplug) = (("check-in", self.check_in_pending), ("hotplug", self.follows_new_nics));
+        [stage(Stage::Online), stage(Stage::Final), check_in, summary, hotplug]
             .map(|(unit, is_set)| (format!("/run/firstlight/{unit}-pending"), is_set))
     }
 

@@ -80,6 +80,9 @@ impl Run<'_> {
         }
         self.await_nics(self.instance.as_ref().and_then(|instance| instance.network.clone()).as_ref());
         self.run_steps(|step| step.phase == Phase::Network);
+        let inputs = self.inputs(&network::STEP, None);
+        self.status_log.status.follows_new_nics = inputs
+            .is_some_and(|inputs| inputs.config().network.follows_new_nics(self.context, inputs.instance));
     }
 
     /// From `data`, or else the DHCP fallback.

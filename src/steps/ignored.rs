@@ -10,7 +10,7 @@ pub const UNKNOWN: &str = "is not a cloud-config key and was ignored";
 const ELSEWHERE: &str = "apk_repos apt.add_apt_repo_match add_apt_repo_match autoinstall chef coreos \
     disable_ec2_metadata drivers fan grub_dpkg landscape launch_index lxd mcollective ntp.allow ntp.config \
     ntp.peers puppet reporting rh_subscription salt_minion spacewalk ssh_keys.dsa_private ssh_keys.dsa_public \
-    ssh_keys.dsa_certificate ssh_publish_hostkeys system_info ubuntu_advantage ubuntu_pro updates vendor_data \
+    ssh_keys.dsa_certificate ssh_publish_hostkeys system_info ubuntu_advantage ubuntu_pro vendor_data \
     version *.doas *.snapuser *.ssh_redirect_user";
 
 pub fn verdict(path: &str) -> &'static str {

@@ -12,3 +12,5 @@ pub mod retry;
 pub mod routes;
 pub mod rpci;
 pub mod tls;
+pub mod tunnel;
+mod wireguard;

@@ -9,8 +9,8 @@ use ipnet::Ipv4Net;
 use nix::errno::Errno;
 use rtnetlink::packet_route::address::{AddressAttribute, AddressMessage, CacheInfo};
 use rtnetlink::packet_route::link::{LinkFlags, LinkMessage};
-use rtnetlink::packet_route::route::RouteMessage;
-use rtnetlink::{AddressMessageBuilder, Handle, LinkUnspec};
+use rtnetlink::packet_route::route::{RouteMessage, RouteScope};
+use rtnetlink::{AddressMessageBuilder, Handle, LinkUnspec, LinkWireguard, RouteMessageBuilder};
 use tokio::task::JoinHandle;
 
 pub struct Netlink {
@@ -107,6 +107,24 @@ impl Netlink {
 
     pub async fn delete_route(&self, route: RouteMessage) -> Result<()> {
         ok_if_already_done(Errno::ESRCH, self.handle.route().del(route).execute().await)
+    }
+
+    pub async fn add_wireguard(&self, name: &str) -> Result<u32> {
+        self.handle.link().add(LinkWireguard::new(name).build()).execute().await?;
+        Ok(self.link(name).await?.header.index)
+    }
+
+    /// Gives a point-to-point link our address, and a route to the other end's.
+    pub async fn connect_ends(&self, link: u32, own: Ipv4Addr, other: Ipv4Addr) -> Result<()> {
+        self.handle.address().add(link, own.into(), 32).execute().await?;
+        let route =
+            RouteMessageBuilder::<Ipv4Addr>::new().destination_prefix(other, 32).output_interface(link);
+        self.add_route(route.scope(RouteScope::Link).build()).await
+    }
+
+    pub async fn delete_link(&self, name: &str) -> Result<()> {
+        let Ok(link) = self.link(name).await else { return Ok(()) };
+        Ok(self.handle.link().del(link.header.index).execute().await?)
     }
 
     async fn link(&self, name: &str) -> Result<LinkMessage> {

@@ -109,8 +109,14 @@ pub async fn resolve(
         {
             instance.includes.extend(bytes.map(|bytes| (url.clone(), bytes)));
             let (file, position) = (file.clone(), Some(*position));
-            let problem =
-                problem.map(|(severity, message)| Problem { severity, file, position, message, hint: None });
+            let problem = problem.map(|(severity, message)| Problem {
+                severity,
+                file,
+                position,
+                message,
+                hint: None,
+                subject: None,
+            });
             tried.insert(url.clone(), problem);
         }
     };

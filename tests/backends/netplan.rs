@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use firstlight::network::render::{File, Renderer};
+use firstlight::problem::Report;
+
 use crate::inputs::{networks, prepared, render};
 use crate::tree::{ROOT, Tree, in_tree};
 use crate::{models, tools};
@@ -60,5 +63,36 @@ fn a_pattern_keeps_the_name_that_sorts_last() {
         tree.install(&render("netplan", &prepared(b"ethernets: {all: {match: {name: 'e*'}}, eth0: {}}")));
         tools::run(tree.command(GENERATOR).args(["--root-dir", ROOT]));
         assert!(generated(tree, "~all.network").contains("\nName=e*\n"));
+    });
+}
+
+#[test]
+fn netplans_own_examples_come_out_as_they_would_without_us() {
+    in_tree(|tree| {
+        let made_of = |files: &[File]| {
+            tree.install(files);
+            // It may complain of Open vSwitch, or of SR-IOV, which it would with the example too.
+            let is_accepted =
+                tree.command(GENERATOR).args(["--root-dir", ROOT]).output().unwrap().status.success();
+            (
+                is_accepted,
+                tools::run(tree.command("sh").args(["-c", &format!("grep -r . {ROOT}/run | sort")])),
+            )
+        };
+        let examples =
+            tools::run(tree.command("sh").args(["-c", "ls /usr/share/doc/netplan/examples/*.yaml"]));
+        let mut passed_through = 0;
+        for path in examples.lines().filter(|path| !path.ends_with("network_manager.yaml")) {
+            let contents = tools::run(tree.command("cat").arg(path));
+            let (network, mut report) = (prepared(contents.as_bytes()), Report::new(path));
+            let ours = made_of(&Renderer::by_name("netplan").unwrap().render(&network, &mut report));
+            let theirs = made_of(&[File { path: "/etc/netplan/a.yaml".into(), mode: 0o600, contents }]);
+            assert_eq!((ours.0, report.problems()), (theirs.0, &[][..]), "{path}");
+            if network.netplan.is_some() {
+                assert_eq!(ours.1, theirs.1, "{path}");
+                passed_through += 1;
+            }
+        }
+        assert!(passed_through > 10);
     });
 }

@@ -92,3 +92,11 @@ fn random_networks_come_back_whole() {
         assert!(losses.is_empty(), "{losses:#?}");
     });
 }
+
+#[test]
+fn vrfs_tunnels_and_wifi_come_back_whole() {
+    in_tree(|tree| {
+        let network = crate::inputs::prepared(include_bytes!("../network/special.yaml"));
+        assert_eq!(losses(tree, "special", &network), [""; 0]);
+    });
+}

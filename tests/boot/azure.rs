@@ -4,9 +4,9 @@ use std::fs;
 
 pub use crate::azure_lab::{ADDRESS, POOL_MAC, SECONDARY_MAC, dhcp, fabric};
 use crate::fabric::ovf::Ovf;
-use crate::fabric::{ADDRESSES, ASSET_TAG, Cloud, Endpoint, FALLBACK, Fabric, IMDS, LEASED, MAC};
+use crate::fabric::{ASSET_TAG, Endpoint, FALLBACK, MAC};
 use crate::fabric::{SWAPPED_VM_ID, VM_ID};
-use crate::harness::host::{Daemon, wait_for};
+use crate::harness::host::wait_for;
 use crate::harness::{Agent, Disc, Guest, Lab};
 use crate::http::{Reply, Server};
 

@@ -22,6 +22,7 @@ mod nocloud;
 mod on_clouds;
 mod openchami;
 mod packages;
+mod special_devices;
 mod units;
 mod user_data;
 mod vmware;

@@ -1,7 +1,10 @@
 //! Clouds, each with its DMI strings and a mock on the lab's bridge.
 
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
+
 use crate::clouds::{self, Cloud, MAC, Mock, SECOND_MAC, drives};
-use crate::harness::host::Daemon;
+use crate::harness::host::{Daemon, wait_for};
 use crate::harness::{Guest, Lab};
 use crate::tools;
 
@@ -37,9 +40,9 @@ fn assert_read_early_and_again_later(guest: &mut Guest, cloud: &Cloud, mock: &Mo
             (&status["first_boot"], guest.sudo("uname -n; cat /etc/mine")),
             (&is_first_boot.into(), "web-1\nhunter2".into())
         );
-        let fetches = status["steps"].as_array().unwrap().iter().filter(|step| step["name"] == "fetch");
+        let mut fetches = status["steps"].as_array().unwrap().iter().filter(|step| step["name"] == "fetch");
         assert_eq!(
-            fetches.last().unwrap()["stage"],
+            fetches.next_back().unwrap()["stage"],
             if is_first_boot { "early" } else { "online" },
             "{status:#}"
         );
@@ -108,4 +111,24 @@ fn the_real_afterburn_finds_nothing_on_a_drive_that_we_do_not() {
         );
         guest.sudo("umount /dev/loop0 2>/dev/null || true; losetup -d /dev/loop0; udevadm settle");
     }
+}
+
+#[test]
+fn a_hot_plugged_nic_is_configured_and_nothing_else_runs() {
+    const LISTING: &str = "/2021-01-03/meta-data/network/interfaces/macs";
+    let lab = Lab::enter();
+    let ((mut guest, mock), _dhcp) = (on(&lab, &clouds::AWS), dhcp());
+    mock.edit(LISTING, &format!("{SECOND_MAC}/\n"), "");
+    guest.boot("debian", ADDRESS).sudo("rm /etc/mine");
+    assert!(!guest.console().contains("firstlight-hotplug"));
+
+    mock.edit(LISTING, MAC, &format!("{MAC}/\n{SECOND_MAC}"));
+    let plugged = Instant::now();
+    guest.plug_nic(SECOND_MAC);
+    let sshd = "198.51.100.10:22".parse().unwrap();
+    wait_for("the new NIC", || TcpStream::connect_timeout(&sshd, Duration::from_millis(200)).is_ok());
+    eprintln!("the new NIC answered after {:.1?}", plugged.elapsed());
+    guest.ssh("while systemctl list-jobs | grep -q firstlight; do sleep 1; done; test ! -e /etc/mine; ! pidof firstlight");
+    assert!(guest.ssh("ip route get 203.0.113.1 from 198.51.100.10").contains("table 101"));
+    guest.check_units();
 }

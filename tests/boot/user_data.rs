@@ -89,7 +89,7 @@ fn assert_only_the_failing_script_failed(guest: &Guest) {
     assert!(failed["duration_ms"].as_u64().unwrap() >= 1000, "it slept for a second: {failed}");
     let output = failed["output"].as_str().unwrap();
     assert_eq!(guest.sudo(&format!("stat -c %a {output}; cat {output}")), "600\nthe secret is 42 geese");
-    assert!(!format!("{status}{}", guest.console()).contains("geese"), "a command's output was logged");
+    assert!(!status.to_string().contains("geese") && guest.console().contains("| the secret is 42 geese"));
 }
 
 fn assert_system_is_set_up(guest: &Guest) {

@@ -33,6 +33,7 @@ mod mending;
 mod module_lists;
 mod network;
 mod network_data;
+mod network_secrets;
 mod nocloud;
 mod retries;
 mod schema;

@@ -91,7 +91,7 @@ fn a_device_that_cannot_be_made_costs_only_what_stands_on_it() {
     let scratch = machine();
     let data = "version: 2
 ethernets: {eth0: {addresses: [192.0.2.5/24]}, eth1: {}}
-tunnels: {vx0: {mode: vxlan}, vx1: {mode: vxlan}}
+modems: {vx0: {}, vx1: {}}
 bridges: {br0: {interfaces: [vx0]}, br1: {interfaces: [eth1, vx1], dhcp4: true}}
 vlans: {top: {id: 5, link: br0}}";
     boot(&scratch, data)

@@ -37,7 +37,6 @@ create_hostname_file: true";
 fn what_is_allowed_but_not_done_is_a_warning() {
     for body in [
         "drivers: {nvidia: {license-accepted: true}}",
-        "updates: {network: {when: [boot]}}",
         "users: [{name: a, sudo: true}]",
         "users: [{snapuser: a@example.org}]",
         "users: [{name: a, passwd: '', lock_passwd: false}]",

@@ -6,6 +6,7 @@ use support::*;
 
 mod drives;
 mod faults;
+mod hotplug;
 mod own_link;
 mod particulars;
 mod provisioning;

@@ -75,7 +75,7 @@ fn a_value_that_the_network_depends_on_is_an_error() {
     refused(&openstack_network("type: ipv4"), "is missing");
     refused(&openstack_network("type: ipv5"), "`ipv5`");
     refused("links: [{id: a, type: phy}]", "ethernet_mac_address` is missing");
-    refused("bonds: {b: {parameters: {mode: balance-tcp}}}", "`balance-tcp`");
+    refused("bonds: {b: {parameters: {mode: fastest}}}", "`fastest`");
     refused("{ethernets: {a: {}}, vlans: {v: {link: a, id: 4096}}}", "`4096`");
     refused("iface eth0 inet static\n address 192.0.2\n", "in:2:2: `eth0.address` cannot be `192.0.2`");
     refused("iface eth0 inet ppp\n", "`inet ppp`");
@@ -149,9 +149,9 @@ fn an_impossible_stack_is_an_error() {
 #[test]
 fn what_is_not_applied_is_named_and_the_rest_is_kept() {
     let input =
-        "version: 2\nwifis: {wl0: {}}\nethernets:\n  eth0: {dhcp4: true, adresses: [], optional: perhaps}\n";
+        "version: 2\nwires: {wl0: {}}\nethernets:\n  eth0: {dhcp4: true, adresses: [], optional: perhaps}\n";
     convert(input)
-        .warns(&["`perhaps` and was ignored", "did you mean `addresses`?", "in:2:1: `network.wifis`"])
+        .warns(&["`perhaps` and was ignored", "did you mean `addresses`?", "in:2:1: `network.wires`"])
         .has("eth0.network", &["DHCP=ipv4"]);
     convert("config: [{type: tunnel, name: t}, {type: physical, name: a}]")
         .warns(&["`tunnel`"])

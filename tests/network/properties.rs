@@ -48,7 +48,7 @@ proptest! {
         let words: Vec<&str> = input.split([' ', '\n', ',', '"', '{', '}', '[', ']']).filter(|word| !word.is_empty()).collect();
         let nics = [nic("eth0", "02:00:00:00:03:01", "virtio_net"), nic("ens4", "02:00:00:00:02:01", "e1000")];
         let outcome = convert_on(input.replacen(at.get(&words), odd, 1), &nics);
-        prop_assert_eq!(outcome.files.is_empty(), !outcome.messages(Severity::Error).is_empty());
+        prop_assert!(!outcome.files.is_empty() || !outcome.messages(Severity::Error).is_empty());
     }
 }
 

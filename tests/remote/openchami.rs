@@ -122,3 +122,36 @@ fn an_unknown_address_is_explained_and_not_retried() {
     assert_eq!(chami.statuses("meta-data"), [422]);
     assert!(!node.has("etc/hostname"));
 }
+
+#[test]
+fn metadata_service_leaves_the_nic_that_the_node_booted_over() {
+    let network = "version: 1
+config:
+- {type: physical, name: eth0, mac_address: '02:00:00:00:00:01', description: Management, subnets: [{type: static, address: 10.0.0.1/24}]}
+- {type: physical, name: eth1, mac_address: '02:00:00:00:00:02', description: Storage, subnets: [{type: static, address: 10.1.0.1/24}]}";
+    let (_server, origin) = crate::node::serve(&[
+        ("/metadata-service/meta-data", "instance-id: x3000c1s7b53n0\nlocal-hostname: de0001"),
+        ("/metadata-service/user-data", "#cloud-config"),
+        ("/metadata-service/network-config", network),
+    ]);
+    // A root on the network, Debian's initramfs, and dracut with a root on a disk.
+    for (root, file, is_spared) in [
+        ("live:http://10.0.0.254/image", "other", true),
+        ("/dev/sda", "net-eth0.conf", true),
+        ("/dev/sda", "other", false),
+    ] {
+        let node = node();
+        node.fact("proc/cmdline", format!("root={root} ip=dhcp ds=nocloud-net;s={origin}/metadata-service"));
+        node.fact(&format!("run/{file}"), "")
+            .nic("eth0", "02:00:00:00:00:01")
+            .nic("eth1", "02:00:00:00:00:02");
+        node.apply().clean();
+        let written: String = node.texts("etc/systemd/network").into_values().collect();
+        assert_eq!(
+            (written.contains("10.0.0.1/24"), written.contains("10.1.0.1/24")),
+            (!is_spared, true),
+            "{root} {file}"
+        );
+        assert_eq!(node.status()["instance_id"], "x3000c1s7b53n0");
+    }
+}

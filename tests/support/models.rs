@@ -89,6 +89,7 @@ impl Dice {
             numbered_nics: self.rarely(),
             dns: self.dns(),
             routes: self.rarely().then(|| self.route()).into_iter().collect(),
+            ..Network::default()
         }
     }
 

@@ -78,12 +78,14 @@ fn from_network_data(provider: &mut dyn Provider, context: &Context) -> Result<V
     let mut report = Report::new(file);
     let prepared = network::prepare(given, &context.machine.nics(), &mut report);
     let cuts_off = prepared.as_ref().is_some_and(|network| dracut::RENDERER.cuts_off(network));
-    let mut arguments = prepared.map(|network| dracut::arguments(&network, &mut report)).unwrap_or_default();
+    let is_usable = prepared.is_some();
+    let made = prepared.map(|network| dracut::RENDERER.makeable(&network, &mut report).into_owned());
+    let mut arguments = made.map(|network| dracut::arguments(&network, &mut report)).unwrap_or_default();
     if has_network_legacy(&context.root) {
         dracut::legacy::restrict(&mut arguments, &mut report);
     }
     super::log_as_warnings(context, report.problems());
-    ensure!(!report.has_errors(), "the network data cannot be used");
+    ensure!(is_usable, "the network data cannot be used");
     ensure!(!cuts_off, "dracut can express no interface with an address");
     Ok(arguments)
 }

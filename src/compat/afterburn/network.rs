@@ -57,10 +57,10 @@ impl Backend {
         let single_name = self.single_name.filter(|_| files.len() == 1);
         let mut others = root.list(&dir);
         let mut actions = Vec::new();
-        for File { path, mode, contents } in files {
-            let name = single_name.or(path.rsplit('/').next()).unwrap_or_default();
+        for file in &files {
+            let name = single_name.or(file.path.rsplit('/').next()).unwrap_or_default();
             others.retain(|other| other != name);
-            actions.push(Action::write(place(name), contents, mode));
+            actions.push(crate::steps::network::write_file(root, place(name), file));
         }
         let is_stale = |name: &&String| self.reads(name) && is_ours(root, &place(name));
         actions.extend(others.iter().filter(is_stale).map(|name| Action::Remove(place(name))));
@@ -78,9 +78,10 @@ impl Backend {
         let mut report = Report::new(&data.file);
         let nics = context.machine.nics();
         let prepared = data.network.clone().and_then(|given| network::prepare(given, &nics, &mut report));
-        let files = prepared.map(|network| renderer.render(&network, &mut report)).unwrap_or_default();
+        let files =
+            prepared.and_then(|network| renderer.try_render(&network, &mut report)).unwrap_or_default();
         log::problems(&context.log, report.problems());
-        ensure!(!report.has_errors(), UNUSABLE);
+        ensure!(!(files.is_empty() && report.has_errors()), UNUSABLE);
         let (files, elsewhere): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| self.reads(&file.path));
         for file in elsewhere {
             warn!(

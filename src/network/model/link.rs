@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::macros::sparse;
-use super::{Bond, Glob, Id, InterfaceName, Ip, Mac, Origin, keywords, unset};
+use super::{Bond, Glob, Id, InterfaceName, Ip, Mac, Origin, Special, keywords, unset};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interface {
@@ -92,6 +92,8 @@ pub enum Kind {
     Bond(Bond),
     Vlan(Vlan),
     Bridge(Bridge),
+    #[serde(untagged)]
+    Special(Special),
 }
 
 impl Kind {
@@ -112,12 +114,14 @@ impl Kind {
             Self::Bond(_) => "bond",
             Self::Vlan(_) => "vlan",
             Self::Bridge(_) => "bridge",
+            Self::Special(special) => special.as_str(),
         }
     }
 
     pub fn physical(&self) -> Option<&Physical> {
         match self {
             Self::Ethernet(physical) | Self::Infiniband(physical) => Some(physical),
+            Self::Special(Special::Wifi(wifi)) => Some(&wifi.nic),
             _ => None,
         }
     }
@@ -125,6 +129,7 @@ impl Kind {
     pub fn physical_mut(&mut self) -> Option<&mut Physical> {
         match self {
             Self::Ethernet(physical) | Self::Infiniband(physical) => Some(physical),
+            Self::Special(Special::Wifi(wifi)) => Some(&mut wifi.nic),
             _ => None,
         }
     }
@@ -138,12 +143,35 @@ impl Kind {
         }
     }
 
-    /// The interfaces that this one is built on: its members, or a VLAN's parent.
+    /// The interfaces that this one is built on: its members, or its parent.
     pub fn lower(&self) -> Vec<&Id> {
         match self {
             Self::Vlan(vlan) => vec![&vlan.parent],
+            Self::Special(Special::Vxlan(vxlan)) => vxlan.parent.iter().collect(),
+            _ => self.owned(),
+        }
+    }
+
+    /// The interfaces that it takes for itself: its members, or those in a VRF.
+    pub fn owned(&self) -> Vec<&Id> {
+        match self {
+            Self::Special(Special::Vrf(vrf)) => vrf.members.iter().collect(),
             _ => self.members(),
         }
+    }
+
+    pub fn retain_members(&mut self, mut keep: impl FnMut(&Id) -> bool) {
+        match self {
+            Self::Bond(bond) => bond.members.retain(keep),
+            Self::Bridge(bridge) => bridge.ports.retain(|port| keep(&port.id)),
+            Self::Special(Special::Vrf(vrf)) => vrf.members.retain(keep),
+            _ => {}
+        }
+    }
+
+    /// Whether it needs nothing beneath it to lead somewhere, and is no NIC that can be looked for.
+    pub fn is_uplink(&self) -> bool {
+        matches!(self, Self::Special(Special::Other { uplink: true }))
     }
 
     /// Every mention of another interface.
@@ -152,6 +180,8 @@ impl Kind {
             Self::Bond(bond) => bond.members.iter_mut().chain(bond.options.members_mut()).collect(),
             Self::Bridge(bridge) => bridge.ports.iter_mut().map(|port| &mut port.id).collect(),
             Self::Vlan(vlan) => vec![&mut vlan.parent],
+            Self::Special(Special::Vrf(vrf)) => vrf.members.iter_mut().collect(),
+            Self::Special(Special::Vxlan(vxlan)) => vxlan.parent.iter_mut().collect(),
             _ => Vec::new(),
         }
     }

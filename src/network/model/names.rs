@@ -63,6 +63,13 @@ checked_text!(
 );
 
 checked_text!(
+    /// Where a WireGuard peer listens.
+    Endpoint,
+    |text| is_word(text, 260, ":[]") && text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok()),
+    "a host and a port, such as 192.0.2.1:51820"
+);
+
+checked_text!(
     /// The name or value of an option that is passed on without being understood.
     Token,
     |text| is_word(text, 255, "+:,/"),

@@ -24,7 +24,7 @@ const ALIASES: &[(&str, BondOption)] = &[
 ];
 
 /// Open vSwitch's modes, which version 1 allows as `bond-mode`, each with the kernel's that needs the same of the switch.
-const SWITCH_MODES: [(&str, BondMode); 2] =
+pub const SWITCH_MODES: [(&str, BondMode); 2] =
     [("balance-tcp", BondMode::Lacp), ("balance-slb", BondMode::ActiveBackup)];
 
 /// State that the kernel reports and nobody can set.

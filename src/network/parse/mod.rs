@@ -6,18 +6,18 @@ mod debian;
 mod openstack;
 mod section;
 mod subnet;
-mod unmade;
 mod v1;
 mod v2;
 mod v2_ip;
+mod v2_special;
 mod value;
 
 use std::collections::HashSet;
 
 use super::model::{Dns, Id, Interface, Kind, Network};
-use super::unless_errors;
 use super::validate::check_interface_count;
-use crate::base::{Node, Report, quote, text, yaml};
+use crate::base::problem::has_errors;
+use crate::base::{Node, Report, Severity, quote, text, yaml};
 use section::Section;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,28 +29,29 @@ pub enum Config {
     NameServers(Dns),
 }
 
-/// Reads a file in any format. `None` means that it describes no interface, or that an error was reported.
+/// Reads a file in any format. `None` means that it describes no interface, or that an error leaves no working one.
 pub fn parse(bytes: &[u8], report: &mut Report) -> Option<Config> {
     let text = text::read(bytes, report)?;
     if debian::recognises(&text) {
-        let network = unless_errors(report, |report| debian::read(&text, report))?;
-        return given(network, report);
+        let earlier = report.problems().len();
+        return given(debian::read(&text, report), earlier, report);
     }
     parse_node(&yaml::parse_text(&text, report)?, report)
 }
 
 /// As [`parse`], for network data inside a larger document.
 pub fn parse_node(node: &Node, report: &mut Report) -> Option<Config> {
-    let config = unless_errors(report, |report| match node.get("network") {
+    let earlier = report.problems().len();
+    let config = match node.get("network") {
         Some(inner) => Section::read(node, "", report, |outer| {
             outer.ignore(&["network"]);
             read_document(inner, outer.report)
         }),
         None => read_document(node, report),
-    });
-    match config?? {
-        Config::Given(network) => given(network, report),
-        other => Some(other),
+    };
+    match config? {
+        Config::Given(network) => given(network, earlier, report),
+        other => Some(other).filter(|_| !has_errors(&report.problems()[earlier..])),
     }
 }
 
@@ -76,10 +77,18 @@ fn read_document(node: &Node, report: &mut Report) -> Option<Config> {
         return None;
     }
     let format = recognise(node, report)?;
-    Section::read(node, format.path, report, |top| {
+    let earlier = report.problems().len();
+    let mut network = Section::read(node, format.path, report, |top| {
         top.ignore(&["version"]);
-        Some(Config::Given((format.read)(top)))
-    })
+        Some((format.read)(top))
+    })?;
+    if let Some(passthrough) = &mut network.netplan {
+        let slips =
+            report.problems()[earlier..].iter().filter(|problem| problem.severity == Severity::Warning);
+        let ignored = slips.filter(|problem| problem.message.ends_with("ignored"));
+        passthrough.set_document(node, &ignored.filter_map(|problem| problem.position).collect());
+    }
+    Some(Config::Given(network))
 }
 
 fn recognise(node: &Node, report: &mut Report) -> Option<&'static Format> {
@@ -102,11 +111,19 @@ fn recognise(node: &Node, report: &mut Report) -> Option<&'static Format> {
     format
 }
 
-fn given(mut network: Network, report: &mut Report) -> Option<Config> {
+/// The problems after the first `earlier` are those of its reading.
+fn given(mut network: Network, earlier: usize, report: &mut Report) -> Option<Config> {
+    let problems = report.problems()[earlier..].to_vec();
+    if has_errors(&problems) {
+        let mut losses = Report::new(report.file());
+        network.leave_out_faulty(&problems, &mut losses).filter(|()| network.is_reachable())?;
+        report.extend(losses.into_problems());
+    }
     check_interface_count(&network, report)?;
     // The loopback device comes up by itself.
-    network.interfaces.retain(|interface| {
-        interface.kind != Kind::Loopback || interface.ip != Default::default() || interface.mtu.is_some()
+    let lower: HashSet<Id> = network.interfaces.iter().flat_map(|it| it.kind.lower()).cloned().collect();
+    network.interfaces.retain(|it| {
+        it.kind != Kind::Loopback || it.ip != Default::default() || it.mtu.is_some() || lower.contains(&it.id)
     });
     network.interfaces.iter().for_each(|interface| bond::check_mode(interface, report));
     if !network.interfaces.is_empty() {

@@ -33,7 +33,7 @@ fn read(top: &mut Section) -> Network {
     let mut interfaces = top.each("links", |link| {
         let id: Id = link.require("id")?;
         declared.insert(id.clone());
-        read_link(link, id)
+        link.about("id", |link| read_link(link, id))
     });
     name_bonds(&mut interfaces);
 
@@ -44,9 +44,9 @@ fn read(top: &mut Section) -> Network {
         if !declared.contains(&id) {
             let node = network.node("link")?;
             let message = format!("there is no link with the id {}", quote(node.text()?));
-            network.report.error(node.position, message);
+            network.report.error(node.position, message).about(&id);
         }
-        read_network(network, links.get_mut(&id)?)
+        network.about("link", |network| read_network(network, links.get_mut(&id)?))
     });
 
     for ip in interfaces.iter_mut().map(|interface| &mut interface.ip) {

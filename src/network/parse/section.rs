@@ -38,6 +38,18 @@ impl<'a> Section<'a, '_> {
         result
     }
 
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// Runs `read`, whose errors spoil only the interface that this mapping names under `key`.
+    pub fn about<T>(&mut self, key: &str, read: impl FnOnce(&mut Self) -> T) -> T {
+        let (earlier, name) = (self.report.problems().len(), self.peek(key).and_then(Node::text));
+        let result = read(self);
+        self.report.blame(earlier, name.unwrap_or_default().trim());
+        result
+    }
+
     pub fn path_to(&self, key: &str) -> String {
         if self.path.is_empty() { key.to_owned() } else { format!("{}.{key}", self.path) }
     }

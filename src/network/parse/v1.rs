@@ -1,11 +1,11 @@
 //! cloud-init's network-config, version 1.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use super::section::Section;
 use super::value::{Mtu, Value, VlanId};
-use super::{Format, bond, bridge, declare_mentioned, subnet, unmade};
+use super::{Format, bond, bridge, declare_mentioned, subnet};
 use crate::base::{Position, Severity};
 use crate::network::model::*;
 use crate::network::validate::MOST_GLOBAL_DNS_ENTRIES;
@@ -26,7 +26,7 @@ fn read(top: &mut Section) -> Network {
                 (dns, None) => network.dns.append(dns),
             },
             item_type if TYPES.contains(&item_type) => {
-                network.interfaces.push(read_interface(item, item_type)?)
+                network.interfaces.push(item.about("name", |item| read_interface(item, item_type))?)
             }
             _ => {
                 others.extend(item.node("name").and_then(|name| name.text()).map(Id::from_label));
@@ -37,7 +37,9 @@ fn read(top: &mut Section) -> Network {
         }
         Some(())
     });
-    unmade::leave_out(&mut network.interfaces, others, top.report);
+    let made: HashSet<&Id> = network.interfaces.iter().map(|interface| &interface.id).collect();
+    others.retain(|id| !made.contains(id));
+    network.leave_out(others, top.report);
     declare_mentioned(&mut network.interfaces, Kind::lower, |_| Kind::Ethernet(Physical::default()));
     attach_dns(top, &mut network.interfaces, interface_dns);
     share_global(top, &mut network, |dns| &mut dns.servers);
@@ -46,8 +48,8 @@ fn read(top: &mut Section) -> Network {
 }
 
 fn read_interface(item: &mut Section, item_type: &str) -> Option<Interface> {
-    // MAAS repeats the name as `id`.
-    item.ignore(&["id"]);
+    // MAAS repeats the name as `id`, and OpenCHAMI describes each NIC.
+    item.ignore(&["id", "description"]);
     let name: InterfaceName = item.require("name")?;
     let mut mac = item.get("mac_address");
     let kind = match item_type {

@@ -2,87 +2,187 @@
 
 use super::section::{Section, text_at};
 use super::value::{Mtu, VlanId};
-use super::{Format, bond, bridge, unmade, v2_ip};
+use super::{Format, bond, bridge, v2_ip};
 use crate::base::yaml::Entry;
-use crate::base::{Node, Severity};
+use crate::base::{Node, Position, Severity};
 use crate::network::model::*;
 
-pub const FORMAT: Format =
-    Format { version: Some(2), keys: &["ethernets", "bonds", "vlans", "bridges"], path: "network", read };
+pub const FORMAT: Format = Format { version: Some(2), keys: &GROUPS, path: "network", read };
 
-/// netplan's other maps of devices.
-const OTHER_GROUPS: [&str; 7] =
-    ["tunnels", "wifis", "modems", "vrfs", "dummy-devices", "virtual-ethernets", "nm-devices"];
+const GROUPS: [&str; 11] = [
+    "ethernets",
+    "bonds",
+    "vlans",
+    "bridges",
+    "dummy-devices",
+    "vrfs",
+    "tunnels",
+    "wifis",
+    "modems",
+    "nm-devices",
+    "virtual-ethernets",
+];
+// netplan's keys that the model lacks.
+const OF_ANY_DEVICE: &[&str] = &[
+    "auth",
+    "hairpin",
+    "neigh-suppress",
+    "networkmanager",
+    "openvswitch",
+    "optional-addresses",
+    "port-mac-learning",
+];
+const OF_SR_IOV: &[&str] =
+    &["delay-virtual-functions-rebind", "embedded-switch-mode", "link", "virtual-function-count"];
 
-/// Gives the kind of a device and its kernel name, if that is known.
-type ReadDevice = fn(&mut Section, &Entry) -> Option<(Kind, Option<InterfaceName>)>;
+/// Gathers what only netplan can be told.
+#[derive(Default)]
+pub(super) struct Reader(Passthrough);
 
 fn read(top: &mut Section) -> Network {
-    let groups: [(&str, ReadDevice); 4] =
-        [("ethernets", read_ethernet), ("bonds", read_bond), ("vlans", read_vlan), ("bridges", read_bridge)];
-    let mut network = Network::default();
-    read_renderer(top);
-    for (group, read_device) in groups {
+    let (mut reader, mut network) = (Reader::default(), Network::default());
+    reader.renderer(top);
+    reader.pass(top, &["openvswitch"]);
+    for group in GROUPS {
         for entry in top.entries(group, Severity::Error) {
             // netplan allows this among the devices.
             if entry.key == "renderer" && entry.value.text().is_some() {
-                check_renderer(top, &entry.value);
+                reader.check_renderer(top, &entry.value);
                 continue;
             }
-            let id = Id::from_label(entry.key.trim());
+            let (id, earlier) = (Id::from_label(entry.key.trim()), top.report.problems().len());
             let path = top.path_to(&format!("{group}.{id}"));
             network.interfaces.extend(Section::read(&entry.value, path, top.report, |device| {
-                let (kind, name) = read_device(device, entry)?;
-                Some(read_common(device, Interface::new(id, name, kind, entry.position)))
+                let (kind, name) = reader.device(group, device, entry)?;
+                Some(reader.common(device, Interface::new(id, name, kind, entry.position)))
             }));
+            top.report.blame(earlier, entry.key.trim());
         }
     }
-    let groups = OTHER_GROUPS.iter().filter_map(|group| top.peek(group)?.entries());
-    let patch_pairs =
-        top.peek("openvswitch").and_then(|switch| switch.get("ports")).into_iter().flat_map(Node::items);
-    let others = groups
-        .flatten()
-        .map(|entry| entry.key.as_str())
-        .chain(patch_pairs.flat_map(Node::items).filter_map(Node::text));
-    unmade::leave_out(
-        &mut network.interfaces,
-        others.map(|id| Id::from_label(id.trim())).collect(),
-        top.report,
-    );
+    let patch_pairs = top.peek("openvswitch").into_iter().flat_map(|switch| switch.items_at("ports"));
+    for port in patch_pairs.flat_map(Node::items) {
+        let (id, kind) = (Id::from_label(port.text().unwrap_or_default()), Special::Other { uplink: false });
+        network.interfaces.push(Interface::new(id, None, Kind::Special(kind), port.position));
+    }
+    let has_special = network.interfaces.iter().any(|interface| matches!(interface.kind, Kind::Special(_)));
+    network.netplan =
+        Some(reader.0).filter(|passthrough| has_special || *passthrough != Passthrough::default());
     network
 }
 
-fn read_renderer(section: &mut Section) {
-    if let Some(node) = section.node("renderer") {
-        check_renderer(section, node);
-    }
-}
-
-/// The choice between netplan's own backends says nothing about the network itself.
-fn check_renderer(section: &mut Section, node: &Node) {
-    let name = node.text().unwrap_or_default();
-    if !["networkd", "NetworkManager"].iter().any(|backend| backend.eq_ignore_ascii_case(name)) {
-        section.unsupported("renderer", node);
-    }
-}
-
-fn read_common(device: &mut Section, interface: Interface) -> Interface {
-    read_renderer(device);
-    let mac = device.node("macaddress").and_then(|node| match node.text() {
-        Some("permanent" | "preserve") => None,
-        Some("random" | "stable") => {
-            device.unsupported("macaddress", node);
-            None
+impl Reader {
+    pub(super) fn pass(&mut self, section: &mut Section, keys: &[&'static str]) {
+        for key in keys {
+            if let Some(node) = section.node(key) {
+                self.0.needs_open_vswitch |= *key == "openvswitch";
+                self.note(section.path_to(key), node.position);
+            }
         }
-        _ => device.convert("macaddress", node, Severity::Error),
-    });
+    }
+
+    pub(super) fn note(&mut self, path: String, position: Position) {
+        self.0.settings.push(Setting { path, origin: position.into() });
+    }
+
+    fn renderer(&mut self, section: &mut Section) {
+        if let Some(node) = section.node("renderer") {
+            self.check_renderer(section, node);
+        }
+    }
+
+    /// The choice between netplan's own backends says nothing to any other.
+    fn check_renderer(&mut self, section: &mut Section, node: &Node) {
+        match node.text().unwrap_or_default().to_ascii_lowercase().as_str() {
+            "networkd" => {}
+            "networkmanager" => self.0.needs_network_manager = true,
+            "sriov" => self.note(section.path_to("renderer"), node.position),
+            _ => section.unsupported("renderer", node),
+        }
+    }
+
+    /// The kind of a device, and its kernel name if that is known.
+    fn device(
+        &mut self,
+        group: &str,
+        device: &mut Section,
+        entry: &Entry,
+    ) -> Option<(Kind, Option<InterfaceName>)> {
+        let special = match group {
+            "ethernets" => {
+                self.pass(device, OF_SR_IOV);
+                return read_ethernet(device, entry);
+            }
+            "bonds" => return self.bond(device, entry),
+            "vlans" => return read_vlan(device, entry),
+            "bridges" => return read_bridge(device, entry),
+            "wifis" => {
+                let (kind, name) = read_ethernet(device, entry)?;
+                let wifi = Wifi {
+                    nic: kind.physical().cloned().unwrap_or_default(),
+                    access_points: self.access_points(device),
+                };
+                return Some((Kind::Special(Special::Wifi(wifi)), name));
+            }
+            "dummy-devices" => Special::Dummy,
+            "vrfs" => self.vrf(device)?,
+            "tunnels" => self.tunnel(device)?,
+            _ => Special::Other { uplink: group != "virtual-ethernets" },
+        };
+        if matches!(special, Special::Other { .. }) {
+            device.drain();
+            return Some((Kind::Special(special), None));
+        }
+        Some((Kind::Special(special), name_from_key(device, entry)))
+    }
+
+    fn bond(&mut self, device: &mut Section, entry: &Entry) -> Option<(Kind, Option<InterfaceName>)> {
+        let mut bond = Bond { members: device.list("interfaces"), ..Bond::default() };
+        let mode = device.peek("parameters").and_then(|parameters| parameters.text_at("mode"));
+        if let Some((_, nearest)) = bond::SWITCH_MODES.iter().find(|(name, _)| Some(*name) == mode) {
+            (bond.mode, self.0.needs_open_vswitch) = (*nearest, true);
+            self.pass(device, &["parameters"]);
+        } else {
+            device.child("parameters", |parameters| bond::read_options(parameters, &mut bond));
+        }
+        Some((Kind::Bond(bond), name_from_key(device, entry)))
+    }
+
+    fn common(&mut self, device: &mut Section, interface: Interface) -> Interface {
+        self.renderer(device);
+        self.pass(device, OF_ANY_DEVICE);
+        let mac = device.node("macaddress").and_then(|node| match node.text() {
+            Some("permanent" | "preserve") => None,
+            Some("random" | "stable" | "stable-ssid") => {
+                self.pass(device, &["macaddress"]);
+                None
+            }
+            _ => device.convert("macaddress", node, Severity::Error),
+        });
+        read_settings(device, Interface { mac, ..interface })
+    }
+}
+
+fn read_settings(device: &mut Section, interface: Interface) -> Interface {
     let mut ip = v2_ip::read(device);
     if interface.kind != Kind::Loopback && !ip.link_local_families().ipv6 {
         // Unlike the other formats, this one leaves IPv6 up on a device with no addresses.
         ip.link_local.get_or_insert(LinkLocal { ipv4: false, ipv6: true });
     }
+    match &interface.kind {
+        Kind::Special(Special::Vrf(Vrf { table, .. })) => {
+            let tables = ip
+                .routes
+                .iter_mut()
+                .map(|it| &mut it.table)
+                .chain(ip.rules.iter_mut().map(|it| &mut it.table));
+            tables.for_each(|own| _ = own.get_or_insert(*table));
+            ip.accept_ra.get_or_insert(false);
+        }
+        // No router advertises there.
+        Kind::Special(Special::Dummy | Special::Wireguard(_)) => _ = ip.accept_ra.get_or_insert(false),
+        _ => {}
+    }
     Interface {
-        mac,
         mtu: device.optional::<Mtu>("mtu").map(|mtu| mtu.0),
         optional: device.optional("optional").unwrap_or(false),
         activation: device.optional("activation-mode"),
@@ -130,12 +230,6 @@ fn read_ethernet(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<In
         infiniband_mode: device.optional("infiniband-mode"),
     };
     Some((Kind::nic(physical), set_name.or(literal)))
-}
-
-fn read_bond(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<InterfaceName>)> {
-    let mut bond = Bond { members: device.list("interfaces"), ..Bond::default() };
-    device.child("parameters", |parameters| bond::read_options(parameters, &mut bond));
-    Some((Kind::Bond(bond), name_from_key(device, entry)))
 }
 
 fn read_vlan(device: &mut Section, entry: &Entry) -> Option<(Kind, Option<InterfaceName>)> {

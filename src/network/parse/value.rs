@@ -23,7 +23,7 @@ macro_rules! read_with_from_str {
 }
 
 read_with_from_str!(Mac, InterfaceName, AddressLabel, Domain, Glob, Token, Family, Scope, RouteKind);
-read_with_from_str!(Activation, AddressGeneration, DhcpIdentifier, InfinibandMode);
+read_with_from_str!(Activation, AddressGeneration, DhcpIdentifier, InfinibandMode, Endpoint, TunnelMode);
 
 macro_rules! read_as {
     ($($name:ty: $expected:literal, $read:expr;)+) => {$(

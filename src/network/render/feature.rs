@@ -117,10 +117,13 @@ impl Used {
         used.flag(Feature::KeepConfiguration, "critical", *keep_configuration);
         used.flag(Feature::IgnoreCarrier, "ignore-carrier", *ignore_carrier);
         match kind {
-            Kind::Ethernet(nic) | Kind::Infiniband(nic) => used.nic(nic),
+            Kind::Ethernet(nic) | Kind::Infiniband(nic) | Kind::Special(Special::Wifi(Wifi { nic, .. })) => {
+                used.nic(nic)
+            }
             Kind::Bridge(bridge) => used.bridge(bridge),
             Kind::Bond(Bond { members: _, mode: _, mode_origin: _, options: _, unknown_options: _ })
             | Kind::Vlan(Vlan { parent: _, vlan_id: _ })
+            | Kind::Special(_)
             | Kind::Loopback => {}
         }
         used.ip(ip);

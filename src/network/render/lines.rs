@@ -1,14 +1,15 @@
 //! Settings, one to a line. The model's types hold nothing that needs escaping.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
-use super::header;
+use super::{SECRET_MARK, header};
 
 pub struct Lines {
     text: String,
     line: fn(&str, &dyn Display) -> String,
     /// A heading that waits for its first key, so that no section is left empty.
-    heading: Option<&'static str>,
+    heading: Option<Cow<'static, str>>,
 }
 
 impl Lines {
@@ -29,17 +30,21 @@ impl Lines {
         self.text.lines().map(str::to_owned).collect()
     }
 
-    pub fn section(&mut self, heading: &'static str) -> &mut Self {
-        self.heading = Some(heading);
+    pub fn section(&mut self, heading: impl Into<Cow<'static, str>>) -> &mut Self {
+        self.heading = Some(heading.into());
         self
     }
 
     pub fn set(&mut self, key: &str, value: impl Display) -> &mut Self {
         if let Some(heading) = self.heading.take() {
-            self.text.extend(["\n[", heading, "]\n"]);
+            self.text.extend(["\n[", &heading, "]\n"]);
         }
         self.text += &(self.line)(key, &value);
         self
+    }
+
+    pub fn secret(&mut self, key: &str, value: impl Display) -> &mut Self {
+        self.set(&format!("{SECRET_MARK}{key}"), value)
     }
 
     /// One line for each value, which for an `Option` is one or none.

@@ -101,7 +101,7 @@ fn update_references(
         }
         Kind::Bridge(bridge) => bridge.ports.retain(|port| keep(&port.id, format!("the port `{}`", port.id))),
         Kind::Vlan(vlan) => exists = keep(&vlan.parent, format!("a VLAN on `{}`", vlan.parent)),
-        Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback => {}
+        Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback | Kind::Special(_) => {}
     }
     for what in lost {
         backend.warn(interface, format!("{what}, as that interface was left out"), report);

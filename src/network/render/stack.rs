@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use crate::network::model::{Bond, Id, Interface, Kind, Network, Port};
+use crate::network::model::{Bond, Id, Interface, Kind, Network, Port, Special};
 
 #[derive(Default)]
 pub struct UsedBy<'a> {
     pub bond: Option<(&'a Id, &'a Bond)>,
     pub bridge: Option<(&'a Id, &'a Port)>,
+    pub vrf: Option<&'a Id>,
     pub vlans: Vec<&'a Id>,
+    pub vxlans: Vec<&'a Id>,
 }
 
 /// Has an entry for every interface.
@@ -28,7 +30,13 @@ pub fn used_by(network: &Network) -> HashMap<&Id, UsedBy<'_>> {
                 }
             }
             Kind::Vlan(vlan) => users.entry(&vlan.parent).or_default().vlans.push(id),
-            Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback => {}
+            Kind::Special(Special::Vrf(vrf)) => {
+                vrf.members.iter().for_each(|it| users.entry(it).or_default().vrf = Some(id))
+            }
+            Kind::Special(Special::Vxlan(vxlan)) => {
+                vxlan.parent.iter().for_each(|it| users.entry(it).or_default().vxlans.push(id))
+            }
+            Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback | Kind::Special(_) => {}
         }
     }
     users

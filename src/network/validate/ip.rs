@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::net::IpAddr;
 
 use crate::base::Report;
-use crate::network::model::{Family, Interface, Kind, LEAST_IPV6_MTU, Network, Route, Rule};
+use crate::network::model::{Family, Interface, Kind, LEAST_IPV6_MTU, Network, Route, Rule, Special};
 use crate::network::subnets::Subnets;
 
 /// Backends copy the global list to every interface, so its length multiplies.
@@ -13,11 +13,16 @@ pub const MOST_GLOBAL_DNS_ENTRIES: usize = 64;
 pub fn repair(network: &mut Network, report: &mut Report) {
     place_routes(network, report);
     for interface in &mut network.interfaces {
+        let earlier = report.problems().len();
         check_addresses(interface, report);
         check_ipv6(interface, report);
         interface.ip.routes.iter_mut().for_each(|route| check_route(route, report));
         interface.ip.rules.iter_mut().for_each(|rule| check_rule(rule, report));
-        reach_gateways(interface, report);
+        report.blame(earlier, &interface.id);
+        // A VRF's gateways are on its members.
+        if !matches!(interface.kind, Kind::Special(Special::Vrf(_))) {
+            reach_gateways(interface, report);
+        }
         interface.ip.dns.remove_repeats();
     }
     network.dns.remove_repeats();

@@ -46,7 +46,8 @@ fn raise_mtus(interfaces: &mut [Interface], lower: &[Vec<usize>], before: &[u32]
             }
         }
         let carried = interfaces[at].mtu.map(|mtu| (mtu, at)).or(needed[at]);
-        for below in &lower[at] {
+        // A VRF's MTU is no size of any frame, and a tunnel may fragment.
+        for below in lower[at].iter().filter(|_| !matches!(interfaces[at].kind, Kind::Special(_))) {
             needed[*below] = needed[*below].max(carried);
         }
     }

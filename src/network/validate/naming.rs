@@ -1,10 +1,10 @@
-//! Finds out what each interface is called, and makes the ids say the same.
+//! Finds out what each interface is called.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::base::Report;
-use crate::network::model::{Id, Interface, InterfaceName, Kind, Match};
-use crate::network::{Nic, ids};
+use crate::network::Nic;
+use crate::network::model::{Id, Interface, InterfaceName, Kind, Match, Special};
 
 /// The interfaces must be sorted, so that a VLAN's parent is named before it.
 pub fn resolve(interfaces: &mut [Interface], nics: &[Nic], report: &mut Report) {
@@ -19,7 +19,6 @@ pub fn resolve(interfaces: &mut [Interface], nics: &[Nic], report: &mut Report) 
     name_vlans(interfaces, report);
     check_names(interfaces, report);
     assign_to_patterns(interfaces, nics, claimed);
-    ids::rewrite(interfaces, []);
 }
 
 fn check_matches(interfaces: &[Interface], report: &mut Report) {
@@ -31,11 +30,15 @@ fn check_matches(interfaces: &[Interface], report: &mut Report) {
                 if let Some(first) = seen.insert(matches, label) {
                     let mac = matches.mac.map(|mac| format!(", `{mac}`")).unwrap_or_default();
                     let message = format!("`{first}` and `{label}` match the same NIC{mac}");
-                    report.error(interface.origin, message);
+                    report.error(interface.origin, message).about(&interface.id);
                 }
             }
-            None if interface.name.is_none() && !matches!(interface.kind, Kind::Vlan(_)) => {
-                report.error(interface.origin, format!("`{label}` has neither a name nor a match"));
+            None if interface.name.is_none()
+                && !matches!(interface.kind, Kind::Vlan(_) | Kind::Special(Special::Other { .. })) =>
+            {
+                report
+                    .error(interface.origin, format!("`{label}` has neither a name nor a match"))
+                    .about(&interface.id);
             }
             None => {}
         }
@@ -77,7 +80,7 @@ fn check_bound_once(bound: &[(&mut Interface, &Nic)], report: &mut Report) {
     for (interface, nic) in bound.iter().filter(|(interface, _)| !interface.is_pattern()) {
         if let Some(first) = owners.insert(&nic.name, interface) {
             let message = format!("`{}` and `{}` are both the NIC `{}`", first.id, interface.id, nic.name);
-            report.error(interface.origin, message);
+            report.error(interface.origin, message).about(&interface.id);
         }
     }
 }
@@ -134,7 +137,9 @@ fn check_names(interfaces: &mut [Interface], report: &mut Report) {
     let mut names = HashSet::new();
     for interface in interfaces.iter().filter(|interface| !interface.is_pattern()) {
         if let Some(name) = interface.name.as_ref().filter(|name| !names.insert((*name).clone())) {
-            report.error(interface.origin, format!("two interfaces are called `{name}`"));
+            report
+                .error(interface.origin, format!("two interfaces are called `{name}`"))
+                .about(&interface.id);
         }
     }
     for pattern in interfaces.iter_mut().filter(|interface| interface.is_pattern()) {

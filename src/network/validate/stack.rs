@@ -4,17 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use super::mtu;
 use crate::base::Report;
-use crate::network::model::{BondOption, BondValue, Id, Interface, Ip, Kind, Mac};
+use crate::network::model::{BondOption, BondValue, Id, Interface, Ip, Kind, Mac, Special};
 
 /// Checks every reference, and puts each interface after those that it is built on.
 pub fn check_and_sort(interfaces: &mut Vec<Interface>, report: &mut Report) {
     interfaces.iter_mut().for_each(|interface| remove_repeated_members(&mut interface.kind));
     check_references(interfaces, report);
     let heights = heights(&lower_indexes(interfaces));
-    let looped = interfaces.iter().zip(&heights).find(|(_, height)| height.is_none());
-    if let Some((interface, _)) = looped {
+    for (interface, _) in interfaces.iter().zip(&heights).filter(|(_, height)| height.is_none()) {
         let message = format!("`{}` is part of a cycle of interfaces, or is built on one", interface.label());
-        report.error(interface.origin, message);
+        report.error(interface.origin, message).about(&interface.id);
     }
     let mut ranked: Vec<_> = heights.into_iter().zip(interfaces.drain(..)).collect();
     ranked.sort_by_key(|(height, _)| *height);
@@ -23,29 +22,28 @@ pub fn check_and_sort(interfaces: &mut Vec<Interface>, report: &mut Report) {
 
 fn remove_repeated_members(kind: &mut Kind) {
     let mut seen = HashSet::new();
-    match kind {
-        Kind::Bond(bond) => bond.members.retain(|id| seen.insert(id.clone())),
-        Kind::Bridge(bridge) => bridge.ports.retain(|port| seen.insert(port.id.clone())),
-        _ => {}
-    }
+    kind.retain_members(|id| seen.insert(id.clone()));
 }
 
 fn check_references(interfaces: &[Interface], report: &mut Report) {
     let mut kinds: HashMap<&Id, &Kind> = HashMap::new();
     for interface in interfaces {
         if kinds.insert(&interface.id, &interface.kind).is_some() {
-            report.error(interface.origin, format!("`{}` is defined twice", interface.id));
+            report
+                .error(interface.origin, format!("`{}` is defined twice", interface.id))
+                .about(&interface.id);
         }
     }
     let (mut owners, mut tags) = (HashMap::new(), HashMap::new());
     for interface in interfaces {
         let label = interface.label();
         let mut refuse = |message: String| {
-            report.error(interface.origin, message);
+            report.error(interface.origin, message).about(&interface.id);
         };
         for id in interface.kind.lower() {
             match (&interface.kind, kinds.get(id)) {
                 (_, None) => refuse(format!("`{label}` is built on `{id}`, which is not defined")),
+                (Kind::Special(Special::Vxlan(_)), _) => {}
                 (_, Some(Kind::Loopback)) => {
                     refuse(format!("`{label}` cannot be built on the loopback `{id}`"))
                 }
@@ -55,7 +53,7 @@ fn check_references(interfaces: &[Interface], report: &mut Report) {
                 _ => {}
             }
         }
-        for id in interface.kind.members() {
+        for id in interface.kind.owned() {
             if let Some(first) = owners.insert(id, label) {
                 refuse(format!("`{id}` is a member of both `{first}` and `{label}`"));
             }
@@ -175,7 +173,10 @@ fn assign_macs(interfaces: &mut [Interface], lower: &[Vec<usize>], report: &mut 
         match (interface.mac, beneath.filter(Mac::is_assignable)) {
             (Some(mac @ Mac::Ethernet(_)), _) if !mac.is_assignable() => {
                 let message = format!("`{id}` cannot be given the MAC `{mac}`");
-                report.error(interface.origin, message).hint("expected a unicast address other than zero");
+                report
+                    .error(interface.origin, message)
+                    .about(id)
+                    .hint("expected a unicast address other than zero");
             }
             (Some(mac @ Mac::Infiniband(_)), _) => {
                 interface.mac = None;

@@ -111,6 +111,8 @@ fn parse(mut answers: Answers<'_>) -> Result<Fetched> {
     let mut nics = tree::read_nics(&mut answers, NIC_KEYS);
     let number = |lines: &[String]| lines.first().and_then(|it| it.parse::<u32>().ok()).unwrap_or_default();
     nics.sort_by_key(|(_, [card, device, ..])| (number(card), number(device)));
+    // One that is being attached is listed before it has addresses.
+    nics.retain(|(_, [_, device, ipv4, ipv6, ..])| device == &["0"] || !ipv4.is_empty() || !ipv6.is_empty());
     if image::is_off(context, "Ec2", "apply_full_imds_network_config") {
         nics.truncate(1);
         nics.iter_mut().for_each(|(_, [_, _, ipv4, ipv6, ..])| (ipv4.truncate(1), ipv6.truncate(1)).1);

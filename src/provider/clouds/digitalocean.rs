@@ -15,7 +15,8 @@ use crate::provider::service::{Answers, Link, Service};
 use crate::provider::{Evidence, Fetched, Provider, Request, detect, seed};
 
 const DOCUMENT: &str = "metadata/v1.json";
-static SERVICE: Service = Service { link: Link::LinkLocal, ..Service::json("DigitalOcean", DOCUMENT, parse) };
+static SERVICE: Service =
+    Service { link: Link::SelfAssigned, ..Service::json("DigitalOcean", DOCUMENT, parse) };
 
 pub struct DigitalOcean;
 

@@ -76,8 +76,7 @@ fn parse(mut answers: Answers<'_>) -> Result<Fetched> {
 
 /// The initramfs has set its link up, and nothing else may.
 fn has_iscsi_root(machine: &Machine) -> bool {
-    let is_klibcs = |name: &String| name.starts_with("net-") && name.ends_with(".conf");
-    !machine.list("sys/firmware/ibft").is_empty() || machine.list("run").iter().any(is_klibcs)
+    !machine.list("sys/firmware/ibft").is_empty() || machine.has_klibc_network()
 }
 
 fn mac_of(vnic: &Node) -> Option<Mac> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use futures_util::future::join_all;
 use reqwest::Url;
-use slog::warn;
+use slog::{info, warn};
 use tokio::sync::watch;
 
 use super::files::{FILES, member};
@@ -14,8 +14,8 @@ use crate::instance::Instance;
 use crate::provider::Request;
 use crate::provider::seed::{Downloaded, Seed};
 use crate::transport::download::{Downloader, shown};
-use crate::transport::later_boot;
 use crate::transport::retry::{Again, GaveUp, RetryPolicy};
+use crate::transport::{later_boot, tunnel};
 
 /// A quarter of the deadline, up to this, is kept back so that a missing file leaves time for the includes.
 const RESERVE: Duration = Duration::from_secs(30);
@@ -41,13 +41,49 @@ pub async fn download(
     let Request { context, earlier, .. } = request;
     let url = Url::parse(&address(seed, FILES[0])).context("the seed's URL is not valid")?;
     instance.seed_origin = Some(url.origin().ascii_serialization());
-    let read_before = earlier.filter(|earlier| earlier.seed_origin == instance.seed_origin);
+    let server = tunnel::server(context).filter(|_| context.machine.is_real());
+    let outside = server.map(|server| tunnel::outside(&server, &url.join(".")?)).transpose()?;
+    let outer_origin = outside.as_ref().map(|outside| outside.origin().ascii_serialization());
+    let read_before = earlier.filter(|earlier| {
+        earlier.seed_origin == instance.seed_origin
+            || (outside.is_some() && earlier.seed_origin == outer_origin)
+    });
     let first_deadline =
         || context.deadline().with_reserve(if has_fallback { RESERVE } else { Duration::ZERO });
     let mut deadline = match read_before {
         Some(_) => later_boot::deadline(context).await,
         None => first_deadline(),
     };
+    let mut seed = seed;
+    if let Some(outside) = &outside {
+        // Only a run that provisions may make a link, and have the server take a key.
+        if !request.wants.provisioning && !tunnel::is_open(context) {
+            info!(context.log, "the seed is behind a WireGuard tunnel, which only `apply` opens");
+            return Ok(None);
+        }
+        let opened = loop {
+            let opened = if request.wants.provisioning {
+                tunnel::open(context, outside, deadline).await
+            } else {
+                Ok(true)
+            };
+            let gave_up = opened.as_ref().err().and_then(|error| error.downcast_ref::<GaveUp>());
+            if !(gave_up.is_some_and(GaveUp::was_throttled) && read_before.is_none() && context.wait_longer())
+            {
+                break opened;
+            }
+            deadline = first_deadline();
+        };
+        match opened {
+            Ok(true) => {}
+            Ok(false) => (seed, instance.seed_origin) = (outside.as_str(), outer_origin),
+            Err(error) if read_before.is_some() => {
+                warn!(context.log, "{error:#}; keeping the earlier instance");
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
+        }
+    }
     let is_new_instance = |meta_data: &[u8]| {
         let Some(earlier) = read_before else { return true };
         let node = yaml::parse_or_null(meta_data);

@@ -34,7 +34,7 @@ pub enum Link {
     /// The service is the DHCP server.
     Router,
     /// There is no DHCP server, but any address in 169.254.0.0/16 is answered.
-    LinkLocal,
+    SelfAssigned,
     /// The addresses are Unix sockets of the machine.
     Socket,
 }
@@ -109,7 +109,7 @@ impl<'a> Way<'a> {
                 dhcp::bring_up(&nics).await?;
             }
             match self.service.link {
-                Link::LinkLocal => TemporaryLease::link_local(&nics, deadline).await,
+                Link::SelfAssigned => TemporaryLease::link_local(&nics, deadline).await,
                 _ => TemporaryLease::acquire(&nics, deadline, log).await,
             }
         };

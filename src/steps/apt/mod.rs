@@ -137,12 +137,11 @@ fn setting(inputs: &Inputs<'_>, plan: &mut Plan, name: &str, text: Option<String
         }),
         None if inputs.engine.is_due(&work)
             && !inputs.engine.is_done(&work)
-            && inputs.user_data.is_read() =>
+            && inputs.user_data.is_read()
+            && inputs.context.root.text(&path).starts_with(MARK) =>
         {
-            if inputs.context.root.text(&path).starts_with(MARK) {
-                plan.mention(format!("removed {path}"));
-                plan.task([Action::Remove(path.into())]);
-            }
+            plan.mention(format!("removed {path}"));
+            plan.task([Action::Remove(path.into())]);
         }
         None => {}
     }

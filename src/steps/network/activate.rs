@@ -26,6 +26,17 @@ pub fn after(root: &Root, renderer: &str, files: &[File]) -> Vec<Action> {
         actions.push(Action::attempt(&["udevadm", "control", "--reload"]));
         actions.push(Action::attempt(&["udevadm", "trigger", "--action=add", "--subsystem-match=net"]));
     }
+    // networkd's drop-in for them is read only from the next boot on.
+    for nic in files.iter().filter_map(|file| {
+        file.path.strip_prefix("/etc/wpa_supplicant/wpa_supplicant-")?.strip_suffix(".conf")
+    }) {
+        actions.push(Action::attempt(&[
+            "systemctl",
+            "--no-block",
+            "restart",
+            &format!("wpa_supplicant@{nic}.service"),
+        ]));
+    }
     let active = |unit: &str| is_active(root, unit);
     match renderer {
         "networkd" if active(NETWORKD) => actions.push(Action::run(&["networkctl", "reload"])),

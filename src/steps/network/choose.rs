@@ -1,7 +1,7 @@
 //! Chooses between the platform's network, the files that are there, and DHCP.
 
 use super::cloud_init::{self, Leftover};
-use super::{boot_nic, digest, is_managed, renderer, write};
+use super::{boot_nic, digest, is_managed, passthrough, renderer, write};
 use crate::base::Report;
 use crate::config::Context;
 use crate::instance::NetworkData;
@@ -37,6 +37,14 @@ pub fn without_data(context: &Context, is_unusable: bool, dns: &Dns, plan: &mut 
         }
     }
     site.do_without(change, why, dns, plan);
+}
+
+/// Whether this is a boot on which the instance has a working network already.
+pub fn is_settled(context: &Context, plan: &Plan) -> bool {
+    let site = Site::of(context, plan.engine.state);
+    context.choices.only.is_empty()
+        && site.own().is_some_and(|own| !own.without_nics)
+        && site.written() == Written::Working
 }
 
 pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
@@ -85,7 +93,10 @@ pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
         (NetworkChange::Write, Some((network, files))) => {
             // The next boot looks again: the NIC's driver may be late.
             let without_nics = applied.without_nics || offered == Offered::ForOtherNics;
-            let is_sure = offered == Offered::Working && !data.has_warnings && !without_nics;
+            let is_sure = offered == Offered::Working
+                && !data.has_warnings
+                && network.left_out.is_empty()
+                && !without_nics;
             let retired = match is_sure && !context.machine.has_network_root() {
                 true => cloud_init::superseded(&context.root, renderer.name, &files, &site.nics),
                 false if offered == Offered::Working => site.foreign_files(),
@@ -195,14 +206,25 @@ impl<'a> Site<'a> {
     fn render(&self, network: Network, report: &mut Report) -> Option<(Network, Vec<File>)> {
         let machine = &self.context.machine;
         let mut network = network::prepare(network, &self.nics, report)?;
-        if let Some(nic) = machine.has_network_root().then(|| machine.boot_nic()).flatten() {
-            boot_nic::spare(&mut network, &nic, &self.nics, report);
+        let (renderer, count) = (renderer(self.context), network.interfaces.len());
+        if let Some(nic) = machine.keeps_boot_nic().then(|| machine.boot_nic()).flatten() {
+            boot_nic::spare(&mut network, &nic, &self.nics, machine.cmdline().value("ip").is_some(), report);
             if network.interfaces.is_empty() {
                 return Some((network, Vec::new()));
             }
         }
-        let files = renderer(self.context).render(&network, report);
-        (!report.has_errors()).then_some((network, files))
+        let obstacle = network.netplan.as_ref().filter(|_| renderer.passes_through()).and_then(|given| {
+            let is_changed = network.interfaces.len() < count || !network.dns.is_empty();
+            is_changed
+                .then(|| "it has to be changed".into())
+                .or_else(|| passthrough::obstacle(self.context, given))
+        });
+        if let Some(obstacle) = obstacle {
+            report.warn(None, format!("netplan cannot be given it as it is: {obstacle}"));
+            network = Network { netplan: None, ..renderer.makeable(&network, report).into_owned() };
+        }
+        let files = renderer.try_render(&network, report)?;
+        Some((network, files))
     }
 
     /// `network` is `given`, prepared.
@@ -217,8 +239,10 @@ impl<'a> Site<'a> {
                 ),
             );
             Offered::Unusable
-        } else if network.is_reachable_on(&self.nics) || self.context.machine.has_network_root() {
-            let own = self.own().filter(|own| has_slip && given.gives_less_than(&own.network));
+        } else if network.is_reachable_on(&self.nics) || self.context.machine.keeps_boot_nic() {
+            let loses =
+                |old: &Network| (has_slip && given.gives_less_than(old)) || network.has_left_out_part_of(old);
+            let own = self.own().filter(|own| loses(&own.network));
             // DHCP of our own choosing is no standard for the platform's data.
             if own.is_some_and(|own| !self.is_fallback(&own.network)) {
                 Offered::Diminished
@@ -241,7 +265,7 @@ impl<'a> Site<'a> {
         let renderer = renderer(self.context).name.to_owned();
         AppliedNetwork {
             renderer,
-            network,
+            network: network.without_secrets(),
             digest: None,
             macs: self.macs().collect(),
             without_nics: self.nics.is_empty(),
@@ -252,7 +276,7 @@ impl<'a> Site<'a> {
     fn add_dhcp(&self, given: &Network, prepared: &Network, plan: &mut Plan) -> bool {
         let taken: Vec<&Nic> = prepared.interfaces.iter().flat_map(|it| it.select(&self.nics)).collect();
         let Some(nic) = self.nics.iter().find(|nic| !taken.contains(nic)) else { return false };
-        let mut both = given.clone();
+        let mut both = Network { netplan: None, ..given.clone() };
         both.interfaces.extend(dhcp_on(nic).interfaces);
         plan.summary += &format!(", and DHCP on {}", nic.name);
         self.write_own(both, plan)

@@ -4,7 +4,9 @@ mod activate;
 mod boot_nic;
 mod choose;
 mod cloud_init;
+mod passthrough;
 mod prerequisites;
+mod updates;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,33 +18,42 @@ pub use activate::request_lease_again;
 use super::{Inputs, Keys, Module, Step};
 use crate::base::text::hex;
 use crate::config::Context;
-use crate::instance::{Field, NetworkData};
+use crate::instance::{Field, Instance, NetworkData};
 use crate::network::model::Dns;
 use crate::network::render::{self, Renderer};
 use crate::network::{Network, Nic};
-use crate::plan::{Action, FileWrite, Phase, Plan};
+use crate::plan::{Action, FileWrite, Owner, Phase, Plan};
 use crate::state::{AppliedNetwork, Change};
-use crate::system::Root;
 use crate::system::network_backend::{self, INTERFACES};
+use crate::system::{Place, Root, accounts};
+use updates::Updates;
 
 pub const STEP: Step = Step::new("network", Phase::Network, 1, plan);
 
 /// `network: {config: disabled}`, with which an image keeps its own network files.
 pub struct NetworkSwitch {
     pub is_off: bool,
+    updates: Updates,
+}
+
+impl NetworkSwitch {
+    pub fn follows_new_nics(&self, context: &Context, instance: &Instance) -> bool {
+        !self.is_off && is_managed(context) && self.updates.follows_new_nics(instance)
+    }
 }
 
 impl Module for NetworkSwitch {
     const STEPS: &'static [Step] = &[STEP];
 
     fn read(keys: &mut Keys<'_>) -> Self {
-        let Some(node) = keys.take("network") else { return Self { is_off: false } };
+        let updates = Updates::read(keys);
+        let Some(node) = keys.take("network") else { return Self { is_off: false, updates } };
         let is_off = node.get("config").and_then(|config| config.text()) == Some("disabled");
         if !is_off && !keys.is_baked {
             keys.warn("network", node, "was ignored")
                 .hint("put network data into the seed's `network-config`");
         }
-        Self { is_off }
+        Self { is_off, updates }
     }
 }
 
@@ -53,6 +64,8 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         inputs.context.machine.cmdline().value("network-config").is_some_and(|it| !it.is_empty());
     if inputs.config().network.is_off && !is_from_kernel {
         plan.summary = "switched off".into();
+    } else if !inputs.config().network.updates.at_boot && choose::is_settled(inputs.context, plan) {
+        plan.summary = "left as it is, as `updates` asks".into();
     } else if let Some(data) = &instance.network {
         choose::with_data(inputs.context, data, plan);
     } else {
@@ -83,9 +96,21 @@ pub fn renderer(context: &Context) -> &'static Renderer {
     context.choices.renderer.or(context.config.renderer).or_else(detected).unwrap_or(&render::ALL[0])
 }
 
-/// Of files, each a path and its text, in any order.
+/// Neither its own secrets nor those that it replaces are shown.
+pub fn write_file(root: &Root, place: Place, file: &render::File) -> Action {
+    let group = file.group().filter(|group| accounts::group_id(root, group).is_some());
+    let replaced =
+        String::from_utf8_lossy(&root.read(&place).ok().flatten().unwrap_or_default()).into_owned();
+    Action::Write(FileWrite {
+        owner: group.and_then(|group| Owner::parse(&format!("root:{group}"))),
+        public: !render::holds_secret(&file.contents) && !render::holds_secret(&replaced),
+        ..FileWrite::new(place, file.contents.as_str(), file.mode)
+    })
+}
+
+/// Of files, each a path and its text, in any order. Anybody can read it, so it leaves out those with a secret.
 fn digest<'a>(files: impl Iterator<Item = (&'a str, impl AsRef<str>)>) -> String {
-    let sorted: BTreeMap<_, _> = files.collect();
+    let sorted: BTreeMap<_, _> = files.filter(|(_, text)| !render::holds_secret(text.as_ref())).collect();
     hex(&sorted.values().fold(Sha256::new(), |hash, text| hash.chain_update(text.as_ref())).finalize()[..8])
 }
 
@@ -108,7 +133,7 @@ fn write(
     let paths: BTreeSet<String> = files.iter().map(|file| file.path.clone()).collect();
     // Claimed before they are written, so that a power cut cannot orphan them.
     let mut actions = vec![Action::Record(Change::OwnNetworkFiles(&owned.network_files | &paths))];
-    actions.extend(files.iter().map(|file| Action::write(&file.path, file.contents.as_str(), file.mode)));
+    actions.extend(files.iter().map(|file| write_file(root, (&file.path).into(), file)));
     actions.extend(owned.network_files.difference(&paths).map(|stale| Action::Remove(stale.into())));
     if renderer.name == "ifupdown" && !files.is_empty() {
         let known = &(&owned.network_files | &paths) | &cloud_init::paths(retired);

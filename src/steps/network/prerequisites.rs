@@ -1,7 +1,7 @@
 //! Names what the image lacks to act on the network files. A root with no systemd or ifup is not judged.
 
 use crate::network::Network;
-use crate::network::model::{Interface, Kind};
+use crate::network::model::{Interface, Kind, Special};
 use crate::plan::Plan;
 use crate::system::Root;
 use crate::system::network_backend::{self, IFUPDOWN, NETWORK_MANAGER, NETWORKD, WICKED};
@@ -11,8 +11,7 @@ const RESOLVED: &str = "systemd-resolved.service";
 const RESOLV_CONF: &str = "/etc/resolv.conf";
 
 pub fn check(root: &Root, renderer: &str, network: &Network, plan: &mut Plan) {
-    let has_systemd =
-        ["/usr/lib/systemd/systemd", "/lib/systemd/systemd"].iter().any(|path| root.exists(path));
+    let has_systemd = has_systemd(root);
     if has_systemd && let Some(missing) = missing_backend(root, renderer) {
         plan.warn(renderer, format!("nothing will read its files: {missing}"));
         return;
@@ -22,9 +21,17 @@ pub fn check(root: &Root, renderer: &str, network: &Network, plan: &mut Plan) {
     if has_systemd && uses_networkd && needs_resolver(root, network) {
         check_resolved(root, renderer, plan);
     }
+    let has_wifi = network.interfaces.iter().any(|it| matches!(it.kind, Kind::Special(Special::Wifi(_))));
+    if has_systemd && has_wifi && !has_program(root, "wpa_supplicant") {
+        plan.warn(renderer, "it cannot join a Wi-Fi network without wpa_supplicant");
+    }
     if renderer == "ifupdown" && has_program(root, "ifup") {
         check_ifupdown(root, network, plan);
     }
+}
+
+pub fn has_systemd(root: &Root) -> bool {
+    ["/usr/lib/systemd/systemd", "/lib/systemd/systemd"].iter().any(|path| root.exists(path))
 }
 
 fn missing_backend(root: &Root, renderer: &str) -> Option<String> {
@@ -92,10 +99,10 @@ fn needs_resolver(root: &Root, network: &Network) -> bool {
     wanted.any(|word| !known.contains(&word.as_str()))
 }
 
-fn runs(root: &Root, unit: &str) -> bool {
+pub fn runs(root: &Root, unit: &str) -> bool {
     is_enabled(root, unit) || is_active(root, unit)
 }
 
-fn has_program(root: &Root, name: &str) -> bool {
+pub fn has_program(root: &Root, name: &str) -> bool {
     ["/sbin", "/usr/sbin", "/bin", "/usr/bin"].iter().any(|folder| root.exists(format!("{folder}/{name}")))
 }

@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use super::page::Screen;
 use super::proxy::Proxy;
 use super::retry::{Failure, GaveUp, RetryPolicy};
-use super::{http, tls};
+use super::{http, tls, tunnel};
 use crate::base::limits::Allowance;
 use crate::base::{Deadline, Secret, text};
 use crate::config::Context;
@@ -42,6 +42,16 @@ impl fmt::Display for Form {
 }
 
 impl Form {
+    fn outside_the_tunnel(&self, context: &Context, url: &Url) -> Option<Url> {
+        let is_inside =
+            tunnel::is_open(context) && self.token_origin == Some(url.origin().ascii_serialization());
+        let (folder, id) = url.path().rsplit_once("phone-home").filter(|_| is_inside)?;
+        tunnel::outside(&tunnel::server(context)?, &url.join(folder).ok()?)
+            .ok()?
+            .join(&format!("phone-home{id}"))
+            .ok()
+    }
+
     pub async fn post(&self, context: &Context) -> Result<(), GaveUp> {
         let downloader = Downloader::new(context, self.token_origin.as_deref());
         // The user's commands come before this, and may have taken all the time that sources are given.
@@ -51,7 +61,22 @@ impl Form {
         let mut refusal = None;
         let mut attempt = async |silence| {
             let url = parse(&String::from_utf8_lossy(self.url.expose())).map_err(Failure::lasting)?;
-            downloader.request(url, Some(body.join("&")), silence, &mut refusal).await.map(drop)
+            let outside = self.outside_the_tunnel(context, &url);
+            match (downloader.request(url, Some(body.join("&")), silence, &mut refusal).await, outside) {
+                // The server closes the tunnel as it takes the call, so its reply can be lost. If it is alive
+                // outside, that is what has happened, whatever it makes of a second call there.
+                (Err(failure), Some(outside)) if failure.status.is_none() => {
+                    match downloader.once(outside, Some(body.join("&")), silence).await {
+                        Err(second)
+                            if second.status.is_none_or(|status| WORTH_RETRYING.contains(&status)) =>
+                        {
+                            Err(failure)
+                        }
+                        _ => Ok(()),
+                    }
+                }
+                (outcome, _) => outcome.map(drop),
+            }
         };
         loop {
             let policy = RetryPolicy::until(Deadline::after(time_limit), &context.log);
@@ -157,6 +182,11 @@ impl<'a> Downloader<'a> {
         self.get_through(Screen::until_deadline(), url, policy, None).await
     }
 
+    /// One try, which is a POST if there is a body.
+    pub async fn once(&self, url: Url, body: Option<String>, silence: Duration) -> Result<Vec<u8>, Failure> {
+        self.request(url, body, silence, &mut None).await
+    }
+
     async fn get_through(
         &self,
         mut screen: Screen,
@@ -225,6 +255,9 @@ impl<'a> Downloader<'a> {
                 None => on_first_use(&self.client, http::client)?,
             };
             let mut request = match form.clone() {
+                Some(json) if json.starts_with('{') => {
+                    client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(json)
+                }
                 Some(form) => client.post(url.clone()).header(CONTENT_TYPE, FORM_TYPE).body(form),
                 None => client.get(url.clone()),
             };

@@ -26,7 +26,9 @@ pub fn read(text: &str, report: &mut Report) -> Network {
     let mut reader = Reader::default();
     for stanza in &file.stanzas {
         let path = Id::from_label(device_name(stanza)).to_string();
+        let earlier = report.problems().len();
         Section::read(&stanza.options, path, report, |options| reader.read_stanza(stanza, options));
+        report.blame(earlier, device_name(stanza));
     }
     reader.join_bonds(report);
     let Reader { mut network, loose_routes, .. } = reader;
@@ -97,7 +99,7 @@ impl Reader {
                 _ => {
                     let message =
                         format!("the `bond-master` of `{member}`, `{bond}`, is not defined as a bond");
-                    report.error(position, message);
+                    report.error(position, message).about(&member);
                 }
             }
         }

@@ -71,7 +71,7 @@ pub fn argument(interface: &Interface, report: &mut Report) -> Option<String> {
         }
         Kind::Vlan(vlan) => Some(format!("vlan={name}:{}", vlan.parent)),
         Kind::Bridge(_) => Some(format!("bridge={name}:{members}")),
-        Kind::Loopback => None,
+        Kind::Loopback | Kind::Special(_) => None,
     }
 }
 

@@ -10,7 +10,8 @@ use super::{File, MARKER, Renderer, named};
 use crate::base::Report;
 use crate::network::model::{Dhcp6Mode, Interface, Network};
 
-pub const RENDERER: Renderer = Renderer { name: "dracut", expresses, files, usable: Some(usable) };
+pub const RENDERER: Renderer =
+    Renderer { name: "dracut", expresses, makes: |_, _| false, files, usable: Some(usable) };
 
 /// Makes dracut bring the network up, and wait for it, whether or not anything needs it.
 pub const NEED_NET: &str = "rd.neednet=1";

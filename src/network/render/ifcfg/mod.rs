@@ -14,7 +14,8 @@ use super::{File, Renderer, named, sysconfig};
 use crate::base::Report;
 use crate::network::model::{Bond, BondOption, Bridge, Family, InfinibandMode, Interface, Kind, Network};
 
-pub const RENDERER: Renderer = Renderer { name: "ifcfg", expresses, files, usable: Some(sysconfig::network) };
+pub const RENDERER: Renderer =
+    Renderer { name: "ifcfg", expresses, makes: |_, _| false, files, usable: Some(sysconfig::network) };
 
 fn expresses(feature: Feature) -> bool {
     use {DhcpFeature as D, Feature::*};
@@ -64,7 +65,7 @@ fn write_link(variables: &mut Lines, interface: &Interface, report: &mut Report)
         .each("MACADDR", interface.mac)
         .each("MTU", interface.mtu);
     match &interface.kind {
-        Kind::Ethernet(_) | Kind::Loopback => variables.set("TYPE", "Ethernet"),
+        Kind::Ethernet(_) | Kind::Loopback | Kind::Special(_) => variables.set("TYPE", "Ethernet"),
         Kind::Infiniband(nic) => variables
             .set("TYPE", "InfiniBand")
             .flag("CONNECTED_MODE", nic.infiniband_mode.map(|mode| mode == InfinibandMode::Connected)),

@@ -22,7 +22,7 @@ pub fn write(stanza: &mut Stanza, interface: &Interface, report: &mut Report) {
         Kind::Bond(bond) => write_bond(stanza, interface, bond, report),
         Kind::Bridge(bridge) => write_bridge(stanza, name, bridge),
         Kind::Vlan(vlan) => write_vlan(stanza, interface, vlan),
-        Kind::Loopback => {}
+        Kind::Loopback | Kind::Special(_) => {}
     }
     if matches!(interface.kind, Kind::Bond(_) | Kind::Bridge(_)) && name.contains('.') {
         let what = format!("`name: {name}` safely: it takes a name with a dot for a VLAN's");

@@ -14,7 +14,8 @@ use super::{File, Renderer, named};
 use crate::base::Report;
 use crate::network::model::{Family, Id, Interface, Kind, Network};
 
-pub const RENDERER: Renderer = Renderer { name: "ifupdown", expresses, files, usable: Some(named::network) };
+pub const RENDERER: Renderer =
+    Renderer { name: "ifupdown", expresses, makes: |_, _| false, files, usable: Some(named::network) };
 
 fn expresses(feature: Feature) -> bool {
     use Feature::*;

@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::document::Map;
 use super::feature::{AddressFeature, DhcpFeature, Feature, RouteFeature};
-use super::{File, Renderer};
-use crate::base::Report;
-use crate::network::model::{Family, Id, Interface, Kind, Network, Physical, Port};
+use super::{File, Renderer, SECRET_MARK, header};
+use crate::base::{Node, Report, yaml};
+use crate::network::model::{Family, Id, Interface, Kind, Network, Passthrough, Physical, Port};
 
-pub const RENDERER: Renderer = Renderer { name: "netplan", expresses, files, usable: None };
+pub const RENDERER: Renderer =
+    Renderer { name: "netplan", expresses, makes: |_, _| false, files, usable: None };
 
 fn expresses(feature: Feature) -> bool {
     use Feature::*;
@@ -45,7 +46,7 @@ const GROUPS: [&str; 4] = ["ethernets", "bonds", "vlans", "bridges"];
 
 fn group(kind: &Kind) -> usize {
     match kind {
-        Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback => 0,
+        Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback | Kind::Special(_) => 0,
         Kind::Bond(_) => 1,
         Kind::Vlan(_) => 2,
         Kind::Bridge(_) => 3,
@@ -84,7 +85,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
             report.error(interface.origin, "netplan cannot have an interface called `renderer`");
         }
         let device = match &interface.kind {
-            Kind::Loopback => Map::new(),
+            Kind::Loopback | Kind::Special(_) => Map::new(),
             Kind::Ethernet(nic) | Kind::Infiniband(nic) => ethernet(interface, nic),
             Kind::Bond(bond) => parameters::bond(interface, bond, &keys, report),
             Kind::Vlan(vlan) => {
@@ -98,6 +99,13 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     }
     RENDERER.check_global_dns(network, report);
     files.into_iter().map(|(number, groups)| file(number, groups)).collect()
+}
+
+/// Whatever the input holds, so it counts as a secret.
+pub fn verbatim(passthrough: &Passthrough) -> File {
+    let mut top = Node::NULL;
+    top.set("network", yaml::parse_or_null(passthrough.document.0.as_bytes()));
+    File { contents: header() + SECRET_MARK + &yaml::write(&top), ..file(0, Default::default()) }
 }
 
 fn file(number: usize, groups: [Map; GROUPS.len()]) -> File {

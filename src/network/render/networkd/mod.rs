@@ -4,15 +4,17 @@ mod ip;
 mod link;
 mod netdev;
 mod network;
+mod special;
 
 use super::feature::{DhcpFeature, Feature};
 use super::lines::Lines;
 use super::stack::used_by;
-use super::{File, Renderer};
+use super::{File, Renderer, holds_secret};
 use crate::base::Report;
 use crate::network::model::{Family, Interface, Network};
 
-pub const RENDERER: Renderer = Renderer { name: "networkd", expresses, files, usable: None };
+pub const RENDERER: Renderer =
+    Renderer { name: "networkd", expresses, makes: special::makes, files, usable: None };
 
 fn expresses(feature: Feature) -> bool {
     use Feature::*;
@@ -38,6 +40,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         RENDERER.check(interface, report);
         files.extend(link_file(interface));
         files.extend(netdev::unit(interface, report).map(|unit| file(interface, "netdev", unit)));
+        files.extend(special::supplicant_files(interface, report));
         let unit = network::unit(network, interface, &used_by[&interface.id], report);
         files.push(file(interface, "network", unit));
     }
@@ -48,10 +51,11 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
 fn file(interface: &Interface, extension: &str, unit: Lines) -> File {
     // The first file that matches wins, so a pattern has to sort after the exact matches.
     let rank = if interface.is_pattern() { "~" } else { "" };
+    let contents = unit.into_text();
     File {
         path: format!("/etc/systemd/network/10-firstlight-{rank}{}.{extension}", interface.id),
-        mode: 0o644,
-        contents: unit.into_text(),
+        mode: if holds_secret(&contents) { 0o640 } else { 0o644 },
+        contents,
     }
 }
 

@@ -1,8 +1,8 @@
-//! `.netdev` files, which create bonds, VLANs and bridges.
+//! `.netdev` files, which create every device that is no NIC.
 
-use super::RENDERER;
+use super::{RENDERER, special};
 use crate::base::Report;
-use crate::network::model::{Bond, BondOption, BondValue, BondValueType, Bridge, Interface, Kind};
+use crate::network::model::{Bond, BondOption, BondValue, BondValueType, Bridge, Interface, Kind, Special};
 use crate::network::render::lines::Lines;
 
 pub fn unit(interface: &Interface, report: &mut Report) -> Option<Lines> {
@@ -18,7 +18,10 @@ pub fn unit(interface: &Interface, report: &mut Report) -> Option<Lines> {
         Kind::Vlan(vlan) => {
             unit.section("VLAN").set("Id", vlan.vlan_id);
         }
-        Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback => return None,
+        Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback | Kind::Special(Special::Wifi(_)) => {
+            return None;
+        }
+        Kind::Special(special) => special::write(&mut unit, special),
     }
     Some(unit)
 }

@@ -66,7 +66,7 @@ fn write_link(unit: &mut Lines, interface: &Interface) {
 }
 
 fn write_membership(unit: &mut Lines, id: &Id, used_by: &UsedBy) {
-    unit.each("VLAN", &used_by.vlans);
+    unit.each("VLAN", &used_by.vlans).each("VXLAN", &used_by.vxlans).each("VRF", used_by.vrf);
     if let Some((name, bond)) = used_by.bond {
         unit.set("Bond", name)
             .enable("PrimarySlave", bond.options.member(BondOption::Primary) == Some(id))

@@ -1,25 +1,27 @@
 //! The sections of a profile that select or create its device.
 
-use super::{ById, RENDERER, limits, list, uuid};
+use super::{ById, RENDERER, limits, list, special, uuid};
 use crate::base::Report;
 use crate::network::model::*;
 use crate::network::render::lines::Lines;
 
 pub fn write(profile: &mut Lines, interface: &Interface, by_id: &ById, report: &mut Report) {
     write_link(profile, interface, report);
+    // The name of a matched NIC may be unknown, or its rename may fail.
+    let reference = |parent: &Id| {
+        let nic = by_id.get(parent).and_then(|parent| parent.kind.physical());
+        if nic.is_some_and(|nic| !nic.matches.is_empty()) { uuid(parent) } else { parent.to_string() }
+    };
     match &interface.kind {
-        Kind::Ethernet(nic) | Kind::Infiniband(nic) => write_match(profile, interface, nic),
         Kind::Bond(bond) => write_bond(profile, interface, bond, by_id, report),
         Kind::Bridge(bridge) => write_bridge(profile, interface, bridge, report),
-        Kind::Vlan(Vlan { parent, vlan_id }) => {
-            // The name of a matched NIC may be unknown, or its rename may fail.
-            let nic = by_id.get(parent).and_then(|parent| parent.kind.physical());
-            let is_matched = nic.is_some_and(|nic| !nic.matches.is_empty());
-            let parent = if is_matched { uuid(parent) } else { parent.to_string() };
-            profile.section("vlan").set("id", vlan_id).set("parent", parent);
+        Kind::Vlan(vlan) => {
+            _ = profile.section("vlan").set("id", vlan.vlan_id).set("parent", reference(&vlan.parent))
         }
-        Kind::Loopback => {}
+        Kind::Special(device) => special::write(profile, device, reference),
+        Kind::Ethernet(_) | Kind::Infiniband(_) | Kind::Loopback => {}
     }
+    interface.kind.physical().into_iter().for_each(|nic| write_match(profile, interface, nic));
 }
 
 /// The permanent address by which a NIC is selected.
@@ -34,7 +36,12 @@ fn write_link(profile: &mut Lines, interface: &Interface, report: &mut Report) {
             let mode = nic.infiniband_mode.unwrap_or(InfinibandMode::Datagram);
             profile.section("infiniband").set("transport-mode", mode)
         }
-        Kind::Loopback => profile.section("loopback"),
+        Kind::Loopback | Kind::Special(Special::Tunnel(_) | Special::Wireguard(_)) => {
+            profile.section(special::connection_type(&interface.kind))
+        }
+        Kind::Special(Special::Wifi(_)) => {
+            profile.section("wifi").each("cloned-mac-address", assigned.take())
+        }
         _ => profile.section("ethernet").each("cloned-mac-address", assigned.take()),
     };
     profile.each("mac-address", interface.kind.physical().and_then(selecting_mac)).each("mtu", interface.mtu);

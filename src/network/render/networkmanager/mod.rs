@@ -3,6 +3,7 @@
 mod device;
 mod ip;
 pub(super) mod limits;
+mod special;
 
 use std::collections::HashMap;
 
@@ -16,7 +17,8 @@ use crate::base::Report;
 use crate::base::text::hex;
 use crate::network::model::{Activation, Id, Interface, Kind, Network, RouteKind};
 
-pub const RENDERER: Renderer = Renderer { name: "networkmanager", expresses, files, usable: None };
+pub const RENDERER: Renderer =
+    Renderer { name: "networkmanager", expresses, makes: special::makes, files, usable: None };
 
 /// Above the 0 of an image's own profiles and the -999 of the automatic "Wired connection".
 const PRIORITY: u32 = 120;
@@ -41,12 +43,23 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let (used_by, not_started) = (used_by(network), limits::not_started(network));
     let mut ip_writer = ip::Writer::new(network);
     let mut files = Vec::new();
-    for interface in &network.interfaces {
+    let mut unheard = Report::new("");
+    let further: Vec<_> = network.interfaces.iter().map(special::one_for_each_profile).collect();
+    let profiles = network.interfaces.iter().zip(&further);
+    for (id, interface) in
+        profiles.flat_map(|(own, more)| [own].into_iter().chain(more).map(|it| (&own.id, it)))
+    {
+        let report = if *id == interface.id { &mut *report } else { &mut unheard };
         RENDERER.check(interface, report);
         let mut profile = Lines::ini();
-        let UsedBy { bond, bridge, .. } = used_by[&interface.id];
+        let UsedBy { bond, bridge, vrf, .. } = used_by[id];
         let controller = bond.map(|(id, _)| by_id[id]).or(bridge.map(|(id, _)| by_id[id]));
-        write_connection(&mut profile, interface, controller, not_started.contains(&interface.id));
+        write_connection(
+            &mut profile,
+            interface,
+            controller.or(vrf.map(|id| by_id[id])),
+            not_started.contains(id),
+        );
         device::write(&mut profile, interface, &by_id, report);
         if let Some((_, port)) = bridge {
             profile.section("bridge-port").each("path-cost", port.cost).each("priority", port.priority);
@@ -56,7 +69,7 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
         } else {
             ip_writer.write(&mut profile, interface, report);
         }
-        files.extend(networkd::link_file(interface));
+        files.extend(networkd::link_file(interface).filter(|_| *id == interface.id));
         files.push(File {
             path: format!("/etc/NetworkManager/system-connections/firstlight-{}.nmconnection", interface.id),
             // NetworkManager ignores a profile that others can read.
@@ -79,7 +92,7 @@ fn write_connection(
         .section("connection")
         .set("id", format_args!("firstlight-{}", interface.id))
         .set("uuid", uuid(&interface.id))
-        .set("type", interface.kind.as_str())
+        .set("type", special::connection_type(&interface.kind))
         .each("interface-name", (!is_matched).then_some(interface.label()))
         .each("autoconnect", stays_down.then_some(false))
         .set("autoconnect-priority", if interface.is_pattern() { PATTERN_PRIORITY } else { PRIORITY })

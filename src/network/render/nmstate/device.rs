@@ -25,7 +25,7 @@ pub fn settings(interface: &Interface, is_down: bool, written: &Written, report:
         .append(mac(interface, report))
         .number("mtu", mtu);
     match &interface.kind {
-        Kind::Ethernet(_) | Kind::Loopback => device,
+        Kind::Ethernet(_) | Kind::Loopback | Kind::Special(_) => device,
         Kind::Infiniband(nic) => {
             let mode = nic.infiniband_mode.unwrap_or(InfinibandMode::Datagram);
             device.map("infiniband", Map::new().text("mode", mode).text("pkey", DEFAULT_PARTITION))

@@ -13,7 +13,8 @@ use super::{File, Renderer, networkd, patterns};
 use crate::base::Report;
 use crate::network::model::{Activation, Dns, Family, Id, Interface, Kind, Network};
 
-pub const RENDERER: Renderer = Renderer { name: "nmstate", expresses, files, usable: Some(usable) };
+pub const RENDERER: Renderer =
+    Renderer { name: "nmstate", expresses, makes: |_, _| false, files, usable: Some(usable) };
 
 fn expresses(feature: Feature) -> bool {
     feature == Feature::Activation(Activation::Off) || limits::expresses(feature)

@@ -11,7 +11,7 @@ use crate::base::Report;
 use crate::network::model::{Activation, Bridge, Family, Interface, Kind, Network, Port};
 
 pub const RENDERER: Renderer =
-    Renderer { name: "wicked", expresses, files, usable: Some(sysconfig::network) };
+    Renderer { name: "wicked", expresses, makes: |_, _| false, files, usable: Some(sysconfig::network) };
 
 fn expresses(feature: Feature) -> bool {
     use {AddressFeature as A, DhcpFeature as D, Feature::*};
@@ -73,7 +73,7 @@ fn write_link(variables: &mut Lines, interface: &Interface, report: &mut Report)
         }
         Kind::Bond(bond) => bond::write(variables, interface, bond, report),
         Kind::Bridge(bridge) => write_bridge(variables, bridge),
-        Kind::Loopback => {}
+        Kind::Loopback | Kind::Special(_) => {}
     }
     if interface.label().starts_with('_') {
         RENDERER.warn(interface, format!("`name: {}`, which starts with `_`", interface.id), report);
