@@ -15,6 +15,9 @@
 #token_file: /etc/firstlight/token
 #ca_file: /etc/firstlight/ca.pem
 
+# OpenCHAMI's server outside its WireGuard tunnel: a host, or the seed's URL there. For example:
+#wireguard_server: 172.16.0.254
+
 # What tells one instance from the next: the platform's instance id, or the machine.
 #identity: platform
 
