@@ -66,12 +66,12 @@ test-boot:
 	@packaging/deps build boot
 	$(CARGO) $(AS_ROOT) test --locked $(if $(RELEASE),--release) --test boot -- --test-threads=1 --nocapture $(SCENARIO)
 
-# FUZZ picks parsers by name. Each gets FUZZ_SECONDS, with a new seed unless FUZZ_SEED is given.
-FUZZ_SECONDS ?= 20
-FUZZ_SEED ?= $(shell date +%s)
+# FUZZ names targets. Each gets FUZZ_SECONDS.
+FUZZ_SECONDS ?= 600
 fuzz:
-	@packaging/deps build test
-	FUZZ_SECONDS=$(FUZZ_SECONDS) FUZZ_SEED=$(FUZZ_SEED) $(CARGO) test --locked --test fuzz -- --test-threads=1 --nocapture $(FUZZ)
+	@packaging/deps build test fuzz
+	@command -v cargo-fuzz >/dev/null || $(CARGO) install --locked cargo-fuzz
+	fuzz/run $(FUZZ_SECONDS) $(FUZZ)
 
 # BENCH picks benchmarks by name. `boot` runs only when named, ROUNDS times.
 bench:
@@ -83,6 +83,7 @@ lint:
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets -- -D warnings
 	$(CARGO) clippy --locked --test afterburn --test backends --test boot --test differential -- -D warnings
+	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	shellcheck $(SCRIPTS)
 
 # The manual pages and completions, from the command line's definition.

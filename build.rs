@@ -15,6 +15,7 @@ fn main() -> io::Result<()> {
     // folder it is outside, so the script runs again. That takes Cargo's own spelling, links unresolved.
     watch(Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("build.rs"));
     leave_out_unwind_tables()?;
+    pack_relocations();
     let fixed = |commit: String| format!("last_entry(b\"- {commit}\")");
     let expression = match (recorded_commit(), git(&["rev-parse", "HEAD"])) {
         (Some(commit), _) => fixed(commit),
@@ -43,6 +44,19 @@ fn leave_out_unwind_tables() -> io::Result<()> {
         println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     }
     Ok(())
+}
+
+/// That saves 300 kB, which every start would read. glibc takes them from 2.36 on.
+fn pack_relocations() {
+    let is_native =
+        env::var("HOST") == env::var("TARGET") && env::var("TARGET").is_ok_and(|it| it.ends_with("gnu"));
+    let minor = || {
+        let version = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
+        String::from_utf8_lossy(&version).trim().strip_prefix("glibc 2.")?.parse::<u32>().ok()
+    };
+    if is_native && minor() >= Some(36) {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
 }
 
 fn watch(path: impl AsRef<Path>) {

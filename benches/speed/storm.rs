@@ -63,7 +63,12 @@ pub fn run() {
 }
 
 fn launch(node: &Scratch) -> Child {
-    node.command().args(["apply", "-vv"]).stderr(File::create(node.path("log")).unwrap()).spawn().unwrap()
+    node.runs_itself()
+        .command()
+        .args(["apply", "-vv"])
+        .stderr(File::create(node.path("log")).unwrap())
+        .spawn()
+        .unwrap()
 }
 
 /// Also gives the number of connections that the kernel refused in each second before.

@@ -1,4 +1,4 @@
-//! Lets `tests/fuzz` call parsers that are otherwise private. Each says whether it accepted its input.
+//! Lets `fuzz/` call parsers that are otherwise private. Each says whether it accepted its input.
 
 use std::path::Path;
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Nic;
-use super::model::{Id, Interface, Network};
+use super::model::{Id, Interface, Kind, Network};
 
 impl Network {
     /// Whether an interface has lost the address that it has in `other`, or the network its gateway.
@@ -16,13 +16,15 @@ impl Network {
         let has_lost_it = |it: &Interface| {
             had_address.contains(&it.id) && !it.reaches_a_network() && !has_passed_it_on(&it.id)
         };
-        let has_gateway = |it: &Self| {
-            let mut routes =
-                it.interfaces.iter().flat_map(|interface| &interface.ip.routes).chain(&it.routes);
-            routes.any(|route| route.to.prefix_len() == 0)
-                || it.interfaces.iter().any(|interface| interface.ip.dhcp4.is_some())
-        };
-        self.interfaces.iter().any(has_lost_it) || (has_gateway(other) && !has_gateway(self))
+        self.interfaces.iter().any(has_lost_it) || (other.has_gateway() && !self.has_gateway())
+    }
+
+    /// DHCP counts as one.
+    pub fn has_gateway(&self) -> bool {
+        let mut routes =
+            self.interfaces.iter().flat_map(|interface| &interface.ip.routes).chain(&self.routes);
+        routes.any(|route| route.to.prefix_len() == 0)
+            || self.interfaces.iter().any(|interface| interface.ip.dhcp4.is_some())
     }
 
     /// Whether a fault has cost an interface that has an address in `other`.
@@ -31,6 +33,13 @@ impl Network {
             .interfaces
             .iter()
             .any(|interface| interface.reaches_a_network() && self.left_out.contains(&interface.id))
+    }
+
+    /// Whether this is `other` with further NICs after its own.
+    pub fn adds_only_nics_to(&self, other: &Self) -> bool {
+        let added = self.interfaces.strip_prefix(&other.interfaces[..]).unwrap_or_default();
+        let is_nic = |interface: &Interface| matches!(interface.kind, Kind::Ethernet(_));
+        !added.is_empty() && added.iter().all(is_nic) && self.dns == other.dns && self.netplan.is_none()
     }
 
     fn lower_interfaces(&self) -> HashSet<&Id> {

@@ -39,8 +39,6 @@ pub enum Action {
     /// The password is in clear text.
     SetPassword(AccountName, Secret),
     ExpirePassword(AccountName),
-    /// A file that sudo cannot parse is only a warning: its other rules may work.
-    CheckSudoRules(String),
     GenerateHostKeys(Vec<KeyType>),
     /// For missing ones, beside those that stay.
     AddHostKeys(Vec<KeyType>),

@@ -10,6 +10,9 @@ use crate::config::Context;
 use crate::instance::Instance;
 use crate::system::Machine;
 
+/// The first release knew only these. No other takes a machine from the source that it uses.
+const FIRST_PLATFORMS: [&str; 5] = ["azure", "azurestack", "nocloud", "openstack", "vmware"];
+
 pub struct Detected {
     pub provider: Box<dyn Provider>,
     pub evidence: String,
@@ -71,9 +74,8 @@ fn from_cloud_init(name: &str) -> &str {
     if name.eq_ignore_ascii_case("IBMCloud") { "ibmcloud-classic" } else { name }
 }
 
-/// The first release passed over all names but these. No other takes a machine from the source that it uses.
 fn would_take_over(provider: &dyn Provider, context: &Context, earlier: Option<&Instance>) -> bool {
-    let is_free = ["azure", "azurestack", "nocloud", "openstack", "vmware"].contains(&provider.name())
+    let is_free = FIRST_PLATFORMS.contains(&provider.name())
         || earlier.is_none_or(|earlier| has_read(provider, earlier));
     !is_free && in_use(context, earlier).is_some()
 }
@@ -86,7 +88,8 @@ fn has_read(provider: &dyn Provider, earlier: &Instance) -> bool {
 
 fn in_use(context: &Context, earlier: Option<&Instance>) -> Option<Detected> {
     let earlier = earlier?;
-    observed(context, false, |_| true).filter(|found| has_read(&*found.provider, earlier))
+    let counts = |it: &dyn Provider| has_read(it, earlier) || FIRST_PLATFORMS.contains(&it.name());
+    observed(context, false, counts).filter(|found| has_read(&*found.provider, earlier))
 }
 
 fn announced(context: &Context) -> Option<Detected> {

@@ -64,13 +64,14 @@ impl Identity {
         }
     }
 
-    /// Whether there is proof that this machine read the instance. Earlier releases kept no UUID with a drive's.
+    /// Earlier releases kept no UUID with a drive's instance. It is this machine's unless its MACs are another's.
     pub fn has_read(&self, earlier: &Instance) -> bool {
         let interfaces = earlier.network.iter().flat_map(|data| &data.network).flat_map(|it| &it.interfaces);
-        let mut macs = interfaces.filter_map(|interface| interface.kind.physical()?.matches.mac);
+        let macs: Vec<_> =
+            interfaces.filter_map(|interface| interface.kind.physical()?.matches.mac).collect();
         self.is_same(Rule::Service, earlier) == Some(true)
             || (!earlier.origins.contains_key(READ_ON)
-                && macs.any(|mac| self.macs.contains(&mac.to_string())))
+                && (macs.is_empty() || macs.iter().any(|mac| self.macs.contains(&mac.to_string()))))
     }
 
     pub fn is_clone(&self, rule: Rule<'_>, earlier: &Instance) -> bool {

@@ -33,7 +33,6 @@ pub fn headline(action: &Action) -> String {
             format!("set the password of {user}")
         }
         Action::ExpirePassword(user) => format!("expire the password of {user}"),
-        Action::CheckSudoRules(path) => format!("check {path} with visudo"),
         Action::Link { place, target } => format!("link {} to {target}", place.path),
         Action::GenerateHostKeys(types) | Action::AddHostKeys(types) => {
             format!("generate {}", types.iter().map(|kind| kind.path()).collect::<Vec<_>>().join(", "))

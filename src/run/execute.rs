@@ -17,7 +17,7 @@ use crate::system::command::{Ended, UserCommand, last_lines};
 use crate::system::files::NotAFile;
 use crate::system::{
     Place, Tool, Writer, console, host_keys, journal, mount_table, password, selinux, termination, udev,
-    useradd, visudo,
+    useradd,
 };
 use crate::transport::netlink::Netlink;
 
@@ -352,9 +352,6 @@ impl<'a> Executor<'a> {
             Action::Link { place, target } => {
                 let linked = effects.unless_device(place, writer.link(place, target));
                 changed = linked.with_context(|| format!("linking {}", place.path))?;
-            }
-            Action::CheckSudoRules(path) => {
-                effects.warnings.extend(visudo::check(root, path).err().map(|error| format!("{error:#}")))
             }
             Action::GenerateHostKeys(types) => {
                 let failures = host_keys::generate(root, writer, types)?;

@@ -152,6 +152,9 @@ impl Run<'_> {
                     state.record(&Change::Progress(work.key, Progress::Done));
                 }
             }
+            for work in steps::passwords::OF_PLATFORM.into_iter().filter(|_| is_taken_over) {
+                state.record(&Change::Progress(work.key, Progress::Done));
+            }
             if is_new && is_awaited {
                 state.record(&Change::Progress(FIRST_REPORT.key, Progress::Requested));
             }

@@ -95,8 +95,12 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
         .call_home(inputs.instance, &inputs.context.root)
         .filter(|_| inputs.engine.is_due(&WORK) && !inputs.user_data.is_incomplete)
     {
-        plan.summary = form.to_string();
-        plan.once(WORK, [Action::Post(form)]);
+        if inputs.context.root.is_live() {
+            plan.summary = form.to_string();
+            plan.once(WORK, [Action::Post(form)]);
+        } else {
+            plan.summary = "waits for this root's own boot".into();
+        }
     }
     Ok(())
 }

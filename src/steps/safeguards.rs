@@ -37,6 +37,8 @@ pub enum Offered {
     Unusable,
     /// Its addresses are all on NICs that are not there, or not yet.
     ForOtherNics,
+    /// A fault has cost an interface, and what is left has no way out.
+    WithoutUplink,
     /// It asks for no address, perhaps because of something that drew a warning.
     NoAddress {
         has_slip: bool,
@@ -79,11 +81,14 @@ pub fn network_change(
         (_, Written::Working) | (Offered::Absent | Offered::Unusable, Written::NoAddress) => {
             NetworkChange::Keep
         }
-        (Offered::ForOtherNics, _) if can_use_dhcp => NetworkChange::WriteAndAddDhcp,
+        (Offered::ForOtherNics | Offered::WithoutUplink, _) if can_use_dhcp => NetworkChange::WriteAndAddDhcp,
         (Offered::Absent | Offered::Unusable | Offered::NoAddress { has_slip: true }, _) if can_use_dhcp => {
             NetworkChange::Dhcp
         }
-        (Offered::ForOtherNics | Offered::NoAddress { .. } | Offered::Diminished, _) => NetworkChange::Write,
+        (
+            Offered::ForOtherNics | Offered::WithoutUplink | Offered::NoAddress { .. } | Offered::Diminished,
+            _,
+        ) => NetworkChange::Write,
         _ if is_configured => NetworkChange::Remove,
         _ => NetworkChange::Keep,
     }

@@ -1,14 +1,9 @@
-//! Asks sudo's own parser about a file of rules.
+//! Asks sudo's own parser about rules.
 
-use anyhow::{Context, Result, ensure};
+use super::Tool;
 
-use super::{Root, Tool};
-
-/// Passes if there is no `visudo` to ask. The error does not quote the rule, which is user-data.
-pub fn check(root: &Root, path: &str) -> Result<()> {
-    let Ok(visudo) = Tool::new("visudo") else { return Ok(()) };
-    let rules = root.read(path).with_context(|| format!("reading {path}"))?.unwrap_or_default();
-    let output = visudo.args(["-c", "-q", "-f", "-"]).input(rules).output()?;
-    ensure!(output.status.success(), "sudo cannot parse a rule in {path}; `visudo -c` shows where");
-    Ok(())
+/// True if there is no `visudo` to ask.
+pub fn accepts(rules: &str) -> bool {
+    let ask = |visudo: Tool| visudo.args(["-c", "-q", "-f", "-"]).input(rules.as_bytes().to_vec()).output();
+    Tool::new("visudo").and_then(ask).map_or(true, |output| output.status.success())
 }

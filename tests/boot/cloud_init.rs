@@ -4,11 +4,11 @@ use std::fs;
 use std::process::Command;
 
 use crate::harness::host::{run, shell};
-use crate::harness::{Agent, Disc, Guest, Lab};
+use crate::harness::{Agent, Disc, Guest, Lab, NetworkManager};
 use crate::packages::build_packages;
 
-const MAC: &str = "52:54:00:00:00:01";
-const ADDRESS: &str = "192.0.2.10";
+pub const MAC: &str = "52:54:00:00:00:01";
+pub const ADDRESS: &str = "192.0.2.10";
 const PACKER: &str = "while [ ! -f /var/lib/cloud/instance/boot-finished ]; do sleep 1; done";
 const UNITS: &str = "cloud-init-local cloud-init-network cloud-init cloud-config cloud-final \
     cloud-config.target cloud-init.target firstlight.target";
@@ -22,7 +22,7 @@ const FOLLOWERS: [(&str, &str, &str); 5] = [
     ("cloud-config.target", "multi-user.target", "/srv/per-instance"),
 ];
 
-fn seed(lab: &Lab, runcmd: &str) -> Disc {
+pub fn seed(lab: &Lab, runcmd: &str) -> Disc {
     let key = lab.public_key();
     let nic = format!("{{match: {{macaddress: '{MAC}'}}, set-name: eth0, addresses: [{ADDRESS}/24]}}");
     let user_data = format!(
@@ -108,16 +108,22 @@ fn tools_and_units_wait_for_runcmd_and_sysprep_resets_the_machine() {
 
 #[test]
 fn the_debs_take_over_from_debians_cloud_init() {
+    take_over(Agent::CloudInit, NetworkManager::Networkd, "/etc/systemd/network/10-cloud-init-eth0.network");
+}
+
+/// `theirs` is cloud-init's network file.
+pub fn take_over(agent: Agent, manager: NetworkManager, theirs: &str) {
     let packages = build_packages();
-    let lab = Lab::enter_with(Agent::CloudInit);
+    let lab = Lab::enter_with(agent);
     let mut guest = Guest::new(&lab);
+    guest.network_manager(manager);
     for name in ["main.deb", "compat.deb"] {
         guest.file(&format!("/srv/{name}"), fs::read(packages.path().join(name)).unwrap());
     }
     // cloud-init's default locale is not one that it can generate in this image.
     guest.file("/etc/cloud/cloud.cfg.d/locale.cfg", "locale: false\n");
     guest.nic(MAC).disc(seed(&lab, "echo ran >>/srv/runcmd")).boot("debian", ADDRESS);
-    let (host_key, theirs) = (guest.host_key(), "/etc/systemd/network/10-cloud-init-eth0.network");
+    let host_key = guest.host_key();
     // Older releases of the package mask their units by themselves.
     guest.sudo(&format!(
         "{PACKER}; test -f {theirs}

@@ -12,6 +12,7 @@ mod azure_pool;
 mod cloud_init;
 mod comparison;
 mod config_drive;
+mod debian_13;
 mod disks;
 mod failing_command;
 mod how_tos;

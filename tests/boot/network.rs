@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::host::wait_for;
-use crate::harness::{Disc, Guest, Lab, NetworkManager};
+use crate::harness::{Agent, Disc, Guest, Lab, NetworkManager};
 
 const FABRIC_MACS: [&str; 2] = ["52:54:00:00:04:01", "52:54:00:00:04:02"];
 const ADMIN_MACS: [&str; 2] = ["52:54:00:00:04:03", "52:54:00:00:04:04"];
@@ -153,8 +153,8 @@ fn apply_changed_data(lab: &Lab, guest: &Guest) {
 }
 
 /// The manager is only enabled: Firstlight has to find out which one it is.
-fn bonds_come_up_and_follow_the_data(manager: NetworkManager) {
-    let lab = Lab::enter();
+pub fn bonds_come_up_and_follow_the_data(agent: Agent, manager: NetworkManager) {
+    let lab = Lab::enter_with(agent);
     let mut guest = Guest::new(&lab);
     cable(&lab, &mut guest);
     guest.network_manager(manager).disc(Disc::iso("config-2", &drive_files(&lab, &network_data())));
@@ -167,8 +167,11 @@ fn bonds_come_up_and_follow_the_data(manager: NetworkManager) {
         .flat_map(|list| list.as_array().unwrap())
         .collect();
     let expected: &[&str] = match manager {
+        _ if agent.is_on_13() => &[],
         NetworkManager::Ifupdown => &["ifupdown: it ignores name servers without the package resolvconf"],
-        NetworkManager::Networkd => &["networkd: it ignores name servers without systemd-resolved"],
+        NetworkManager::Networkd | NetworkManager::Netplan => {
+            &["networkd: it ignores name servers without systemd-resolved"]
+        }
         NetworkManager::Nm => &[],
     };
     assert_eq!(json!(trouble), json!(expected), "{status:#}");
@@ -185,15 +188,15 @@ fn bonds_come_up_and_follow_the_data(manager: NetworkManager) {
 
 #[test]
 fn bonds_under_networkd() {
-    bonds_come_up_and_follow_the_data(NetworkManager::Networkd);
+    bonds_come_up_and_follow_the_data(Agent::Firstlight, NetworkManager::Networkd);
 }
 
 #[test]
 fn bonds_under_network_manager() {
-    bonds_come_up_and_follow_the_data(NetworkManager::Nm);
+    bonds_come_up_and_follow_the_data(Agent::Firstlight, NetworkManager::Nm);
 }
 
 #[test]
 fn bonds_under_ifupdown() {
-    bonds_come_up_and_follow_the_data(NetworkManager::Ifupdown);
+    bonds_come_up_and_follow_the_data(Agent::Firstlight, NetworkManager::Ifupdown);
 }

@@ -1,7 +1,7 @@
 //! NoCloud seeds on a local volume.
 
 use crate::harness::host::Daemon;
-use crate::harness::{Disc, Guest, Identity, Lab};
+use crate::harness::{Agent, Disc, Guest, Identity, Lab, NetworkManager};
 
 const MAC: &str = "52:54:00:00:00:01";
 const ADDRESS: &str = "192.0.2.10";
@@ -36,9 +36,14 @@ fn assert_done(guest: &Guest, instance_id: &str, first_boot: bool) {
 
 #[test]
 fn iso_seed_lasts_until_the_instance_id_changes() {
-    let lab = Lab::enter();
+    lasts_until_the_instance_id_changes(Agent::Firstlight, NetworkManager::Networkd);
+}
+
+pub fn lasts_until_the_instance_id_changes(agent: Agent, manager: NetworkManager) {
+    let lab = Lab::enter_with(agent);
     let mut guest = Guest::new(&lab);
-    guest.prepare("cat /etc/ssh/ssh_host_*_key.pub >/var/baked-host-keys");
+    guest.network_manager(manager);
+    guest.prepare("find /etc/ssh -name '*_key.pub' -exec cat {} + >/var/baked-host-keys");
     guest.nic(MAC).disc(Disc::iso("cidata", &seed(&lab, "first", ""))).boot("debian", ADDRESS);
 
     assert_done(&guest, "first", true);
@@ -49,7 +54,8 @@ fn iso_seed_lasts_until_the_instance_id_changes() {
     let baked = guest.ssh("cat /var/baked-host-keys");
     assert!(first.host_keys.iter().all(|key| !baked.contains(key)), "a host key of the image is left");
     let network_online = guest.ssh("systemctl show --value -p ActiveState network-online.target");
-    assert_eq!(network_online, "inactive", "a local seed made boot wait for the network");
+    // In a whole image, other units want it.
+    assert!(network_online == "inactive" || agent.is_on_13(), "a local seed made boot wait for the network");
 
     let before = guest.sudo(LIST_FILES);
     guest.sudo("firstlight apply");

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::clouds::{self, Cloud, MAC, Mock, SECOND_MAC, drives};
 use crate::harness::host::{Daemon, wait_for};
-use crate::harness::{Guest, Lab};
+use crate::harness::{Agent, Guest, Lab};
 use crate::tools;
 
 const ADDRESS: &str = "192.0.2.10";
@@ -34,7 +34,8 @@ fn assert_read_early_and_again_later(guest: &mut Guest, cloud: &Cloud, mock: &Mo
         let status = guest.boot("debian", ADDRESS).status();
         assert_eq!(
             [&status["status"], &status["platform"], &status["instance_id"]],
-            ["done", cloud.name, cloud.id]
+            ["done", cloud.name, cloud.id],
+            "{status:#}"
         );
         assert_eq!(
             (&status["first_boot"], guest.sudo("uname -n; cat /etc/mine")),
@@ -66,7 +67,8 @@ fn aws_with_two_nics_answers_on_each_of_its_addresses() {
 
 #[test]
 fn digitalocean_needs_no_dhcp_server() {
-    let lab = Lab::enter();
+    // Its name servers need systemd-resolved.
+    let lab = Lab::enter_with(Agent::FirstlightOn13);
     let (mut guest, mock) = on(&lab, &clouds::DIGITALOCEAN);
     lab.run("ip route add 169.254.0.0/16 dev br0");
     assert_read_early_and_again_later(guest.nic(SECOND_MAC), &clouds::DIGITALOCEAN, &mock);

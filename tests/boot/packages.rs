@@ -1,6 +1,7 @@
 //! The packages of the last commit, wrapped around this build's binary.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -9,27 +10,34 @@ use crate::harness::host::{run, shell, wait_for};
 use crate::harness::{Agent, Disc, Guest, Lab};
 
 const ADDRESS: &str = "192.0.2.10";
+const NOTHING_IS_LEFT: &str =
+    "test -z \"$(find /etc/systemd /usr/lib/systemd /usr/bin -name 'firstlight*')\"";
 const STAGES: &str = "firstlight-early firstlight-online firstlight-final";
 
-/// The debs, and the RPMs as `rpm.tar` and `rpm-post`. Before the lab, as `make` may install tools.
+/// `main.deb` and `compat.deb`. Before the lab, as `make` may install tools.
 pub fn build_packages() -> TempDir {
     let dir = TempDir::new().unwrap();
     run(Command::new("strip").arg(env!("CARGO_BIN_EXE_firstlight")).arg("-o").arg(dir.path().join("binary")));
-    run(Command::new("make")
-        .args(["-C", env!("CARGO_MANIFEST_DIR"), "deb", "rpm", "LINT="])
-        .env("BINARY", dir.path().join("binary"))
-        .env("PACKAGES", dir.path())
-        // The guest unpacks them under emulation.
-        .env("DPKG_DEB_COMPRESSOR_TYPE", "none"));
-    shell(
-        dir.path(),
-        r"mv firstlight_*.deb main.deb; mv firstlight-compat_*.deb compat.deb
-          rpm -qp --qf '%{POSTIN}\n' *.rpm >rpm-post
-          mkdir files; cd files
-          for rpm in ../*.rpm; do rpm2cpio $rpm | cpio --quiet -id; done
-          find . ! -type d -exec tar -cf ../rpm.tar {} +",
-    );
+    run(&mut make(dir.path(), "deb"));
+    shell(dir.path(), "mv firstlight_*.deb main.deb; mv firstlight-compat_*.deb compat.deb");
     dir
+}
+
+/// `main.rpm`, `compat.rpm`, and a later release as `next.rpm`.
+fn add_rpms(dir: &Path) {
+    for (release, name) in [(".next", "next"), ("%nil", "main")] {
+        fs::write(dir.join(".rpmmacros"), format!("%dist {release}\n%_binary_payload w0.gzdio\n")).unwrap();
+        run(make(dir, "rpm").env("HOME", dir));
+        shell(dir, &format!("mv firstlight-compat-*.rpm compat.rpm; mv firstlight-*.rpm {name}.rpm"));
+    }
+}
+
+fn make(dir: &Path, format: &str) -> Command {
+    let mut make = Command::new("make");
+    make.args(["-C", env!("CARGO_MANIFEST_DIR"), format, "LINT="]);
+    // The guest unpacks them under emulation.
+    make.env("BINARY", dir.join("binary")).env("PACKAGES", dir).env("DPKG_DEB_COMPRESSOR_TYPE", "none");
+    make
 }
 
 #[track_caller]
@@ -45,11 +53,12 @@ fn assert_provisioned(guest: &Guest) {
 }
 
 #[test]
-fn the_deb_and_then_the_rpms_files_provision_the_guest() {
+fn the_debs_and_then_the_rpms_provision_the_guest() {
     let packages = build_packages();
-    let lab = Lab::enter_with(Agent::Absent);
+    add_rpms(packages.path());
+    let lab = Lab::enter_with(Agent::AbsentOn13);
     let mut guest = Guest::new(&lab);
-    for name in ["main.deb", "compat.deb", "rpm.tar", "rpm-post"] {
+    for name in ["main.deb", "compat.deb", "main.rpm", "compat.rpm", "next.rpm"] {
         guest.file(&format!("/srv/{name}"), fs::read(packages.path().join(name)).unwrap());
     }
     let key = lab.public_key();
@@ -68,19 +77,30 @@ fn the_deb_and_then_the_rpms_files_provision_the_guest() {
     guest.ssh("test -f /run/metadata/afterburn; systemctl is-active afterburn-checkin");
 
     let runs = format!("systemctl show -p Id,ActiveState,InvocationID,ConditionTimestampMonotonic {STAGES}");
-    let before = guest.ssh(&runs);
-    guest.sudo("dpkg --install /srv/main.deb");
-    assert_eq!(guest.ssh(&runs), before, "an upgrade started or stopped a stage");
+    let upgrade = |guest: &Guest, command: &str| {
+        let before = guest.ssh(&runs);
+        guest.sudo(command);
+        assert_eq!(guest.ssh(&runs), before, "an upgrade started or stopped a stage");
+    };
+    upgrade(&guest, "dpkg --install /srv/main.deb");
 
-    guest.sudo(
-        "dpkg --purge firstlight-compat firstlight
-         test -z \"$(find /etc/systemd /usr/lib/systemd /usr/bin -name 'firstlight*')\"
-         tar -xf /srv/rpm.tar -C /
-         sh /srv/rpm-post 1",
-    );
+    // rpm knows nothing of what dpkg has installed.
+    guest.sudo(&format!(
+        "dpkg --purge firstlight-compat firstlight; {NOTHING_IS_LEFT}
+         rpm --install --nodeps /srv/main.rpm /srv/compat.rpm"
+    ));
     // The connection may be gone before the exit status arrives.
     guest.sudo("systemd-run --on-active=2 --timer-property=AccuracySec=1 cloud-init clean --logs --reboot");
     wait_for("the reboot", || guest.console().contains("reboot: Restarting system"));
     guest.cut_power().boot("debian", ADDRESS);
     assert_provisioned(&guest);
+
+    upgrade(&guest, "rpm --upgrade --nodeps /srv/next.rpm");
+    assert_eq!(
+        guest.sudo(&format!("rpm -q --qf %{{RELEASE}} firstlight; systemctl is-enabled {STAGES}")),
+        "1.nextenabled\nenabled\nenabled"
+    );
+    guest.sudo(&format!(
+        "rpm --erase firstlight-compat firstlight; {NOTHING_IS_LEFT}; test -d /var/lib/firstlight"
+    ));
 }

@@ -24,7 +24,7 @@ const FAR_END: &str = r##"
 "##;
 
 fn each_carries_traffic(manager: NetworkManager) {
-    let lab = Lab::enter_with(Agent::FirstlightOnFullImage);
+    let lab = Lab::enter_with(Agent::FirstlightOn13);
     lab.run("ip address add 198.51.100.1/24 dev br0; wg genkey >key");
     let data = include_str!("../network/special.yaml")
         .replace(PEER_KEY, &lab.run("wg pubkey <key"))
@@ -69,4 +69,9 @@ fn under_networkd() {
 #[test]
 fn under_network_manager() {
     each_carries_traffic(NetworkManager::Nm);
+}
+
+#[test]
+fn under_netplan() {
+    each_carries_traffic(NetworkManager::Netplan);
 }

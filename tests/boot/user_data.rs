@@ -127,7 +127,7 @@ fn cluster_api_node_is_bootstrapped_once() {
 
     guest.shut_down().expect_no_failure().boot("capi", ADDRESS);
     let status = guest.status();
-    assert_eq!(status["status"], "done", "{status:#}");
+    assert_eq!(status["status"], "error", "the script's failure was forgotten: {status:#}");
     assert_eq!(
         guest.ssh("cat /var/ran"),
         format!("{first}\nboothook\nbootcmd first\nper-boot\nper-boot-part")

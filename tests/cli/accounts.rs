@@ -158,16 +158,17 @@ fn a_shell_that_nothing_installs_gets_a_warning() {
 }
 
 #[test]
-fn a_rule_that_sudo_cannot_parse_gets_a_warning_that_does_not_quote_it() {
+fn a_rule_that_sudo_cannot_parse_is_left_out_with_a_warning_that_does_not_quote_it() {
     if !tools::available(&["visudo"]) {
         return;
     }
-    let boot = |rule: &str| Scratch::new().cloud_config(&format!("users: [{{name: ada, sudo: '{rule}'}}]"));
-    let ran = boot("ALL=(ALL) NOPASSWD ALL").exits(0);
-    assert!(!ran.err.contains("NOPASSWD"), "{}", ran.err);
-    ran.says("sudo cannot parse a rule in /etc/sudoers.d/90-firstlight-ada");
     // The alias may be defined in another file.
-    boot("ALL=(root) NOPASSWD: /usr/bin/id, BACKUP").clean();
+    let (bad, good) = ("ALL=(ALL) NOPASSWD ALL", "ALL=(root) NOPASSWD: /usr/bin/id, BACKUP");
+    let scratch = Scratch::new();
+    let users = format!("users: [{{name: ada, sudo: ['{good}', '{bad}']}}, {{name: bo, sudo: '{bad}'}}]");
+    scratch.cloud_config(&users).exits(0).hides("NOPASSWD").says("sudo cannot parse rule 2 of ada");
+    assert!(scratch.read("etc/sudoers.d/90-firstlight-ada").ends_with(&format!("\nada {good}\n")));
+    assert!(!scratch.has("etc/sudoers.d/90-firstlight-bo"));
 }
 
 #[test]

@@ -62,7 +62,9 @@ fn a_fault_costs_its_interface_but_not_one_that_is_working() {
     let scratch = machine();
     scratch.nic("eth1", "02:00:00:00:00:02");
     let data = |first, second| {
-        format!("ethernets: {{eth0: {{addresses: [{first}]}}, eth1: {{addresses: [{second}]}}}}")
+        format!(
+            "ethernets: {{eth0: {{addresses: [{first}], gateway4: 192.0.2.254}}, eth1: {{addresses: [{second}]}}}}"
+        )
     };
     let written = || scratch.texts("etc/systemd/network").into_values().collect::<String>();
     run(&scratch, &data("192.0.2.1/24", "slip"), &["apply"]).exits(1).says("`eth1` was left out");
@@ -74,4 +76,28 @@ fn a_fault_costs_its_interface_but_not_one_that_is_working() {
     }
     run(&scratch, &data("192.0.2.1/24", "198.51.100.1/24"), &["apply"]).clean();
     assert!(written().contains("198.51.100.1/24"));
+}
+
+#[test]
+fn a_fault_that_leaves_no_way_out_brings_dhcp() {
+    for via in ["10.0.0.300", "'2001:db8::1'"] {
+        let scratch = machine();
+        scratch.nic("eth1", "02:00:00:00:00:02");
+        let uplink = format!("{{dhcp4: true, routes: [{{to: 10.1.0.0/16, via: {via}}}]}}");
+        let data = format!("ethernets: {{eth0: {uplink}, eth1: {{addresses: [192.168.50.2/24]}}}}");
+        for _ in 0..2 {
+            run(&scratch, &data, &["apply"]).exits(1);
+            let written: String = scratch.texts("etc/systemd/network").into_values().collect();
+            assert!(written.contains("DHCP=ipv4") && written.contains("192.168.50.2/24"), "{written}");
+        }
+    }
+}
+
+#[test]
+fn wi_fi_outlasts_a_missing_network_manager() {
+    let scratch = machine();
+    scratch.put("usr/lib/systemd/systemd", "").put("usr/sbin/netplan", "");
+    let data = "{renderer: NetworkManager, wifis: {wlan0: {dhcp4: true, access-points: {home: {}}}}}";
+    run(&scratch, data, &["apply", "--renderer=netplan"]).exits(0).says("so netplan uses networkd");
+    assert!(scratch.read("etc/netplan/50-firstlight.yaml").contains("home"));
 }

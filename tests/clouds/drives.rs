@@ -80,16 +80,30 @@ fn a_drive_beats_a_service_even_once_it_is_gone_but_not_on_a_clone() {
         return;
     }
     in_namespace(|| {
-        let (vm, mock) = start(&clouds::HETZNER);
-        drives::PROXMOX.make(&vm.device("sr0"));
-        vm.apply().clean();
-        vm.fact("proc/cmdline", "ignition.platform.id=hetzner").apply().clean();
-        fs::remove_file(vm.device("sr0")).unwrap();
-        vm.apply().exits(0);
-        assert_eq!((&vm.status()["instance_id"], mock.server.connections()), (&"d-1".into(), 0));
+        for cloud in [&clouds::HETZNER, &clouds::DIGITALOCEAN] {
+            let (vm, mock) = start(cloud);
+            drives::PROXMOX.make(&vm.device("sr0"));
+            vm.apply().clean();
+            vm.fact("proc/cmdline", format!("ignition.platform.id={}", cloud.name)).apply().clean();
+            fs::remove_file(vm.device("sr0")).unwrap();
+            vm.apply().exits(0);
+            assert_eq!((&vm.status()["instance_id"], mock.server.connections()), (&"d-1".into(), 0));
 
-        vm.dmi("product_uuid", "another").apply().exits(0);
-        assert_eq!(vm.status()["instance_id"], clouds::HETZNER.id);
+            vm.dmi("product_uuid", "another").apply().exits(0);
+            assert_eq!(vm.status()["instance_id"], cloud.id);
+        }
+    });
+}
+
+#[test]
+fn the_first_releases_instance_stays_on_a_cloud_that_it_did_not_know() {
+    in_namespace(|| {
+        let (vm, mock) = start(&clouds::HETZNER);
+        vm.run(&["apply", "--seed", &vm.seed(&[("meta-data", "instance-id: old")])]).exits(0);
+        let stored = vm.read("var/lib/firstlight/instance.json");
+        assert!(stored.contains("read-on"));
+        vm.put("var/lib/firstlight/instance.json", stored.replace("read-on", "unknown")).apply().exits(0);
+        assert_eq!((&vm.status()["instance_id"], mock.server.connections()), (&"old".into(), 0));
     });
 }
 
@@ -123,10 +137,13 @@ fn cloudstacks_own_files_suffice_and_an_upgrade_sets_no_password() {
         ("cloudstack/userdata/user_data.txt", clouds::USER_DATA),
         ("cloudstack/password/vm_password.txt", "s3cret"),
     ];
-    for is_in_service in [false, true] {
+    for before in ["nothing", "an earlier release", "cloud-init"] {
         let vm = Scratch::new();
         vm.put("etc/firstlight/config.d/vm.yaml", "user: root\nhost_key_types: []").put("root/.profile", "");
-        if is_in_service {
+        if before == "cloud-init" {
+            vm.put("var/lib/cloud/data/instance-id", "d-1")
+                .put("var/lib/cloud/instances/d-1/boot-finished", "");
+        } else if before != "nothing" {
             let seed = vm.seed(&[("openstack/latest/meta_data.json", r#"{"uuid": "d-1"}"#)]);
             vm.run(&["apply", "--seed", &seed]).exits(0);
         }
@@ -135,7 +152,12 @@ fn cloudstacks_own_files_suffice_and_an_upgrade_sets_no_password() {
             vm.reboot().run(&["apply", "--provider=cloudstack-configdrive"]).exits(0).hides("s3cret");
         }
         assert!(vm.read(KEYS).contains(KEY_A) && vm.read("etc/hostname") == "web-1\n");
-        assert_eq!(vm.read("etc/shadow").starts_with("root:$6$"), !is_in_service);
+        assert_eq!(vm.read("etc/shadow").starts_with("root:$6$"), before == "nothing", "{before}");
+
+        let shadow = vm.read("etc/shadow");
+        vm.put("media/ConfigDrive/cloudstack/password/vm_password.txt", "r3set");
+        vm.reboot().run(&["apply", "--provider=cloudstack-configdrive"]).exits(0);
+        assert_ne!(vm.read("etc/shadow"), shadow);
     }
 }
 

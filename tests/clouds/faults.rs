@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::clouds::Cloud;
+use crate::clouds::{self, Cloud};
 use crate::http::Reply;
+use crate::namespace::in_namespace;
 use crate::vm::{JOBS, start};
 
 crate::for_each_cloud!(
@@ -102,4 +103,46 @@ fn a_service_that_is_gone_leaves_a_later_boot_as_it_is(cloud: &'static Cloud) {
     vm.apply_within("1s").exits(0).says("keeping the earlier instance");
     assert_eq!(vm.stamps(&["etc", "root"]), before);
     vm.assert_provisioned_on(cloud);
+}
+
+#[test]
+fn the_early_stage_leaves_a_reply_that_is_not_whole_to_the_online_stage() {
+    in_namespace(|| {
+        for (route, reply) in [("meta-data", Reply::ok("{}")), ("user-data", Reply::status(403))] {
+            let (vm, mock) = start(&clouds::LXD);
+            mock.state().fault = Some(Box::new(move |it| it.path().ends_with(route).then(|| reply.clone())));
+            vm.run(&["apply", "--stage=early", "--timeout=2s"]);
+            assert!(vm.has("run/firstlight/online-pending"), "{route}");
+            mock.state().fault = None;
+            vm.run(&["apply", "--stage=online"]);
+            vm.assert_provisioned_on(&clouds::LXD);
+        }
+    });
+}
+
+#[test]
+fn any_route_that_is_throttled_is_awaited_past_the_deadline() {
+    in_namespace(|| {
+        let (vm, mock) = start(&clouds::AWS);
+        let mut refusals = 0..3;
+        mock.state().fault = Some(Box::new(move |request| {
+            let is_refused = request.path().ends_with("public-keys/") && refusals.next().is_some();
+            is_refused.then(|| Reply::status(429).header("retry-after", "1"))
+        }));
+        vm.put("etc/firstlight/config.d/wait.yaml", "timeout: 2s\nthrottled_timeout: 2m").run(&["apply"]);
+        vm.assert_provisioned_on(&clouds::AWS);
+    });
+}
+
+#[test]
+fn akamai_without_a_service_is_the_instance_that_dmi_names() {
+    in_namespace(|| {
+        let (vm, mock) = start(&clouds::AKAMAI);
+        mock.state().fault = Some(Box::new(|_| Some(Reply::status(500))));
+        vm.dmi("product_serial", clouds::AKAMAI.id).apply_within("1s").exits(0).says("HTTP 500");
+        assert_eq!(vm.status()["instance_id"], clouds::AKAMAI.id);
+        mock.state().fault = None;
+        vm.apply().clean();
+        vm.assert_provisioned_on(&clouds::AKAMAI);
+    });
 }

@@ -103,6 +103,12 @@ fn a_bad_secret_is_not_quoted() {
             "tunnels: {{wg0: {{mode: wireguard, key: {KEY}, peers: [{{keys: {{public: {KEY}, shared: hunter2}}}}]}}}}"
         ),
         "wifis: {wlan0: {access-points: {home: {password: hunter2}}}}",
+        "wifis: {wlan0: {dhcp4: true, access-points: {home: hunter2hunter2}}}",
+        "wifis: {wlan0: {dhcp4: true, access-points: {home: {password:hunter2hunter2}}}}",
+        "wifis: {wlan0: {dhcp4: true, access-points: {home: {pasword: hunter2hunter2}}}}",
+        "wifis: {wlan0: {dhcp4: true, access-points: {home: {auth: {key-management: psk}}}}}",
+        "tunnels: {g: {mode: gre, remote: 192.0.2.1, key: hunter2}}",
+        "tunnels: {v: {mode: vxlan, id: 1, remote: 192.0.2.1, local: '2001:db8::1'}}",
         "wifis: {wlan0: {access-points: {home: {password: \"hunter2\\nkey=value\"}}}}",
     ] {
         let outcome = convert(input);
@@ -116,4 +122,22 @@ fn the_model_reads_back_as_it_was_stored() {
     let network = clean(ALL_KINDS).network.unwrap();
     let stored = serde_json::to_string(&network).unwrap();
     assert_eq!(serde_json::from_str::<firstlight::network::Network>(&stored).unwrap(), network);
+}
+
+#[test]
+fn what_passes_through_is_repaired_and_names_no_device_that_is_gone() {
+    let outcome = convert(
+        "ethernets: {a: {macaddress: zz}, b: {}, c: {addresses: [203.0.113.5/32], routes: [{to: default, via: 172.31.1.1}]}}
+bonds: {bond0: {interfaces: [a, b], parameters: {mode: 1, primary: a}}}
+vlans: {v: {id: 5, link: c, mtu: 9000}}
+dummy-devices: {d: {}}",
+    );
+    let renderer = firstlight::network::render::Renderer::by_name("netplan").unwrap();
+    let mut report = firstlight::problem::Report::new("in");
+    let file = renderer.render(outcome.network.as_ref().unwrap(), &mut report).remove(0);
+    let given = firstlight::yaml::parse_or_null(file.contents.as_bytes()).to_json()["network"].take();
+    let parameters = serde_json::json!({"mode": "active-backup", "mii-monitor-interval": 100});
+    assert_eq!(given["bonds"]["bond0"], serde_json::json!({"interfaces": ["b"], "parameters": parameters}));
+    assert_eq!(given["ethernets"]["c"]["routes"][0]["on-link"], true);
+    assert_eq!(given["ethernets"]["c"]["mtu"], 9000);
 }

@@ -21,6 +21,7 @@ fn half_a_reply() -> Reply {
 fn a_server_that_comes_up_late_is_awaited() {
     in_namespace(|| {
         let node = node();
+        node.runs_itself();
         let (ran, chami) = node.boots_from(SEED).apply_and("refused", start);
         ran.clean();
         node.assert_provisioned();
@@ -147,7 +148,7 @@ fn a_server_that_throttles_is_awaited_past_the_deadline() {
     for file in ["meta-data", "user-data", "compute", "phone-home"] {
         let (node, chami) = node_and_server();
         chami.set_fault(at_first(file, vec![Reply::status(429).header("Retry-After", "1"); 3]));
-        node.configure("timeout: 1s\nthrottled_timeout: 2m").run(&["apply"]).clean();
+        node.runs_itself().configure("timeout: 1s\nthrottled_timeout: 2m").run(&["apply"]).clean();
         node.assert_provisioned();
         assert_eq!(chami.calls().len(), 1, "{file}");
     }

@@ -25,6 +25,7 @@ pub fn trusting<'a>(node: &'a Scratch, authorities: &[&Holder]) -> &'a Scratch {
 fn a_private_ca_serves_for_the_seed_its_includes_and_the_call_home() {
     let authority = Holder::authority();
     let (node, chami) = certified("127.0.0.1", &authority);
+    node.runs_itself();
     trusting(&node, &[&Holder::new("Other CA", None), &authority]).apply().clean();
     node.assert_provisioned();
     assert_eq!(chami.calls().len(), 1);

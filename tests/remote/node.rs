@@ -36,6 +36,13 @@ pub fn node_and_server() -> (Scratch, OpenChami) {
     (node, chami)
 }
 
+/// Only such a node calls home.
+pub fn running_node_and_server() -> (Scratch, OpenChami) {
+    let (node, chami) = node_and_server();
+    node.runs_itself();
+    (node, chami)
+}
+
 /// Serves these targets, and gives its origin.
 pub fn serve(files: &[(&str, &str)]) -> (Server, String) {
     let files: Vec<_> = files.iter().map(|(target, body)| (target.to_string(), body.to_string())).collect();

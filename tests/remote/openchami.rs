@@ -19,7 +19,7 @@ fn assert_phoned_home_last_and_once(node: &Scratch, chami: &OpenChami, requests:
 #[test]
 fn current_shape_provisions_the_node() {
     let (node, chami) = node_and_server();
-    node.apply().clean();
+    node.runs_itself().apply().clean();
     node.assert_provisioned();
     assert_eq!([&node.status()["status"], &node.status()["instance_id"]], ["done", "i-00010000"]);
     assert_eq!(chami.statuses("network-config"), [404]);
@@ -31,7 +31,11 @@ fn current_shape_provisions_the_node() {
 fn old_shape_provisions_the_node_with_or_without_an_identifier() {
     for identifier in ["", "/__mac__", &format!("/{XNAME}/")] {
         let (node, chami) = (node(), OpenChami::start(Cluster::new(Shape::Old, KEY_A)));
-        node.nic("eth0", MAC).boots_from(&chami.url(&format!("/cloud-init{identifier}"))).apply().clean();
+        node.runs_itself()
+            .nic("eth0", MAC)
+            .boots_from(&chami.url(&format!("/cloud-init{identifier}")))
+            .apply()
+            .clean();
         node.assert_provisioned();
         assert_phoned_home_last_and_once(&node, &chami, 5);
     }
@@ -65,6 +69,7 @@ fn a_node_in_no_group_is_named_without_a_warning() {
 #[test]
 fn a_changing_id_is_a_new_instance_on_every_boot() {
     let (node, chami) = node_and_server();
+    node.runs_itself();
     chami.cluster().changing_ids = true;
     node.apply().clean();
     node.reboot().apply().clean();
@@ -83,6 +88,7 @@ fn a_pinned_identity_lasts_until_the_disk_is_in_another_machine() {
     ];
     for machine in machines {
         let (node, chami) = node_and_server();
+        node.runs_itself();
         chami.cluster().changing_ids = true;
         machine(&node, 1).configure("identity: machine").apply().clean();
         let id = node.status()["instance_id"].clone();
@@ -134,10 +140,10 @@ config:
         ("/metadata-service/user-data", "#cloud-config"),
         ("/metadata-service/network-config", network),
     ]);
-    // A root on the network, Debian's initramfs, and dracut with a root on a disk.
+    // With a root on a disk, nothing would renew the initramfs's lease.
     for (root, file, is_spared) in [
         ("live:http://10.0.0.254/image", "other", true),
-        ("/dev/sda", "net-eth0.conf", true),
+        ("/dev/sda", "net-eth0.conf", false),
         ("/dev/sda", "other", false),
     ] {
         let node = node();

@@ -5,6 +5,7 @@ use crate::node::{META_DATA, PATIENT, node, node_and_server, serve};
 #[test]
 fn early_asks_nothing_online_fetches_and_final_phones_home() {
     let (node, chami) = node_and_server();
+    node.runs_itself();
     assert_eq!(node.run(&["detect"]).clean().out, "nocloud\n");
     node.stage("early").clean();
     assert_eq!(chami.server.connections(), 0);

@@ -30,6 +30,7 @@ fn tokens_seen(server: &Server) -> Vec<Option<String>> {
 fn each_source_of_the_token_opens_the_protected_route_and_leaves_no_trace() {
     for source in ["option", "configuration", "credential"] {
         let (node, chami) = protected();
+        node.runs_itself();
         let file = node.path("firstlight.token");
         let mut command = node.command();
         command.args(["apply", "-vv", PATIENT]);
@@ -144,7 +145,7 @@ fn the_token_follows_no_redirect_include_or_call_to_another_origin() {
         "user-data" => Some(Reply::ok(format!("#cloud-config\nphone_home: {{url: '{origin}/home'}}\n"))),
         _ => None,
     });
-    node.apply().clean();
+    node.runs_itself().apply().clean();
     assert_eq!(node.hostname(), "web1");
     assert_eq!(tokens_seen(&chami.server), vec![Some(format!("Bearer {TOKEN}")); 5]);
     assert_eq!(tokens_seen(&other), [None, None, None]);

@@ -84,8 +84,20 @@ impl Scratch {
         self
     }
 
+    /// From now on the binary has the root as its running system, in namespaces of its own.
+    pub fn runs_itself(&self) -> &Self {
+        write(&self.path("runs-itself"), "");
+        self
+    }
+
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_firstlight"));
+        let binary = env!("CARGO_BIN_EXE_firstlight");
+        let mut command = Command::new(binary);
+        if self.path("runs-itself").exists() {
+            let enter = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/enter-root");
+            command = Command::new("unshare");
+            command.args(["-rmu", enter]).arg(&self.root).arg(binary);
+        }
         command.env_clear().env("PATH", format!("{}:/usr/bin:/bin", self.path("bin").display()));
         command.env("FIRSTLIGHT_ROOT", &self.root).env("FIRSTLIGHT_MACHINE", &self.machine);
         command.stdin(Stdio::null());

@@ -1,6 +1,6 @@
 //! Version 2 input as it was written, for netplan, where it says more than the older renderers take.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,9 @@ pub struct Passthrough {
     /// It has netplan use NetworkManager, or Open vSwitch.
     pub needs_network_manager: bool,
     pub needs_open_vswitch: bool,
+    /// What the document calls those interfaces of the prepared network that have another id there.
+    #[serde(skip)]
+    pub given_ids: HashMap<Id, Id>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,27 +38,68 @@ impl Passthrough {
     }
 
     pub fn leave_out(&mut self, gone: &HashSet<Id>) {
-        let is_kept = |label: &str| !gone.contains(&Id::from_label(label.trim()));
+        let is_gone = |label: &str| gone.contains(&Id::from_label(label.trim()));
+        let names_one = |node: &Node| node.text().is_some_and(is_gone);
+        self.edit(|path, node| match (path, &mut node.value) {
+            (["openvswitch", ..], _) => {}
+            ([_] | [_, _, "parameters", "path-cost" | "port-priority"], Value::Map(entries)) => {
+                entries.retain(|entry| !is_gone(&entry.key));
+            }
+            ([_, _] | [_, _, "parameters"], Value::Map(entries)) => {
+                entries
+                    .retain(|it| !(["link", "primary"].contains(&it.key.as_str()) && names_one(&it.value)));
+            }
+            ([_, _, "interfaces"], Value::List(members)) => members.retain(|member| !names_one(member)),
+            _ => {}
+        });
+    }
+
+    pub fn add_dhcp(&mut self, nic: &str) {
+        self.edit(|path, document| {
+            if path.is_empty() {
+                let mut ethernets = document.get("ethernets").cloned().unwrap_or_default();
+                ethernets.set(nic, yaml::parse_or_null(b"dhcp4: true"));
+                document.set("ethernets", ethernets);
+            }
+        });
+    }
+
+    /// From the top, each group and each device.
+    pub fn remove_key(&mut self, key: &str) {
+        self.edit(|path, node| {
+            if let (0..=2, Value::Map(entries)) = (path.len(), &mut node.value) {
+                entries.retain(|entry| entry.key != key);
+            }
+        });
+    }
+
+    /// Makes the document that of a whole file, less the member that starts on one line.
+    pub fn remove_line(&mut self, file: &str, line: u32) {
+        let mut top = yaml::parse_or_null(file.as_bytes());
+        visit(&mut top, &[], &mut |_, node| {
+            if let Value::Map(entries) = &mut node.value {
+                entries.retain(|entry| entry.position.line != line);
+            }
+        });
+        self.document = Hidden(yaml::write(top.get("network").unwrap_or(&Node::NULL)));
+    }
+
+    /// `change` gets each node with the keys that lead to it. A list's items have the list's, and `-`.
+    pub fn edit(&mut self, mut change: impl FnMut(&[&str], &mut Node)) {
         let mut document = yaml::parse_or_null(self.document.0.as_bytes());
-        for group in entries_mut(&mut document).filter(|group| group.key != "openvswitch") {
-            if let Value::Map(devices) = &mut group.value.value {
-                devices.retain(|device| is_kept(&device.key));
-            }
-            for setting in entries_mut(&mut group.value).flat_map(|device| entries_mut(&mut device.value)) {
-                if let ("interfaces", Value::List(members)) = (setting.key.as_str(), &mut setting.value.value)
-                {
-                    members.retain(|member| member.text().is_none_or(is_kept));
-                }
-            }
-        }
+        visit(&mut document, &[], &mut change);
         self.document = Hidden(yaml::write(&document));
     }
 }
 
-fn entries_mut(node: &mut Node) -> impl Iterator<Item = &mut Entry> {
+fn visit(node: &mut Node, path: &[&str], change: &mut dyn FnMut(&[&str], &mut Node)) {
+    change(path, node);
     match &mut node.value {
-        Value::Map(entries) => entries.iter_mut(),
-        _ => Default::default(),
+        Value::Map(entries) => {
+            entries.iter_mut().for_each(|it| visit(&mut it.value, &[path, &[&it.key]].concat(), change));
+        }
+        Value::List(items) => items.iter_mut().for_each(|it| visit(it, &[path, &["-"]].concat(), change)),
+        _ => {}
     }
 }
 

@@ -33,7 +33,10 @@ impl<'a> Section<'a, '_> {
         let result = read(&mut section);
         // When reading stopped early, the keys left over are not unknown.
         if result.is_some() && !section.drained {
-            section.fields.finish(&section.path, section.report);
+            match may_hold_secrets(&section.path) {
+                true => section.fields.finish_discreetly(&section.path, section.report),
+                false => section.fields.finish(&section.path, section.report),
+            }
         }
         result
     }
@@ -219,5 +222,11 @@ fn is_blank(node: &Node) -> bool {
 }
 
 fn cannot_be(path: &str, node: &Node) -> String {
-    format!("{} cannot be {}", quote(path), node.text().map_or(node.kind().into(), quote))
+    let text = node.text().filter(|_| !may_hold_secrets(path));
+    format!("{} cannot be {}", quote(path), text.map_or(node.kind().into(), quote))
+}
+
+/// A slip there can put a key or a passphrase anywhere.
+fn may_hold_secrets(path: &str) -> bool {
+    path.split(['.', '[']).skip(3).any(|key| ["access-points", "key", "keys", "peers"].contains(&key))
 }

@@ -25,6 +25,7 @@ const VXLAN_TUNING: &[&str] = &[
     "short-circuit",
     "type-of-service",
 ];
+const OF_A_RADIO: &[&str] = &["bssid", "band", "channel", "networkmanager"];
 const OTHER_MODES: &[&str] = &["ip6ip6", "ipip6", "isatap", "vti", "vti6"];
 
 impl Reader {
@@ -45,11 +46,19 @@ impl Reader {
 
     fn vxlan(&mut self, device: &mut Section) -> Option<Vxlan> {
         self.pass(device, VXLAN_TUNING);
+        let (local, remote): (Option<IpAddr>, Option<IpAddr>) = (device.get("local"), device.get("remote"));
+        if let Some((local, remote)) =
+            local.zip(remote).filter(|(one, other)| one.is_ipv4() != other.is_ipv4())
+        {
+            device
+                .report
+                .error(device.position, format!("a tunnel cannot lead from `{local}` to `{remote}`"));
+        }
         Some(Vxlan {
             vni: device.require::<Within<1, 0xff_ffff>>("id")?.0,
             parent: device.get("link"),
-            local: device.get("local"),
-            remote: device.get("remote"),
+            local,
+            remote,
             port: device.get("port"),
             ttl: device.optional("ttl"),
             mac_learning: device.optional("mac-learning"),
@@ -93,14 +102,14 @@ impl Reader {
             if !(1..=32).contains(&ssid.len()) {
                 device.report.error(*position, format!("{} is not a name of 1 to 32 bytes", quote(&path)));
             }
-            Section::read(value, path, device.report, |point| Some(self.access_point(ssid, point)))?
+            Section::read(value, path, device.report, |point| Some(self.access_point(ssid, value, point)))?
         };
         entries.iter().filter_map(read).collect()
     }
 
     /// `None` for one that only netplan can join.
-    fn access_point(&mut self, ssid: &str, point: &mut Section) -> Option<AccessPoint> {
-        self.pass(point, &["bssid", "band", "channel", "networkmanager"]);
+    fn access_point(&mut self, ssid: &str, node: &Node, point: &mut Section) -> Option<AccessPoint> {
+        self.pass(point, OF_A_RADIO);
         let hidden = point.optional("hidden").unwrap_or(false);
         let (mode, auth, password) = (point.node("mode"), point.node("auth"), point.node("password"));
         let is_simple = |auth: &Node| {
@@ -124,6 +133,14 @@ impl Reader {
             }
             Hidden(text.to_owned())
         });
+        // An open network of that name could be anybody's.
+        let wants_one = auth.is_some_and(|auth| auth.text_at("key-management") == Some("psk"));
+        let is_known =
+            |key| OF_A_RADIO.contains(&key) || ["hidden", "mode", "auth", "password"].contains(&key);
+        let has_slip = node.entries().unwrap_or_default().iter().any(|entry| !is_known(entry.key.as_str()));
+        if passphrase.is_none() && (wants_one || has_slip) {
+            point.report.error(point.position, format!("{} is missing", quote(&point.path_to("password"))));
+        }
         Some(AccessPoint { ssid: ssid.to_owned(), passphrase, hidden })
     }
 }
@@ -139,7 +156,8 @@ fn ip_tunnel(device: &mut Section) -> Option<Tunnel> {
         Some(text) if text.contains('.') => section.get::<Ipv4Addr>(name).map(u32::from),
         _ => section.get(name),
     };
-    let (input_key, output_key) = match device.first_of(&["key", "keys"]) {
+    let has_keys = !matches!(mode, TunnelMode::Ipip | TunnelMode::Sit);
+    let (input_key, output_key) = match has_keys.then(|| device.first_of(&["key", "keys"])).flatten() {
         Some((name, node)) if node.text().is_some() => <[_; 2]>::into([key(device, name); 2]),
         Some((name, _)) => device.child(name, |keys| Some((key(keys, "input"), key(keys, "output"))))?,
         None => (None, None),

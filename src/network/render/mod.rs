@@ -88,8 +88,8 @@ impl Renderer {
     /// The files for a network that [`super::prepare`] has returned, sorted by path.
     /// There are none if the backend can express no interface of it.
     pub fn render(&self, network: &Network, report: &mut Report) -> Vec<File> {
-        if let Some(passthrough) = network.netplan.as_ref().filter(|_| self.passes_through()) {
-            return vec![netplan::verbatim(passthrough)];
+        if self.passes_through() && network.netplan.is_some() {
+            return vec![netplan::verbatim(network)];
         }
         let network = self.makeable(network, report);
         let mut files = (self.files)(&network, report);

@@ -71,6 +71,10 @@ fn attempt(
         stack::repair(&mut network.interfaces, report);
         ip::repair(&mut network, report);
     })?;
+    if let Some(passthrough) = &mut network.netplan {
+        passthrough.given_ids = given_ids.clone();
+        passthrough.given_ids.retain(|new, given| new != given);
+    }
     Some(network)
 }
 

@@ -23,6 +23,7 @@ static SERVICE: Service = Service {
         header: "metadata-token",
     }),
     routes,
+    id_in_dmi: Some("product_serial"),
     ..Service::json("Akamai", INSTANCE, parse)
 };
 

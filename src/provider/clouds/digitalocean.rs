@@ -11,7 +11,7 @@ use crate::config::Context;
 use crate::instance::{Field, Instance, OTHER_ID};
 use crate::provider::identity::Identity;
 use crate::provider::openstack::{LABEL, OpenStack};
-use crate::provider::service::{Answers, Link, Service};
+use crate::provider::service::{Answers, Link, Service, lost_drive};
 use crate::provider::{Evidence, Fetched, Provider, Request, detect, seed};
 
 const DOCUMENT: &str = "metadata/v1.json";
@@ -42,6 +42,9 @@ impl Provider for DigitalOcean {
         Box::pin(async move {
             let Request { context, earlier, wants, .. } = request;
             let has_drive = !wants.as_afterburn && seed::label_evidence(context, LABEL).is_some();
+            if let Some(absent) = lost_drive(request, &["nocloud"]) {
+                return Ok(absent);
+            }
             let mut fetched = match has_drive {
                 true => OpenStack.fetch(request).await?,
                 false => SERVICE.read(request, Instance::default()).await?,

@@ -29,7 +29,9 @@ fn evidence(context: &Context) -> Option<String> {
 
 fn parse(mut answers: Answers<'_>) -> Result<Fetched> {
     let server = answers.document(DOCUMENT, &[Field::Metadata]);
-    answers.set_id(server.text_at("instance-v2-id").or(server.text_at("instanceid")))?;
+    answers.set_id(
+        server.text_at("instance-v2-id").or(server.text_at("instanceid").filter(|_| answers.as_afterburn())),
+    )?;
     answers.set_hostname(DOCUMENT, server.text_at("hostname"));
     answers.add_keys(DOCUMENT, server.get("public-keys"));
     answers.user_data_in(DOCUMENT, &server, "user-data");

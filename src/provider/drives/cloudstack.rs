@@ -2,9 +2,11 @@
 
 use anyhow::{Result, ensure};
 use futures_util::future::LocalBoxFuture;
+use sha2::{Digest, Sha256};
 
 use super::OPENSTACK;
 use crate::base::Secret;
+use crate::base::text::hex;
 use crate::config::Context;
 use crate::instance::{Document, Field, Instance};
 use crate::provider::openstack::{LABEL, drive};
@@ -16,6 +18,8 @@ const FOLDER: &str = "cloudstack/metadata";
 const MOUNT_POINT: &str = "/media/ConfigDrive";
 /// Among the origins. An upgrade must not set the password of a machine that is in service.
 const HEEDS_PASSWORD: &str = "heeds-password";
+/// Likewise. A reset changes the password on the drive.
+const PASSWORD_DIGEST: &str = "password-digest";
 const ATTRIBUTES: [&str; 6] =
     ["availability-zone", "cloud-identifier", "instance-id", "local-hostname", "service-offering", "vm-id"];
 
@@ -103,13 +107,16 @@ fn complete(instance: &mut Instance, seed: &mut Seed<'_>, Request { earlier, wan
         let own = seed.read("cloudstack/userdata/user_data.txt", &[Field::UserData], instance);
         instance.user_data = own.and_then(|(name, bytes)| Document::unless_blank(name, bytes));
     }
-    if earlier.is_none_or(|earlier| earlier.id != instance.id || earlier.origins.contains_key(HEEDS_PASSWORD))
-    {
+    let password =
+        seed.read("cloudstack/password/vm_password.txt", &[], instance).map(|(_, bytes)| text(&bytes));
+    let password = password.filter(|it| !["", "saved_password"].contains(&it.as_str()));
+    let digest = hex(&Sha256::digest(format!("{:?} {password:?}", instance.id)));
+    let same = earlier.filter(|earlier| earlier.id == instance.id).map(|earlier| &earlier.origins);
+    instance.password_is_new = same.and_then(|it| it.get(PASSWORD_DIGEST)).is_some_and(|old| *old != digest);
+    instance.origins.insert(PASSWORD_DIGEST.to_owned(), digest);
+    if instance.password_is_new || same.is_none_or(|origins| origins.contains_key(HEEDS_PASSWORD)) {
         instance.origins.insert(HEEDS_PASSWORD.to_owned(), "yes".to_owned());
-        let password =
-            seed.read("cloudstack/password/vm_password.txt", &[], instance).map(|(_, bytes)| text(&bytes));
-        instance.password =
-            password.filter(|it| !["", "saved_password"].contains(&it.as_str())).map(Secret::new);
+        instance.password = password.map(Secret::new);
         instance.ssh_password_auth = instance.password.as_ref().map(|_| true);
     }
 }

@@ -82,9 +82,8 @@ impl Provider for Visit {
     fn fetch<'a>(&'a mut self, request: Request<'a>) -> LocalBoxFuture<'a, Result<Fetched>> {
         Box::pin(async move {
             let Request { context, earlier, network_is_up, wants } = request;
-            let is_chosen = context.choices.provider.is_some() || context.config.provider.is_some();
-            if !is_chosen && earlier.is_some_and(|earlier| had_a_drive(context, earlier)) {
-                return Ok(Fetched::Absent("the seed that this machine had is gone".into()));
+            if let Some(absent) = lost_drive(request, &["nocloud", "openstack"]) {
+                return Ok(absent);
             }
             let mut instance = Instance::default();
             instance.set_known_as(self.cloud.known_as);
@@ -109,10 +108,11 @@ impl Provider for Visit {
 }
 
 /// A seed that has been taken away does not send the same machine to the service, which has another id for it.
-fn had_a_drive(context: &Context, earlier: &Instance) -> bool {
-    earlier.platform != none::NAME
-        && ["nocloud", "openstack"].contains(&earlier.known_as())
-        && Identity::of(&context.machine).has_read(earlier)
+pub fn lost_drive(Request { context, earlier, .. }: Request<'_>, layouts: &[&str]) -> Option<Fetched> {
+    let is_chosen = context.choices.provider.is_some() || context.config.provider.is_some();
+    let earlier = earlier.filter(|earlier| !is_chosen && earlier.platform != none::NAME)?;
+    (layouts.contains(&earlier.known_as()) && Identity::of(&context.machine).has_read(earlier))
+        .then(|| Fetched::Absent("the seed that this machine had is gone".into()))
 }
 
 impl Reporter for Visit {

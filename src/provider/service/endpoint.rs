@@ -23,6 +23,8 @@ use crate::transport::{http, low_port, tls};
 const WORTH_RETRYING: &[u16] = &[408, 429, 500, 502, 503, 504];
 const TOKEN_SECONDS: u32 = 600;
 const LAST_RESORT_PAUSE: Duration = Duration::from_secs(1);
+/// Silence for this long means that there is no server. A later boot's deadline comes sooner.
+const PASSWORD_WAIT: Duration = Duration::from_secs(10);
 const PASSWORD_PORT: u16 = 8080;
 const PASSWORD_HEADER: &str = "domu_request";
 
@@ -158,13 +160,15 @@ impl<'a> Endpoint<'a> {
     async fn fetch(&self, route: &Route, silence: Duration) -> Outcome {
         let get = || self.client.get(self.url(&route.path));
         match route.kind {
-            Kind::Password => match self.ask_password_server("send_my_password", silence).await {
-                // Only some templates have one.
-                Err(failure) if failure.status.is_none() && failure.again != Again::WhenReady => {
-                    Ok(Vec::new())
+            Kind::Password => {
+                match self.ask_password_server("send_my_password", silence.max(PASSWORD_WAIT)).await {
+                    // Only some templates have one.
+                    Err(failure) if failure.status.is_none() && failure.again != Again::WhenReady => {
+                        Ok(Vec::new())
+                    }
+                    outcome => outcome,
                 }
-                outcome => outcome,
-            },
+            }
             Kind::Json => {
                 let get = || get().header(ACCEPT, "application/json");
                 self.authorized(get, false, silence).await.and_then(page::whole_json)

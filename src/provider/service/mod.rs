@@ -9,14 +9,14 @@ mod route;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use slog::{debug, warn};
 
 pub use answers::Answers;
-pub use cloud::{CheckIn, Cloud};
+pub use cloud::{CheckIn, Cloud, lost_drive};
 pub use endpoint::Call;
 pub use link::Link;
 pub use route::Route;
@@ -24,7 +24,8 @@ pub use route::Route;
 use super::identity::{Identity, Rule};
 use super::seed::Downloaded;
 use super::{Fetched, Request, Wants};
-use crate::instance::Instance;
+use crate::base::Severity;
+use crate::instance::{Field, Instance};
 use crate::transport::later_boot;
 use crate::transport::retry::{GaveUp, RetryPolicy};
 use endpoint::{Endpoint, Greeting};
@@ -49,6 +50,8 @@ pub struct Service {
     pub token: Option<Token>,
     /// The path of a password server on port 8080.
     pub password_server: Option<&'static str>,
+    /// The field with the instance id, where some regions have no service. Later boots then wait only briefly.
+    pub id_in_dmi: Option<&'static str>,
     pub first_route: &'static str,
     pub first_is_json: bool,
     /// Nothing else is asked until it has come.
@@ -82,6 +85,7 @@ impl Service {
             headers: &[],
             token: None,
             password_server: None,
+            id_in_dmi: None,
             first_route,
             first_is_json: false,
             first_goes_alone: false,
@@ -111,7 +115,17 @@ impl Service {
         }
         match way.around(self.download(&way, request, is_later_boot)).await? {
             Ok((source, replies)) => {
-                (self.parse)(Answers::new(replies, Instance { source, ..instance }, request))
+                match (self.parse)(Answers::new(replies, Instance { source, ..instance }, request)) {
+                    Ok(Fetched::Instance(mut instance)) => {
+                        instance.provisional = instance.incomplete && !network_is_up;
+                        Ok(Fetched::Instance(instance))
+                    }
+                    Err(error) if !network_is_up => {
+                        debug!(context.log, "{error:#}; the online stage tries again");
+                        Ok(Fetched::NeedsNetwork)
+                    }
+                    outcome => outcome,
+                }
             }
             Err(failures) if !network_is_up => {
                 debug!(context.log, "{failures}; the online stage tries again");
@@ -121,7 +135,18 @@ impl Service {
                 warn!(context.log, "{failures}; keeping the earlier instance");
                 Ok(Fetched::Absent("the metadata service does not answer".into()))
             }
-            Err(failures) => bail!("the metadata service does not answer: {failures}"),
+            Err(failures) => {
+                let id = self.id_in_dmi.and_then(|field| context.machine.dmi(field));
+                ensure!(
+                    id.is_some() && wants.provisioning,
+                    "the metadata service does not answer: {failures}"
+                );
+                let unknown = [Field::SshKeys, Field::UserData, Field::Metadata].into();
+                let mut instance =
+                    Instance { id, source: "DMI".into(), incomplete: true, unknown, ..instance };
+                instance.report(Severity::Warning, "the metadata service", failures);
+                Ok(instance.into())
+            }
         }
     }
 
@@ -138,7 +163,7 @@ impl Service {
             (false, true) => context.deadline(),
             (false, false) => context.deadline().within(EARLY_WAIT),
         };
-        let endpoints = way.endpoints(deadline).await?;
+        let (endpoints, may_wait) = (way.endpoints(deadline).await?, network_is_up && !is_later_boot);
         let (endpoint, Greeting { first, mut along }) = loop {
             let policy = RetryPolicy::until(deadline, &context.log);
             let along = if self.first_goes_alone {
@@ -150,15 +175,15 @@ impl Service {
                 Ok(answer) => break answer,
                 Err(failures) => failures,
             };
-            let may_wait = network_is_up && !is_later_boot && failures.iter().any(GaveUp::was_throttled);
-            if !(may_wait && context.wait_longer()) {
+            if !(may_wait && failures.iter().any(GaveUp::was_throttled) && context.wait_longer()) {
                 return Ok(Err(failures.iter().map(GaveUp::to_string).collect::<Vec<_>>().join("; ")));
             }
             deadline = context.deadline();
         };
 
-        let deadline = if is_later_boot { deadline } else { context.deadline() };
-        let policy = &RetryPolicy::until(deadline, &context.log);
+        if !network_is_up && !is_later_boot {
+            deadline = context.deadline().within(EARLY_WAIT);
+        }
         let brief = &RetryPolicy::until(deadline.within(OPTIONAL_WAIT), &context.log);
         let mut replies = Downloaded::new(&endpoint.describe(""));
         replies.add(self.first_route, Ok(first));
@@ -169,12 +194,28 @@ impl Service {
             if routes.is_empty() {
                 return Ok(Ok((endpoint.name.clone(), replies)));
             }
+            let policy = &RetryPolicy::until(deadline, &context.log);
+            let is_brief = |route: &Route| {
+                route.kind == Kind::Optional || (route.kind == Kind::Password && is_later_boot)
+            };
             let requests = routes.iter().map(|route| {
-                let is_brief = matches!(route.kind, Kind::Optional | Kind::Password);
-                endpoint.get(route, if is_brief { brief } else { policy }, along.remove(&*route.path))
+                endpoint.get(route, if is_brief(route) { brief } else { policy }, along.remove(&*route.path))
             });
             let outcomes = join_all(requests).await;
-            routes.iter().zip(outcomes).for_each(|(route, outcome)| replies.add(&route.path, outcome));
+            let is_throttled = |route: &Route, outcome: &Result<_, GaveUp>| {
+                !is_brief(route) && outcome.as_ref().is_err_and(GaveUp::was_throttled)
+            };
+            let asks_again = may_wait
+                && routes.iter().zip(&outcomes).any(|(route, outcome)| is_throttled(route, outcome))
+                && context.wait_longer();
+            for (route, outcome) in routes.iter().zip(outcomes) {
+                if asks_again && is_throttled(route, &outcome) {
+                    asked.remove(&route.path);
+                    deadline = context.deadline();
+                } else {
+                    replies.add(&route.path, outcome);
+                }
+            }
         }
     }
 

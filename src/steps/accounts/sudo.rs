@@ -8,7 +8,7 @@ use crate::base::text::hex;
 use crate::instance::AccountName;
 use crate::plan::{Action, Directory, FileWrite, Frequency, Phase, Plan, Work};
 use crate::steps::{Inputs, Step};
-use crate::system::{Root, Target, accounts};
+use crate::system::{Root, Target, accounts, visudo};
 
 pub const STEP: Step =
     Step::new("sudo", Phase::Accounts, 1, plan).modules(&["users_groups"]).keys(&["users", "user"]);
@@ -53,7 +53,8 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     for (work, name, account) in due {
         plan.mention(name.as_str());
-        plan.once(work, drop_in(root, &name, &account.sudo.unwrap_or_default()));
+        let actions = drop_in(root, &name, &account.sudo.unwrap_or_default(), plan);
+        plan.once(work, actions);
     }
     Ok(())
 }
@@ -63,21 +64,29 @@ fn path(name: &AccountName) -> String {
     format!("{DROP_INS}/90-firstlight-{}", name.as_str().replace('.', "+"))
 }
 
-fn drop_in(root: &Root, name: &AccountName, rules: &[String]) -> Vec<Action> {
-    let path = path(name);
+fn drop_in(root: &Root, name: &AccountName, rules: &[String], plan: &mut Plan) -> Vec<Action> {
     // sudo takes an upper-case word for an alias.
     let is_alias = !name.as_str().contains(|c: char| c.is_ascii_lowercase()) || name.as_str() == "Defaults";
     let who = if is_alias { format!("\"{name}\"") } else { name.to_string() };
-    let lines: String = rules.iter().map(|rule| format!("{who} {rule}\n")).collect();
+    let mut lines = String::new();
+    for (number, rule) in (1..).zip(rules) {
+        let line = format!("{who} {rule}\n");
+        // Older releases of sudo refuse everybody over one such line. The rule is user-data, and is not quoted.
+        if KNOWN_RULES.contains(&rule.as_str()) || visudo::accepts(&line) {
+            lines += &line;
+        } else {
+            plan.warn("`sudo`", format!("sudo cannot parse rule {number} of {name}, so it was left out"));
+        }
+    }
+    if lines.is_empty() {
+        return Vec::new();
+    }
     let mut actions = Vec::new();
     // In the write's own task: were the write to go on without it, the folder would be open to all.
     if !root.exists(DROP_INS) {
         actions.push(Action::Directory(Directory { place: DROP_INS.into(), mode: 0o750, owner: None }));
     }
-    actions.push(Action::write(&path, format!("{MARK}\n{lines}"), 0o440));
-    if !rules.iter().all(|rule| KNOWN_RULES.contains(&rule.as_str())) {
-        actions.push(Action::CheckSudoRules(path));
-    }
+    actions.push(Action::write(path(name), format!("{MARK}\n{lines}"), 0o440));
     actions
 }
 

@@ -65,6 +65,17 @@ pub fn after(root: &Root, renderer: &str, files: &[File]) -> Vec<Action> {
     actions
 }
 
+/// As that, where the NICs that are working must not be interrupted.
+pub fn new_nics(root: &Root, renderer: &str, new_files: &[File]) -> Vec<Action> {
+    match renderer {
+        "ifupdown" if is_active(root, IFUPDOWN) => vec![Action::run(&["ifup", "--all"])],
+        "netplan" if is_active(root, NETWORKD) && !is_active(root, NETWORK_MANAGER) => {
+            vec![Action::run(&["netplan", "generate"]), Action::run(&["networkctl", "reload"])]
+        }
+        _ => after(root, renderer, new_files),
+    }
+}
+
 /// Has a running backend start DHCP afresh on the NIC with the default route. A renewal repeats the old name.
 pub fn request_lease_again(Context { root, machine, .. }: &Context) -> Vec<Action> {
     let routes = machine.ipv4_routes();

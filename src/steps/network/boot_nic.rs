@@ -26,7 +26,8 @@ pub fn spare(network: &mut Network, nic: &Nic, nics: &[Nic], has_ip_argument: bo
         network.interfaces.remove(at);
         "that NIC"
     };
-    let cause = format!("the machine booted over {}, so {what} stays as the initramfs set it up", nic.name);
+    let cause =
+        format!("the root file system comes over {}, so {what} stays as the initramfs set it up", nic.name);
     // With `ip=`, the owner has said how that NIC is to be.
     let severity = if has_ip_argument && !is_beneath_others { Severity::Note } else { Severity::Warning };
     report

@@ -83,7 +83,7 @@ pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
             "an address counts on an interface that comes up and has a NIC; SLAAC needs `accept-ra: true`",
         );
     }
-    if change == NetworkChange::Keep && offered == Offered::Diminished {
+    if change == NetworkChange::Keep && matches!(offered, Offered::Diminished | Offered::WithoutUplink) {
         report
             .warn(None, "an address or the gateway may have been lost to a slip, so the earlier files stay");
     }
@@ -207,21 +207,26 @@ impl<'a> Site<'a> {
         let machine = &self.context.machine;
         let mut network = network::prepare(network, &self.nics, report)?;
         let (renderer, count) = (renderer(self.context), network.interfaces.len());
-        if let Some(nic) = machine.keeps_boot_nic().then(|| machine.boot_nic()).flatten() {
+        if let Some(nic) = machine.has_network_root().then(|| machine.boot_nic()).flatten() {
             boot_nic::spare(&mut network, &nic, &self.nics, machine.cmdline().value("ip").is_some(), report);
             if network.interfaces.is_empty() {
                 return Some((network, Vec::new()));
             }
         }
-        let obstacle = network.netplan.as_ref().filter(|_| renderer.passes_through()).and_then(|given| {
-            let is_changed = network.interfaces.len() < count || !network.dns.is_empty();
-            is_changed
-                .then(|| "it has to be changed".into())
-                .or_else(|| passthrough::obstacle(self.context, given))
-        });
+        let obstacle = match renderer.passes_through() && network.netplan.is_some() {
+            true if network.interfaces.len() < count || !network.dns.is_empty() => {
+                Some("it has to be changed".into())
+            }
+            true => passthrough::fit(self.context, &mut network, report).err(),
+            false => None,
+        };
         if let Some(obstacle) = obstacle {
             report.warn(None, format!("netplan cannot be given it as it is: {obstacle}"));
-            network = Network { netplan: None, ..renderer.makeable(&network, report).into_owned() };
+            let made = Network { netplan: None, ..renderer.makeable(&network, report).into_owned() };
+            if network.is_reachable() && !made.is_reachable() {
+                return None;
+            }
+            network = made;
         }
         let files = renderer.try_render(&network, report)?;
         Some((network, files))
@@ -239,13 +244,19 @@ impl<'a> Site<'a> {
                 ),
             );
             Offered::Unusable
-        } else if network.is_reachable_on(&self.nics) || self.context.machine.keeps_boot_nic() {
+        } else if network.is_reachable_on(&self.nics) || self.context.machine.has_network_root() {
             let loses =
                 |old: &Network| (has_slip && given.gives_less_than(old)) || network.has_left_out_part_of(old);
             let own = self.own().filter(|own| loses(&own.network));
             // DHCP of our own choosing is no standard for the platform's data.
             if own.is_some_and(|own| !self.is_fallback(&own.network)) {
                 Offered::Diminished
+            } else if !network.left_out.is_empty()
+                && !network.has_gateway()
+                && !self.context.machine.has_network_root()
+                && self.own().is_none_or(|own| own.network.has_gateway())
+            {
+                Offered::WithoutUplink
             } else {
                 Offered::Working
             }
@@ -276,7 +287,9 @@ impl<'a> Site<'a> {
     fn add_dhcp(&self, given: &Network, prepared: &Network, plan: &mut Plan) -> bool {
         let taken: Vec<&Nic> = prepared.interfaces.iter().flat_map(|it| it.select(&self.nics)).collect();
         let Some(nic) = self.nics.iter().find(|nic| !taken.contains(nic)) else { return false };
-        let mut both = Network { netplan: None, ..given.clone() };
+        let mut both = given.clone();
+        both.leave_out(prepared.left_out.iter().cloned().collect(), &mut Report::new(""));
+        both.netplan.iter_mut().for_each(|passthrough| passthrough.add_dhcp(&nic.name));
         both.interfaces.extend(dhcp_on(nic).interfaces);
         plan.summary += &format!(", and DHCP on {}", nic.name);
         self.write_own(both, plan)

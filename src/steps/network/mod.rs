@@ -154,6 +154,13 @@ fn write(
         root.holds(&(&file.path).into(), file.contents.as_bytes(), file.mode, None).unwrap_or(false)
     };
     let needs_reload = paths != owned.network_files || !files.iter().all(is_written) || !retired.is_empty();
+    let own = plan.engine.state.instance.as_ref().and_then(|current| current.network.as_ref());
+    let only_adds = retired.is_empty()
+        && owned.network_files.is_subset(&paths)
+        && own.is_some_and(|own| {
+            own.renderer == renderer.name && applied.network.adds_only_nics_to(&own.network)
+        });
+    let new_files: Vec<_> = files.iter().filter(|file| !is_written(file)).cloned().collect();
     actions.push(Action::Record(Change::OwnNetworkFiles(paths)));
     actions.push(Action::Record(Change::Network(AppliedNetwork { digest: Some(digest), ..applied })));
 
@@ -161,14 +168,16 @@ fn write(
         return plan.task(actions);
     }
     // Separate tasks: whatever else fails, the network must come up again.
-    if needs_reload {
+    if needs_reload && !only_adds {
         plan.task(activate::before(root, renderer.name));
     }
     plan.task(actions);
     let renames = network.renames(nics);
     let needs_reload = needs_reload || !renames.is_empty();
     plan.task((!renames.is_empty()).then_some(Action::RenameLinks(renames)));
-    if needs_reload {
+    if needs_reload && only_adds {
+        plan.task(activate::new_nics(root, renderer.name, &new_files));
+    } else if needs_reload {
         plan.task(activate::after(root, renderer.name, &files));
     }
 }

@@ -21,6 +21,8 @@ pub const STEP: Step = Step::new("password", Phase::Passwords, 1, plan)
 const FROM_PLATFORM: Work = Work::new("password", Frequency::Instance);
 const EXPIRE: Work = Work::new("expire-password", Frequency::OnRequest);
 const PLATFORM_POLICY: Work = Work::new("password-policy", Frequency::Instance);
+/// cloud-init has done these on a machine that is taken over, whose owner may have changed them since.
+pub const OF_PLATFORM: [Work; 2] = [FROM_PLATFORM, PLATFORM_POLICY];
 const POLICY: Work = Work::new("ssh_pwauth", Frequency::UserData);
 // Setting is recorded apart from the whole change, or a failing `chage` would put the password back on every boot.
 const CHANGE: Work = Work::new("chpasswd", Frequency::UserData);

@@ -40,11 +40,6 @@ impl Machine {
             || cmdline.values("ip").any(|value| value == "ibft")
     }
 
-    /// Whether the NIC stays as the initramfs set it up. Debian's `ip=` wins over network data under cloud-init too.
-    pub fn keeps_boot_nic(&self) -> bool {
-        self.has_network_root() || (self.cmdline().value("ip").is_some() && self.has_klibc_network())
-    }
-
     /// Debian's initramfs leaves a file for each NIC that it has set up.
     pub fn has_klibc_network(&self) -> bool {
         self.list("run").iter().any(|name| name.starts_with("net-") && name.ends_with(".conf"))

@@ -37,7 +37,7 @@ impl<'lab> Guest<'lab> {
             lab,
             hardware: Hardware::default(),
             payload: None,
-            initrd: Image::get().initrd.clone(),
+            initrd: Image::plain(lab.agent).initrd.clone(),
             failing_units: Vec::new(),
             login: None,
             qemu: None,
@@ -206,8 +206,13 @@ impl Guest<'_> {
         fs::write(self.console_path(), "").unwrap();
         // The host must not go on sending to the NIC that held an address on the last boot.
         self.lab.run("ip neighbour flush all");
-        self.qemu =
-            Some(self.hardware.power_on(&self.disk(), &initrd, &self.console_path(), &self.monitor_path()));
+        self.qemu = Some(self.hardware.power_on(
+            &Image::plain(self.lab.agent).kernel,
+            &self.disk(),
+            &initrd,
+            &self.console_path(),
+            &self.monitor_path(),
+        ));
         self
     }
 

@@ -16,6 +16,17 @@ pub enum Agent {
     CloudInit,
     /// The plain image, for a scenario that installs a package.
     Absent,
+    /// On Debian 13, installed as a cloud image is.
+    FirstlightOn13,
+    /// That with Debian's cloud-init in place of Firstlight.
+    CloudInitOn13,
+    AbsentOn13,
+}
+
+impl Agent {
+    pub fn is_on_13(self) -> bool {
+        matches!(self, Self::FirstlightOn13 | Self::CloudInitOn13 | Self::AbsentOn13)
+    }
 }
 
 pub struct Image {
@@ -25,9 +36,9 @@ pub struct Image {
 }
 
 impl Image {
-    /// The plain image, whose kernel and initrd every guest uses.
-    pub fn get() -> &'static Self {
-        Self::of(Agent::Firstlight)
+    /// The plain image of the agent's Debian release, whose kernel and initrd all its guests use.
+    pub fn plain(agent: Agent) -> &'static Self {
+        Self::of(if agent.is_on_13() { Agent::AbsentOn13 } else { Agent::Absent })
     }
 
     /// Builds the image if it is not cached, which needs the machine's own network.
@@ -35,7 +46,11 @@ impl Image {
         static PLAIN: OnceLock<Image> = OnceLock::new();
         static CLOUD_INIT: OnceLock<Image> = OnceLock::new();
         static FULL: OnceLock<Image> = OnceLock::new();
+        static NEWER: OnceLock<Image> = OnceLock::new();
+        static NEWER_CLOUD_INIT: OnceLock<Image> = OnceLock::new();
         let (image, name) = match agent {
+            Agent::FirstlightOn13 | Agent::AbsentOn13 => (&NEWER, "image-13"),
+            Agent::CloudInitOn13 => (&NEWER_CLOUD_INIT, "cloud-init-image-13"),
             Agent::Firstlight | Agent::Absent => (&PLAIN, "image"),
             Agent::FirstlightOnFullImage => (&FULL, "full-image"),
             Agent::CloudInit => (&CLOUD_INIT, "cloud-init-image"),

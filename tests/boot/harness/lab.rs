@@ -12,7 +12,7 @@ use super::image::{Agent, Image};
 pub struct Lab {
     dir: TempDir,
     pub(super) agent: Agent,
-    /// Emulated guests starve each other, so labs take turns, also across checkouts.
+    /// Emulated guests starve each other, so the labs of one Debian release take turns, also across checkouts.
     _turn: File,
 }
 
@@ -27,7 +27,7 @@ impl Lab {
     pub fn enter_with(agent: Agent) -> Self {
         // While there is still a network to build it with.
         Image::of(agent);
-        let turn = File::open(&Image::get().kernel).unwrap();
+        let turn = File::open(&Image::plain(agent).kernel).unwrap();
         turn.lock().unwrap();
         unshare(CloneFlags::CLONE_NEWNET)
             .expect("the boot tests need root, for a network namespace with taps");

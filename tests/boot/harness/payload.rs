@@ -13,12 +13,14 @@ pub enum NetworkManager {
     Networkd,
     Nm,
     Ifupdown,
+    /// With nothing enabled, as in a cloud image: netplan asks for networkd itself.
+    Netplan,
 }
 
 impl NetworkManager {
     pub fn unit(self) -> &'static str {
         match self {
-            Self::Networkd => "systemd-networkd.service",
+            Self::Networkd | Self::Netplan => "systemd-networkd.service",
             Self::Nm => "NetworkManager.service",
             Self::Ifupdown => "networking.service",
         }
@@ -27,18 +29,25 @@ impl NetworkManager {
 
 pub struct Payload {
     dir: PathBuf,
+    agent: Agent,
     pub network_manager: NetworkManager,
     pub commands: Vec<String>,
 }
 
 impl Payload {
     pub fn new(dir: &Path, agent: Agent) -> Self {
-        let mut payload =
-            Self { dir: dir.to_owned(), network_manager: NetworkManager::Networkd, commands: Vec::new() };
+        let mut payload = Self {
+            dir: dir.to_owned(),
+            agent,
+            network_manager: NetworkManager::Networkd,
+            commands: Vec::new(),
+        };
         match agent {
-            Agent::Firstlight | Agent::FirstlightOnFullImage => payload.install_firstlight(),
+            Agent::Firstlight | Agent::FirstlightOnFullImage | Agent::FirstlightOn13 => {
+                payload.install_firstlight()
+            }
             // The initrd's tar refuses to make an empty archive.
-            Agent::CloudInit | Agent::Absent => payload.add_file("/etc/motd", b""),
+            _ => payload.add_file("/etc/motd", b""),
         }
         payload
     }
@@ -75,11 +84,14 @@ impl Payload {
 
     /// Returns the image's initrd with the payload appended.
     pub fn into_initrd(self) -> PathBuf {
-        let script =
-            format!("systemctl --quiet enable {}\n{}", self.network_manager.unit(), self.commands.join("\n"));
+        let enable = match self.network_manager {
+            NetworkManager::Netplan => String::new(),
+            manager => format!("systemctl --quiet enable {}", manager.unit()),
+        };
+        let script = format!("{enable}\n{}", self.commands.join("\n"));
         write_beneath(&self.dir, "payload/prepare", script.as_bytes());
         let initrd = self.dir.join("initrd");
-        fs::copy(&Image::get().initrd, &initrd).unwrap();
+        fs::copy(&Image::plain(self.agent).initrd, &initrd).unwrap();
         shell(&self.dir, "find payload | cpio --quiet -o -H newc >>initrd");
         initrd
     }

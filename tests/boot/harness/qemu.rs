@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use super::disc::Disc;
 use super::host::Daemon;
-use super::image::Image;
 
 const KERNEL_ARGUMENTS: &str = concat!(
     "console=ttyS0 panic=-1 quiet systemd.show_status=1 TERM=dumb",
@@ -73,7 +72,14 @@ impl Hardware {
         )
     }
 
-    pub fn power_on(&self, disk: &Path, initrd: &Path, console: &Path, monitor: &Path) -> Daemon {
+    pub fn power_on(
+        &self,
+        kernel: &Path,
+        disk: &Path,
+        initrd: &Path,
+        console: &Path,
+        monitor: &Path,
+    ) -> Daemon {
         let mut options = vec![
             ("-accel", "tcg".to_owned()),
             ("-machine", "pc,vmport=on".to_owned()),
@@ -81,7 +87,7 @@ impl Hardware {
             ("-display", "none".to_owned()),
             ("-serial", format!("file:{}", console.display())),
             ("-qmp", format!("unix:{},server=on,wait=off", monitor.display())),
-            ("-kernel", Image::get().kernel.display().to_string()),
+            ("-kernel", kernel.display().to_string()),
             ("-initrd", initrd.display().to_string()),
             ("-append", format!("{KERNEL_ARGUMENTS} {}", self.kernel_arguments.join(" "))),
             ("-drive", self.root_disk(disk)),

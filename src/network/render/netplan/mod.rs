@@ -2,14 +2,17 @@
 
 mod ip;
 mod parameters;
+mod verbatim;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+pub use verbatim::verbatim;
+
+use std::collections::{BTreeMap, HashMap};
 
 use super::document::Map;
 use super::feature::{AddressFeature, DhcpFeature, Feature, RouteFeature};
-use super::{File, Renderer, SECRET_MARK, header};
-use crate::base::{Node, Report, yaml};
-use crate::network::model::{Family, Id, Interface, Kind, Network, Passthrough, Physical, Port};
+use super::{File, Renderer};
+use crate::base::Report;
+use crate::network::model::{Family, Id, Interface, Kind, Network, Physical, Port};
 
 pub const RENDERER: Renderer =
     Renderer { name: "netplan", expresses, makes: |_, _| false, files, usable: None };
@@ -26,14 +29,11 @@ fn expresses(feature: Feature) -> bool {
 }
 
 /// What each interface is called in the file.
-struct Keys<'a> {
-    patterns: HashSet<&'a Id>,
-}
+struct Keys<'a>(HashMap<&'a Id, String>);
 
 impl Keys<'_> {
-    /// netplan names networkd's files after these and the first match wins, so a pattern must sort last.
     fn of(&self, id: &Id) -> String {
-        if self.patterns.contains(id) { format!("~{id}") } else { id.to_string() }
+        self.0.get(id).map_or_else(|| id.to_string(), String::clone)
     }
 
     fn list<'a>(&self, ids: impl IntoIterator<Item = &'a Id>) -> Vec<String> {
@@ -76,7 +76,8 @@ fn file_numbers(network: &Network) -> Vec<usize> {
 
 fn files(network: &Network, report: &mut Report) -> Vec<File> {
     let patterns = network.interfaces.iter().filter(|interface| interface.is_pattern());
-    let keys = Keys { patterns: patterns.map(|interface| &interface.id).collect() };
+    // netplan names networkd's files after the keys and the first match wins, so a pattern must sort last.
+    let keys = Keys(patterns.map(|interface| (&interface.id, format!("~{}", interface.id))).collect());
     let mut files: BTreeMap<usize, [Map; GROUPS.len()]> = BTreeMap::new();
     for (interface, number) in network.interfaces.iter().zip(file_numbers(network)) {
         RENDERER.check(interface, report);
@@ -99,13 +100,6 @@ fn files(network: &Network, report: &mut Report) -> Vec<File> {
     }
     RENDERER.check_global_dns(network, report);
     files.into_iter().map(|(number, groups)| file(number, groups)).collect()
-}
-
-/// Whatever the input holds, so it counts as a secret.
-pub fn verbatim(passthrough: &Passthrough) -> File {
-    let mut top = Node::NULL;
-    top.set("network", yaml::parse_or_null(passthrough.document.0.as_bytes()));
-    File { contents: header() + SECRET_MARK + &yaml::write(&top), ..file(0, Default::default()) }
 }
 
 fn file(number: usize, groups: [Map; GROUPS.len()]) -> File {

@@ -1,0 +1,96 @@
+//! What each fuzz target does with its input. Each says whether the input was accepted, and panics on a fault.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use firstlight::media::{self, Mounting};
+use firstlight::network::{self, Config, Network, Nic, render};
+use firstlight::problem::Report;
+use firstlight::ssh::{self, PublicKey, authorized_keys};
+use firstlight::{fuzzing, yaml};
+use tempfile::TempDir;
+
+const LEASE_FILES: [&str; 5] = [
+    "run/systemd/netif/leases/2",
+    "run/NetworkManager/devices/2",
+    "var/lib/dhcp/dhclient.leases",
+    "var/lib/dhcpcd/eth0.lease",
+    "var/lib/wicked/lease-eth0-dhcp-ipv4.xml",
+];
+
+fn put(folder: &Path, name: &str, bytes: &[u8]) -> PathBuf {
+    let path = folder.join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, bytes).unwrap();
+    path
+}
+
+fn renders(network: Network) -> bool {
+    let nics = [Nic { name: "eth0".into(), mac: "52:54:00:00:00:01".parse().ok(), driver: None }];
+    let mut report = Report::new("input");
+    network::prepare(network.clone(), &nics, &mut report);
+    // What is stored must read back, or the next boot would find its state damaged.
+    assert_eq!(serde_json::from_value::<Network>(serde_json::to_value(&network).unwrap()).unwrap(), network);
+    let Some(network) = network::prepare(network, &[], &mut report) else { return false };
+    for file in render::ALL.iter().flat_map(|renderer| renderer.render(&network, &mut report)) {
+        assert!(!file.path.split('/').any(|name| name == ".."), "{}", file.path);
+        assert!(!file.contents.contains(['\0', '\r']), "{}", file.contents);
+    }
+    true
+}
+
+/// The four formats, and every backend.
+pub fn network(input: &[u8]) -> bool {
+    match network::parse(input, &mut Report::new("input")) {
+        Some(Config::Given(given)) => renders(given),
+        _ => false,
+    }
+}
+
+/// Also the YAML tree.
+pub fn user_data(input: &[u8]) -> bool {
+    let _ = yaml::parse(input, &mut Report::new("input")).map(|node| node.to_json());
+    fuzzing::seed_file(&put(TempDir::new().unwrap().path(), "user-data", input))
+}
+
+pub fn cust_cfg(input: &[u8]) -> bool {
+    let machine = TempDir::new().unwrap();
+    put(machine.path(), "run/vmware-imc/cust.cfg", input);
+    fuzzing::customization(machine.path()).is_some_and(renders)
+}
+
+pub fn keys(input: &[u8]) -> bool {
+    let keys: Vec<PublicKey> =
+        ssh::parse_keys(&String::from_utf8_lossy(input)).into_iter().flatten().collect();
+    for key in &keys {
+        assert!(!key.line().contains(['\n', '\r', '\0']));
+        assert_eq!(PublicKey::parse(key.line()).as_ref(), Ok(key));
+    }
+    authorized_keys::merge(input, &keys[..keys.len() / 2], &keys[keys.len() / 2..]);
+    !keys.is_empty()
+}
+
+/// The kernel command line, DHCP replies and the clients' lease files.
+pub fn boot(input: &[u8]) -> bool {
+    let length = |headers: usize| ((headers + input.len()) as u16).to_be_bytes();
+    let ip = [&[0x45, 0][..], &length(28), &[0, 0, 0, 0, 64, 17], &[0; 10]].concat();
+    let framed = [&[0; 14][..], &ip, &[0, 67, 0, 68], &length(8), &[0, 0], input].concat();
+    let machine = TempDir::new().unwrap();
+    LEASE_FILES.iter().for_each(|name| _ = put(machine.path(), name, input));
+    fuzzing::cmdline(&String::from_utf8_lossy(input))
+        | fuzzing::dhcp_frame(input)
+        | fuzzing::dhcp_frame(&framed)
+        | fuzzing::leases(machine.path())
+}
+
+/// Labels, and ISO 9660, UDF and FAT.
+pub fn images(input: &[u8]) -> bool {
+    let machine = TempDir::new().unwrap();
+    fs::create_dir_all(machine.path().join("sys/class/block/sr0")).unwrap();
+    let image = put(machine.path(), "dev/sr0", input);
+    media::scan(machine.path());
+    let Ok(mut volume) = media::open(&image, Mounting::Never) else { return false };
+    let lists = ["", "openstack"].map(|folder| volume.list(folder).is_ok());
+    let files = ["meta-data", "openstack/latest/meta_data.json"].map(|name| volume.read(name).is_ok());
+    !lists.contains(&false) && !files.contains(&false)
+}
