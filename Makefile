@@ -23,7 +23,7 @@ PREBUILT = $(if $(filter file,$(origin BINARY)),,$(BINARY))
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,--config 'target."cfg(unix)".runner="sudo --preserve-env=ROUNDS,CASES,TIMELINE"')
 SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' -- ':!*.md' ':!*.rs' ':!tests/fixtures' ':!tests/boot/seeds')
 
-.PHONY: build demo test test-crash test-differential test-afterburn afterburn test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
+.PHONY: build demo test test-crash test-differential test-afterburn afterburn test-counterparts test-backends test-boot fuzz bench lint generate install install-compat dist rpm deb test-install
 
 build:
 	@packaging/deps build
@@ -51,6 +51,11 @@ test-differential:
 
 test-afterburn: afterburn
 	$(CARGO) test --locked --test afterburn
+
+test-counterparts:
+	@packaging/deps build test counterparts
+	@tests/counterparts/install
+	$(CARGO) test --locked --test counterparts
 
 # The program that ours is compared with.
 afterburn:
@@ -82,7 +87,7 @@ lint:
 	@packaging/deps build lint
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets -- -D warnings
-	$(CARGO) clippy --locked --test afterburn --test backends --test boot --test differential -- -D warnings
+	$(CARGO) clippy --locked --test afterburn --test backends --test boot --test counterparts --test differential -- -D warnings
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	shellcheck $(SCRIPTS)
 

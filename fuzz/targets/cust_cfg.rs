@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = firstlight_fuzz::cust_cfg(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    firstlight_fuzz::cust_cfg(input);
+});
