@@ -14,7 +14,7 @@ fn configured_guest(lab: &Lab, manager: NetworkManager) -> Guest<'_> {
     guest.nic("52:54:00:00:00:01").kernel_argument("net.ifnames=0").network_manager(manager);
     guest.file("/root/.ssh/authorized_keys", lab.public_key());
     match manager {
-        NetworkManager::Networkd => guest.file(
+        NetworkManager::Networkd | NetworkManager::Netplan => guest.file(
             "/etc/systemd/network/own.network",
             format!("[Match]\nName=eth0\n[Network]\nAddress={ADDRESS}/24\n"),
         ),
