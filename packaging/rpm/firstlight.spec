@@ -36,7 +36,7 @@ Recommends:     azure-vm-utils
 %description
 Firstlight turns a blank Linux image into a named, networked, reachable machine
 on its first boot. It applies the host name, SSH keys, network data and
-user-data from AWS, Azure, Azure Stack, VMware, OpenStack or a NoCloud seed.
+user-data from a cloud, a hypervisor or a NoCloud seed.
 
 %package compat
 Summary:        Firstlight under the names of Afterburn and cloud-init
