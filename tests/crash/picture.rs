@@ -42,7 +42,12 @@ impl Picture {
 
     #[track_caller]
     pub fn assert_between(&self, before: &Self, after: &Self, when: &str) {
-        for (path, entry) in self.0.iter().filter(|(path, _)| !path.ends_with(".firstlight~")) {
+        // A power cut can also leave the work files and locks of `useradd`.
+        let is_work_file = |path: &str| {
+            let mut ends = ACCOUNTS.iter().filter_map(|file| path.strip_prefix(file));
+            path.ends_with(".firstlight~") || ends.any(|end| end.starts_with(['+', '.']))
+        };
+        for (path, entry) in self.0.iter().filter(|(path, _)| !is_work_file(path)) {
             let Some(text) = &entry.text else { continue };
             let is_whole = [before, after].iter().any(|picture| picture.0.get(path) == Some(entry))
                 || (ACCOUNTS.contains(&path.as_str()) && text.starts_with("root:") && text.ends_with('\n'))

@@ -171,6 +171,10 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
             let mut groups = account.groups(root);
             groups.retain(|group| accounts::group_id(root, group.as_str()).is_some());
             create(root, plan, account, new_user(root, name, account, groups), decision);
+        } else if matches!(inputs.engine.progress(&USERADD.of(name)), Progress::Started { .. }) {
+            // It has its password, so `useradd` had ended, and only the records of that were lost.
+            let joins = account.groups(root).into_iter().map(|group| groups::JOIN_LATE.of(group).of(name));
+            plan.once(USERADD.of(name), joins.map(|work| work.request()));
         }
         set_up(root, plan, &entry, decision);
     }
