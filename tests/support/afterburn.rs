@@ -18,6 +18,9 @@ pub fn show_it(scratch: &Scratch, user: &str, home: &str) {
 
 /// It trusts only the scratch root's authority, if any: otherwise it loads all the system's, even for plain HTTP.
 pub fn command(scratch: &Scratch) -> Command {
+    if !scratch.has("etc/ca.pem") {
+        scratch.put("etc/ca.pem", "");
+    }
     let mut command = tools::command("afterburn");
     command
         .env_clear()

@@ -57,9 +57,10 @@ impl Effects {
 pub fn without_state(context: &Context, tasks: impl Iterator<Item = Result<Vec<Action>>>) -> Vec<String> {
     let mut executor = Executor::new(context, State::default(), false);
     let mut effects = Effects::default();
-    for actions in tasks {
-        executor.task(Task { work: None, actions }, &mut effects);
-    }
+    let mut tasks: Vec<_> = tasks.map(|actions| Task { work: None, actions }).collect();
+    executor.begin_step(&mut tasks, &mut effects);
+    tasks.into_iter().for_each(|task| executor.task(task, &mut effects));
+    executor.end_step(&mut effects);
     executor.commit(&mut effects);
     effects.errors
 }
