@@ -40,7 +40,9 @@ fn leave_out_unwind_tables() -> io::Result<()> {
     let is_plain = !flags.contains("link") && !flags.contains("debuginfo") && is("DEBUG", "false");
     if is_plain && is("PROFILE", "release") && is("CARGO_CFG_TARGET_ENV", "gnu") {
         let script = Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("no-unwind-tables.ld");
-        fs::write(&script, "SECTIONS { /DISCARD/ : { *(.eh_frame .eh_frame_hdr) } } INSERT AFTER .text;\n")?;
+        // Sorted by name, a module's code is together, and the pages of one that is not used are never mapped.
+        let sections = ".text.sorted : { *(SORT(.text._*)) } /DISCARD/ : { *(.eh_frame .eh_frame_hdr) }";
+        fs::write(&script, format!("SECTIONS {{ {sections} }} INSERT AFTER .text;\n"))?;
         println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     }
     Ok(())

@@ -33,7 +33,10 @@ pub fn run() {
         ];
         let provision = |mut agent: Command| {
             files.iter().for_each(|file| _ = fs::remove_file(file));
-            agent.env("SSL_CERT_FILE", vm.root.join("etc/ca.pem")).args(["--provider", cloud.name, "--ssh-keys=root", "--hostname"]).arg(&files[0]);
+            agent
+                .env("SSL_CERT_FILE", vm.root.join("etc/ca.pem"))
+                .args(["--provider", cloud.name, "--ssh-keys=root", "--hostname"])
+                .arg(&files[0]);
             let taken = time(agent.arg("--attributes").arg(&files[1]));
             assert!(fs::read_to_string(&files[2]).unwrap().contains(KEY_A));
             taken

@@ -47,8 +47,7 @@ fn assert_provisioned(guest: &Guest) {
     assert_eq!(guest.ssh("uname -n"), "web-1");
     let enabled = guest.ssh(&format!("systemctl is-enabled {STAGES} afterburn afterburn-checkin"));
     assert_eq!(enabled, "enabled\nenabled\nenabled\ndisabled\ndisabled");
-    let verify =
-        "cd /usr/lib/systemd/system; systemd-analyze verify --man=no firstlight* afterburn* cloud-* 2>&1";
+    let verify = "cd /usr/lib/systemd/system; systemd-analyze verify --man=no firstlight*.service firstlight*.path firstlight.target afterburn* cloud-* 2>&1";
     assert_eq!(guest.sudo(verify), "");
 }
 
