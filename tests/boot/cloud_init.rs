@@ -120,8 +120,8 @@ pub fn take_over(agent: Agent, manager: NetworkManager, theirs: &str) {
     for name in ["main.deb", "compat.deb"] {
         guest.file(&format!("/srv/{name}"), fs::read(packages.path().join(name)).unwrap());
     }
-    // cloud-init's default locale is not one that it can generate in this image.
-    guest.file("/etc/cloud/cloud.cfg.d/locale.cfg", "locale: false\n");
+    // cloud-init's default locale is not one that it can generate in this image, and it looks for a disc before udev does.
+    guest.file("/etc/cloud/cloud.cfg.d/site.cfg", "locale: false\ndatasource_list: [NoCloud]\n");
     guest.nic(MAC).disc(seed(&lab, "echo ran >>/srv/runcmd")).boot("debian", ADDRESS);
     let host_key = guest.host_key();
     // Older releases of the package mask their units by themselves.
