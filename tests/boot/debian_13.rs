@@ -158,8 +158,9 @@ timezone: Europe/Oslo\nwrite_files: [{path: /etc/ssh/sshd_config.d/site.conf, co
     let denials =
         guest.sudo("(cat /var/log/audit/audit.log; journalctl --boot) | grep 'avc: *denied' || true");
     let context = guest.ssh("cat /srv/ran");
+    let ours = ["firstlight", "sfdisk", "partx", "resize2fs", "useradd", "ssh-keygen", "restorecon"];
     let is_ours =
-        |line: &&str| line.contains("firstlight") || line.contains(context.split(':').nth(2).unwrap());
+        |line: &&str| ours.into_iter().chain(context.split(':').nth(2)).any(|name| line.contains(name));
     assert_eq!(denials.lines().filter(is_ours).collect::<Vec<_>>(), [""; 0]);
     assert_eq!(mislabelled, "");
     eprintln!("{denials}");

@@ -162,12 +162,15 @@ fn growth_of(machine: &Machine, block: Block, is_installed: impl Fn(&str) -> boo
         return Ok(None);
     }
     let (disk, number) = (format!("/dev/{}", partition.disk), partition.number.to_string());
+    let has_sfdisk = is_installed("sfdisk") && is_installed("partx");
+    // Debian's policy does not let sfdisk write to growpart's temporary files.
+    let has_selinux = machine.path("sys/fs/selinux/enforce").exists();
     let actions = if !machine.path(&disk[1..]).exists() {
         // As in a container.
         return Err("its disk is not in /dev");
-    } else if is_installed("growpart") {
+    } else if is_installed("growpart") && !(has_sfdisk && has_selinux) {
         vec![Action::attempt(&["growpart", &disk, &number])]
-    } else if is_installed("sfdisk") && is_installed("partx") {
+    } else if has_sfdisk {
         let sfdisk = ["sfdisk", "--no-reread", "--no-tell-kernel", "-N", &number, &disk];
         vec![
             Action::attempt_with_input(&sfdisk, ",+\n"),
