@@ -217,7 +217,7 @@ pub enum Fetched {
     /// The source is on a network that is not up yet.
     NeedsNetwork,
     /// As `NeedsNetwork`, and this is how to reach it.
-    NeedsNetworkFrom(NetworkData),
+    NeedsNetworkFrom(Box<NetworkData>),
 }
 
 impl From<Instance> for Fetched {

@@ -54,7 +54,7 @@ pub fn lead(waiting: Fetched, context: &Context, earlier: Option<&Instance>) -> 
     let stays = earlier
         .zip(data.network.as_ref())
         .is_some_and(|(earlier, network)| earlier.network.as_ref() == Some(&data) || !network.is_reachable());
-    if stays { Fetched::NeedsNetwork } else { Fetched::NeedsNetworkFrom(data) }
+    if stays { Fetched::NeedsNetwork } else { Fetched::NeedsNetworkFrom(data.into()) }
 }
 
 /// An instance with nothing but the network, its name servers and its problems.

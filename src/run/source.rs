@@ -65,7 +65,7 @@ impl Run<'_> {
             }
             Ok(Fetched::NeedsNetwork) => reading.state = SourceState::NeedsNetwork,
             Ok(Fetched::NeedsNetworkFrom(data)) => {
-                (reading.state, reading.network) = (SourceState::NeedsNetwork, Some(data))
+                (reading.state, reading.network) = (SourceState::NeedsNetwork, Some(*data))
             }
             Ok(Fetched::Absent(why)) if self.instance.is_some() || self.executor.state.instance.is_some() => {
                 report.summary = format!("{why}; keeping the earlier instance");

@@ -1,6 +1,6 @@
 //! Version 2 input as it was written, for netplan, where it says more than the older renderers take.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ pub struct Passthrough {
     pub needs_open_vswitch: bool,
     /// What the document calls those interfaces of the prepared network that have another id there.
     #[serde(skip)]
-    pub given_ids: HashMap<Id, Id>,
+    pub given_ids: BTreeMap<Id, Id>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

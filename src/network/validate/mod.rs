@@ -72,8 +72,7 @@ fn attempt(
         ip::repair(&mut network, report);
     })?;
     if let Some(passthrough) = &mut network.netplan {
-        passthrough.given_ids = given_ids.clone();
-        passthrough.given_ids.retain(|new, given| new != given);
+        passthrough.given_ids = given_ids.clone().into_iter().filter(|(new, given)| new != given).collect();
     }
     Some(network)
 }

@@ -172,7 +172,7 @@ async fn fetch(request: Request<'_>) -> Result<Fetched> {
 fn needs_network(local: Option<SeedFiles>) -> Fetched {
     let mut instance = Instance::default();
     local.into_iter().for_each(|files| files.apply(&mut instance));
-    instance.network.map_or(Fetched::NeedsNetwork, Fetched::NeedsNetworkFrom)
+    instance.network.map(Box::new).map_or(Fetched::NeedsNetwork, Fetched::NeedsNetworkFrom)
 }
 
 /// `None` if a seed that an earlier boot may have read is gone.
