@@ -26,7 +26,9 @@ fn every_case_and_sample_is_accepted() {
             assert!(output.status.success() && !errors.contains("Permissions"), "{name}: {errors}");
             let units = fs::read_dir(tree.installed("/run/systemd/network")).unwrap();
             let units = units.filter(|unit| unit.as_ref().unwrap().path().extension().unwrap() == "network");
-            assert_eq!(units.count(), network.interfaces.len(), "{name}");
+            // A VLAN that SR-IOV filters in the NIC has none.
+            let in_hardware = render("netplan", &network)[0].contents.matches("renderer: sriov").count();
+            assert_eq!(units.count() + in_hardware, network.interfaces.len(), "{name}");
         }
     });
 }

@@ -67,7 +67,8 @@ fn losses(tree: &Tree, name: &str, network: &Network) -> Vec<String> {
         for (key, value) in &ours {
             let default = DEFAULTS.iter().find(|(known, _)| known == key).map(|(_, value)| *value);
             let read = theirs.get(key).map(String::as_str).or(default);
-            if read != Some(value) {
+            // GLib escapes only a space at the start, and reads an escaped one anywhere.
+            if read.map(|read| read.replace(r"\s", " ")) != Some(value.replace(r"\s", " ")) {
                 losses.push(format!("{place}: {key}={value} became {read:?}"));
             }
         }

@@ -122,6 +122,10 @@ pub fn take_over(agent: Agent, manager: NetworkManager, theirs: &str) {
     }
     // cloud-init's default locale is not one that it can generate in this image, and it looks for a disc before udev does.
     guest.file("/etc/cloud/cloud.cfg.d/site.cfg", "locale: false\ndatasource_list: [NoCloud]\n");
+    if matches!(manager, NetworkManager::Netplan) {
+        // It would prefer ifupdown, which Debian's own cloud images lack.
+        guest.file("/etc/cloud/cloud.cfg.d/netplan.cfg", "system_info: {network: {renderers: [netplan]}}\n");
+    }
     guest.nic(MAC).disc(seed(&lab, "echo ran >>/srv/runcmd")).boot("debian", ADDRESS);
     let host_key = guest.host_key();
     // Older releases of the package mask their units by themselves.
