@@ -192,9 +192,11 @@ impl Status {
         let stage = |stage: Stage| (stage.as_str(), self.pending.contains(&stage));
         let has_error = self.steps.iter().any(|step| step.status == Outcome::Error);
         let summary = ("summary", self.first_boot || has_error || self.lacks_instance);
-        let (check_in, hotplug) = (("check-in", self.check_in_pending), ("hotplug", self.follows_new_nics));
-        [stage(Stage::Online), stage(Stage::Final), check_in, summary, hotplug]
-            .map(|(unit, is_set)| (format!("/run/firstlight/{unit}-pending"), is_set))
+        let check_in = ("check-in", self.check_in_pending);
+        let flag = |(unit, is_set)| (format!("/run/firstlight/{unit}-pending"), is_set);
+        // Under SELinux, udev may not look into our folder.
+        let hotplug = ("/run/udev/firstlight-hotplug".to_owned(), self.follows_new_nics);
+        [flag(stage(Stage::Online)), flag(stage(Stage::Final)), flag(check_in), flag(summary), hotplug]
     }
 
     pub(super) fn overall(&self) -> Overall {

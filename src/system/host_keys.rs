@@ -55,6 +55,12 @@ pub struct GivenKey {
     pub certificate: Option<String>,
 }
 
+/// SELinux keeps `ssh-keygen` out of our folder in `/run`.
+fn temp_dirs(root: &Root) -> [&'static str; 2] {
+    let [in_memory, on_disk] = TEMP_DIRS;
+    if super::selinux::confines(root) { [on_disk, in_memory] } else { TEMP_DIRS }
+}
+
 /// Lends `work` a private folder beneath `parent`. Its name is new, as a killed run's `ssh-keygen` may yet write.
 fn in_temp_dir<T>(root: &Root, parent: &str, work: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     let mut scratch = Writer::unsynced(root);
@@ -97,7 +103,7 @@ pub fn install(root: &Root, writer: &mut Writer<'_>, key: &GivenKey) -> Result<O
             .with_context(|| format!("writing {trial}"))?;
         Ok(keygen()?.args(["-y", "-P", "", "-f"]).args(root.outside_path(&trial)?).run())
     };
-    let [usual, other] = TEMP_DIRS;
+    let [usual, other] = temp_dirs(root);
     let derived = in_temp_dir(root, usual, derive).or_else(|_| in_temp_dir(root, other, derive))?;
     let Ok(derived) = derived else {
         generate(root, writer, &[key.kind])?;
@@ -115,7 +121,7 @@ pub fn install(root: &Root, writer: &mut Writer<'_>, key: &GivenKey) -> Result<O
 /// in FIPS mode. Returns those failures. With no new key at all, the old ones stay.
 pub fn generate(root: &Root, writer: &mut Writer<'_>, types: &[KeyType]) -> Result<Vec<anyhow::Error>> {
     let mut made = BTreeMap::new();
-    for parent in TEMP_DIRS {
+    for parent in temp_dirs(root) {
         let mut lacking = types.to_vec();
         lacking.retain(|kind| !made.get(kind).is_some_and(Result::is_ok));
         if lacking.is_empty() {

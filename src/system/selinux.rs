@@ -17,10 +17,14 @@ pub fn relabel(root: &Root, paths: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
+/// Whether it is on for the programs that are run for this root.
+pub fn confines(root: &Root) -> bool {
+    root.is_live() && Path::new("/sys/fs/selinux/enforce").exists()
+}
+
 fn labeller(root: &Root) -> Result<Option<Tool>> {
     if root.is_live() {
-        let on = Path::new("/sys/fs/selinux/enforce").exists();
-        return on.then(|| Ok(Tool::new("restorecon")?.args(["-F", "-i"]))).transpose();
+        return confines(root).then(|| Ok(Tool::new("restorecon")?.args(["-F", "-i"]))).transpose();
     }
     let config = root.text("/etc/selinux/config");
     if !matches!(shell_variable(&config, "SELINUX"), Some("enforcing" | "permissive")) {

@@ -155,8 +155,9 @@ timezone: Europe/Oslo\nwrite_files: [{path: /etc/ssh/sshd_config.d/site.conf, co
 
     let mislabelled = guest.sudo("restorecon -Rnv /etc /home /root /var/lib/firstlight /var/log/firstlight");
     // Debian's policy denies some things to Debian's own programs.
+    // `useradd` asks for `dac_read_search` whoever runs it, and then uses `dac_override`.
     let denials =
-        guest.sudo("(cat /var/log/audit/audit.log; journalctl --boot) | grep 'avc: *denied' || true");
+        guest.sudo("(cat /var/log/audit/audit.log; journalctl --boot) | grep 'avc: *denied' | grep -v 'dac_read_search.*useradd' || true");
     let context = guest.ssh("cat /srv/ran");
     let ours = ["firstlight", "sfdisk", "partx", "resize2fs", "useradd", "ssh-keygen", "restorecon"];
     let is_ours =

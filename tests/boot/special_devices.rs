@@ -26,7 +26,10 @@ const FAR_END: &str = r##"
 fn each_carries_traffic(manager: NetworkManager) {
     let lab = Lab::enter_with(Agent::FirstlightOn13);
     lab.run("ip address add 198.51.100.1/24 dev br0; wg genkey >key");
+    // netplan itself writes this so that wpa_supplicant takes it for a comment.
+    let awkward = if matches!(manager, NetworkManager::Netplan) { "" } else { "\"#" };
     let data = include_str!("../network/special.yaml")
+        .replace("\"#", awkward)
         .replace(PEER_KEY, &lab.run("wg pubkey <key"))
         // Here the far end is not beyond that device.
         .replace("link: anycast, ", "");
@@ -49,7 +52,7 @@ fn each_carries_traffic(manager: NetworkManager) {
     guest.boot("debian", ADDRESS);
     assert_eq!(guest.status()["status"], "done", "{:#}", guest.status());
 
-    guest.sudo(&FAR_END.replace("@KEY@", &lab.run("cat key")));
+    guest.sudo(&FAR_END.replace("\"#", awkward).replace("@KEY@", &lab.run("cat key")));
     let reach = |ping: &str| {
         guest.sudo(&format!(
             "for try in $(seq 150); do {ping} -c1 -W1 >&2 && exit; sleep 1; done; ip a >&2; false"

@@ -7,7 +7,7 @@ use crate::namespace::in_namespace;
 use crate::scratch::{KEY_B, Scratch};
 use crate::vm::start;
 
-const FLAG: &str = "run/firstlight/hotplug-pending";
+const FLAG: &str = "run/udev/firstlight-hotplug";
 const LISTING: &str = "/2021-01-03/meta-data/network/interfaces/macs";
 
 /// On AWS, with the second NIC not yet listed.
