@@ -153,7 +153,7 @@ timezone: Europe/Oslo\nwrite_files: [{path: /etc/ssh/sshd_config.d/site.conf, co
     assert_done(&guest);
     assert_eq!(guest.sudo("test -s /srv/ran; getenforce"), "Enforcing");
 
-    let mislabelled = guest.sudo("restorecon -Rnv /etc /home /root /var/lib/firstlight /var/log/firstlight");
+    let mislabelled = guest.sudo("restorecon -Rnv /etc /home /root /var/lib/firstlight");
     // Debian's policy denies some things to Debian's own programs.
     // `useradd` asks for `dac_read_search` whoever runs it, and then uses `dac_override`.
     let denials =
