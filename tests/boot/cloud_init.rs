@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::harness::host::{run, shell};
-use crate::harness::{Agent, Disc, Guest, Lab, NetworkManager};
+use crate::harness::{Agent, Disc, Guest, Lab};
 use crate::packages::build_packages;
 
 pub const MAC: &str = "52:54:00:00:00:01";
@@ -108,21 +108,20 @@ fn tools_and_units_wait_for_runcmd_and_sysprep_resets_the_machine() {
 
 #[test]
 fn the_debs_take_over_from_debians_cloud_init() {
-    take_over(Agent::CloudInit, NetworkManager::Networkd, "/etc/systemd/network/10-cloud-init-eth0.network");
+    take_over(Agent::CloudInit, "/etc/systemd/network/10-cloud-init-eth0.network");
 }
 
 /// `theirs` is cloud-init's network file.
-pub fn take_over(agent: Agent, manager: NetworkManager, theirs: &str) {
+pub fn take_over(agent: Agent, theirs: &str) {
     let packages = build_packages();
     let lab = Lab::enter_with(agent);
     let mut guest = Guest::new(&lab);
-    guest.network_manager(manager);
     for name in ["main.deb", "compat.deb"] {
         guest.file(&format!("/srv/{name}"), fs::read(packages.path().join(name)).unwrap());
     }
     // cloud-init's default locale is not one that it can generate in this image, and it looks for a disc before udev does.
     guest.file("/etc/cloud/cloud.cfg.d/site.cfg", "locale: false\ndatasource_list: [NoCloud]\n");
-    if matches!(manager, NetworkManager::Netplan) {
+    if agent.is_on_13() {
         // It would prefer ifupdown, which Debian's own cloud images lack.
         guest.file("/etc/cloud/cloud.cfg.d/netplan.cfg", "system_info: {network: {renderers: [netplan]}}\n");
     }
