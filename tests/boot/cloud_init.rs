@@ -122,6 +122,8 @@ pub fn take_over(agent: Agent, theirs: &str) {
     // cloud-init's default locale is not one that it can generate in this image, and it looks for a disc before udev does.
     guest.file("/etc/cloud/cloud.cfg.d/site.cfg", "locale: false\ndatasource_list: [NoCloud]\n");
     if agent.is_on_13() {
+        // It cannot rename a NIC whose driver comes late.
+        guest.kernel_argument("net.ifnames=0");
         // It would prefer ifupdown, which Debian's own cloud images lack.
         guest.file("/etc/cloud/cloud.cfg.d/netplan.cfg", "system_info: {network: {renderers: [netplan]}}\n");
     }
