@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::harness::host::{run, shell};
-use crate::harness::{Agent, Disc, Guest, Lab};
+use crate::harness::{Agent, Disc, Guest, Lab, NetworkManager};
 use crate::packages::build_packages;
 
 pub const MAC: &str = "52:54:00:00:00:01";
@@ -122,10 +122,7 @@ pub fn take_over(agent: Agent, theirs: &str) {
     // cloud-init's default locale is not one that it can generate in this image, and it looks for a disc before udev does.
     guest.file("/etc/cloud/cloud.cfg.d/site.cfg", "locale: false\ndatasource_list: [NoCloud]\n");
     if agent.is_on_13() {
-        // It cannot rename a NIC whose driver comes late.
-        guest.kernel_argument("net.ifnames=0");
-        // It would prefer ifupdown, which Debian's own cloud images lack.
-        guest.file("/etc/cloud/cloud.cfg.d/netplan.cfg", "system_info: {network: {renderers: [netplan]}}\n");
+        guest.network_manager(NetworkManager::Ifupdown).kernel_argument("net.ifnames=0");
     }
     guest.nic(MAC).disc(seed(&lab, "echo ran >>/srv/runcmd")).boot("debian", ADDRESS);
     let host_key = guest.host_key();

@@ -52,7 +52,7 @@ under!(netplan: Netplan, network_manager: Nm, ifupdown: Ifupdown);
 
 #[test]
 fn the_debs_replace_a_running_cloud_init() {
-    take_over(Agent::CloudInitOn13, "/etc/netplan/50-cloud-init.yaml");
+    take_over(Agent::CloudInitOn13, "/etc/network/interfaces.d/50-cloud-init");
 }
 
 /// Its own source, packaged by its own rules.
