@@ -124,7 +124,8 @@ pub fn take_over(agent: Agent, theirs: &str) {
     if agent.is_on_13() {
         guest.network_manager(NetworkManager::Ifupdown).kernel_argument("net.ifnames=0");
     }
-    guest.nic(MAC).disc(seed(&lab, "echo ran >>/srv/runcmd")).boot("debian", ADDRESS);
+    // The units of cloud-init's own boot are not under test.
+    guest.nic(MAC).disc(seed(&lab, "echo ran >>/srv/runcmd")).power_on().log_in("debian", ADDRESS);
     let host_key = guest.host_key();
     // Older releases of the package mask their units by themselves.
     guest.sudo(&format!(
