@@ -153,14 +153,14 @@ fn write(
     let is_written = |file: &render::File| {
         root.holds(&(&file.path).into(), file.contents.as_bytes(), file.mode, None).unwrap_or(false)
     };
-    let needs_reload = paths != owned.network_files || !files.iter().all(is_written) || !retired.is_empty();
+    let new_files: Vec<_> = files.iter().filter(|file| !is_written(file)).cloned().collect();
+    let needs_reload = paths != owned.network_files || !new_files.is_empty() || !retired.is_empty();
     let own = plan.engine.state.instance.as_ref().and_then(|current| current.network.as_ref());
     let only_adds = retired.is_empty()
         && owned.network_files.is_subset(&paths)
         && own.is_some_and(|own| {
             own.renderer == renderer.name && applied.network.adds_only_nics_to(&own.network)
         });
-    let new_files: Vec<_> = files.iter().filter(|file| !is_written(file)).cloned().collect();
     actions.push(Action::Record(Change::OwnNetworkFiles(paths)));
     actions.push(Action::Record(Change::Network(AppliedNetwork { digest: Some(digest), ..applied })));
 
