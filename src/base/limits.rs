@@ -58,11 +58,13 @@ impl Allowance {
 
 /// Reads a whole document, giving up as soon as it passes the limit.
 pub fn read_document(reader: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    // Most fit, and growing from nothing takes a read for each doubling.
+    let mut bytes = Vec::with_capacity(4096);
     reader.take(DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > DOCUMENT_BYTES {
         return Err(too_large());
     }
+    bytes.shrink_to_fit();
     Ok(bytes)
 }
 

@@ -45,6 +45,12 @@ pub fn group_id(root: &Root, name: &str) -> Option<u32> {
     lines_of(&database(root, "group"), name).find_map(gid)
 }
 
+/// Those of the names that are local groups.
+pub fn existing_groups<'a>(root: &Root, names: &[&'a str]) -> Vec<&'a str> {
+    let groups = database(root, "group");
+    names.iter().copied().filter(|name| lines_of(&groups, name).find_map(gid).is_some()).collect()
+}
+
 pub fn group_name(root: &Root, id: u32) -> Option<AccountName> {
     database(root, "group").lines().find(|line| gid(line) == Some(id))?.split(':').next()?.parse().ok()
 }

@@ -31,10 +31,10 @@ pub fn detect(root: &Root) -> &'static str {
     if has_netplan && (holds("/etc/netplan", ".yaml") || holds("/usr/lib/netplan", ".yaml")) {
         return "netplan";
     }
-    if is_enabled(root, IFUPDOWN) && !ifupdown_stanzas(root).is_empty() {
+    if !ifupdown_stanzas(root).is_empty() && is_enabled(root, IFUPDOWN) {
         return "ifupdown";
     }
-    if is_enabled(root, NETWORKD) && holds("/etc/systemd/network", ".network") {
+    if holds("/etc/systemd/network", ".network") && is_enabled(root, NETWORKD) {
         return "networkd";
     }
     let first = |is: fn(&Root, &str) -> bool| {

@@ -5,8 +5,14 @@ use super::files::Root;
 const FOLDERS: [&str; 4] =
     ["/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"];
 
+/// The last is left out where it is only a link to the one before.
+fn folders(root: &Root) -> &'static [&'static str] {
+    let is_merged = root.link_target("/lib").is_some_and(|target| target.ends_with("usr/lib"));
+    &FOLDERS[..FOLDERS.len() - usize::from(is_merged)]
+}
+
 pub fn is_installed(root: &Root, unit: &str) -> bool {
-    FOLDERS.iter().any(|folder| root.exists(format!("{folder}/{unit}"))) && !is_masked(root, unit)
+    folders(root).iter().any(|folder| root.exists(format!("{folder}/{unit}"))) && !is_masked(root, unit)
 }
 
 pub fn is_enabled(root: &Root, unit: &str) -> bool {
@@ -14,7 +20,7 @@ pub fn is_enabled(root: &Root, unit: &str) -> bool {
         let mut targets = root.list(folder).into_iter().filter(|name| name.ends_with(".target.wants"));
         targets.any(|target| root.exists(format!("{folder}/{target}/{unit}")))
     };
-    FOLDERS.iter().any(wants) && !is_masked(root, unit)
+    folders(root).iter().any(wants) && !is_masked(root, unit)
 }
 
 /// systemd keeps this link from the start of a unit until it has stopped.

@@ -46,6 +46,29 @@ fn a_masked_backend_is_not_enabled() {
     assert_eq!(scratch.step("network")["summary"], "networkd");
 }
 
+/// A distribution has hundreds of units there, so each search is dear.
+#[test]
+fn the_units_of_the_distribution_are_searched_once_for_each_backend_at_most() {
+    if !crate::tools::available(&["strace"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    enable(&scratch, "systemd-networkd");
+    scratch.put("usr/lib/systemd/system/sockets.target.wants/dbus.socket", "");
+    symlink("usr/lib", scratch.root.join("lib")).unwrap();
+    let searches = || {
+        let mut strace = crate::tools::command("strace");
+        strace.args(["-qqy", "-e", "trace=openat", env!("CARGO_BIN_EXE_firstlight"), "apply"]);
+        strace.args(["--seed", &scratch.usual_seed(), "--root"]).arg(&scratch.reboot().root);
+        let trace = Ran::of(strace.arg("--machine").arg(&scratch.machine)).exits(0).err;
+        let is_a_search =
+            |call: &&str| call.ends_with("/usr/lib/systemd/system>") && !call.contains("O_PATH");
+        trace.lines().filter(is_a_search).count()
+    };
+    // For wicked and NetworkManager, which would come first. Then the files show what is in use.
+    assert_eq!([searches(), searches()], [2, 0]);
+}
+
 #[test]
 fn a_change_of_backend_leaves_no_file_of_the_old_one() {
     let scratch = Scratch::new();

@@ -74,11 +74,10 @@ fn entries(inputs: &Inputs<'_>) -> Vec<Entry> {
 
 fn default_settings(inputs: &Inputs<'_>, name: &AccountName) -> Account {
     let (root, users) = (&inputs.context.root, &inputs.config().users);
-    let groups =
-        inputs.distribution.usual_groups().iter().filter(|group| accounts::group_id(root, group).is_some());
+    let groups = accounts::existing_groups(root, inputs.distribution.usual_groups());
     let usual = Account {
         shell: Some(if root.exists("/bin/bash") { "/bin/bash" } else { "/bin/sh" }.to_owned()),
-        groups: Some(groups.filter_map(|group| group.parse().ok()).map(GroupRef::Name).collect()),
+        groups: Some(groups.iter().filter_map(|group| group.parse().ok()).map(GroupRef::Name).collect()),
         sudo: Some(inputs.context.config.sudo.iter().cloned().collect()),
         ..Account::default()
     };

@@ -1,12 +1,14 @@
 //! Chooses between the platform's network, the files that are there, and DHCP.
 
+use std::cell::OnceCell;
+
 use super::cloud_init::{self, Leftover};
 use super::{boot_nic, digest, is_managed, passthrough, renderer, write};
 use crate::base::Report;
 use crate::config::Context;
 use crate::instance::NetworkData;
 use crate::network::model::Dns;
-use crate::network::render::File;
+use crate::network::render::{File, Renderer};
 use crate::network::{self, Network, Nic};
 use crate::plan::{Action, Plan};
 use crate::state::{AppliedNetwork, Change, State};
@@ -53,7 +55,7 @@ pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
         return;
     };
     let site = Site::of(context, plan.engine.state);
-    let (renderer, applied) = (renderer(context), site.applied(given.clone()));
+    let (renderer, applied) = (site.renderer(), site.applied(given.clone()));
     plan.summary = renderer.name.to_owned();
     let has_lost_its_nics = || site.has_files() && site.written() == Written::Useless;
     if !plan.engine.has_changed(&Change::Network(applied.clone())) && !has_lost_its_nics() {
@@ -103,7 +105,7 @@ pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
                 false => Vec::new(),
             };
             let applied = AppliedNetwork { without_nics, ..applied };
-            write(context, network, files, applied, &site.nics, &retired, plan);
+            write(&site, network, files, applied, &retired, plan);
         }
         _ => {
             plan.summary = "left as it is: the data cannot be used".into();
@@ -113,15 +115,21 @@ pub fn with_data(context: &Context, data: &NetworkData, plan: &mut Plan) {
 }
 
 /// The machine and the root that the network is for.
-struct Site<'a> {
-    context: &'a Context,
+pub struct Site<'a> {
+    pub context: &'a Context,
     state: &'a State,
-    nics: Vec<Nic>,
+    pub nics: Vec<Nic>,
+    /// Finding it means searching all of systemd's folders.
+    renderer: OnceCell<&'static Renderer>,
 }
 
 impl<'a> Site<'a> {
     fn of(context: &'a Context, state: &'a State) -> Self {
-        Self { context, state, nics: context.machine.nics() }
+        Self { context, state, nics: context.machine.nics(), renderer: OnceCell::new() }
+    }
+
+    pub fn renderer(&self) -> &'static Renderer {
+        self.renderer.get_or_init(|| renderer(self.context))
     }
 
     fn change(&self, offered: Offered) -> NetworkChange {
@@ -159,8 +167,8 @@ impl<'a> Site<'a> {
     /// Whether the owner has edited files that the first release wrote for these NICs.
     fn has_old_edits(&self) -> bool {
         let old = self.own().filter(|own| own.digest.is_none() && own.macs.is_empty() && !own.without_nics);
-        let old = old
-            .filter(|old| old.renderer == renderer(self.context).name && self.has_files() && self.works(old));
+        let old =
+            old.filter(|old| old.renderer == self.renderer().name && self.has_files() && self.works(old));
         let rendered = old.and_then(|old| self.render(old.network.clone(), &mut Report::new("")));
         rendered.is_some_and(|(_, files)| {
             digest(files.iter().map(|file| (file.path.as_str(), &file.contents))) != self.digest_on_disk()
@@ -206,7 +214,7 @@ impl<'a> Site<'a> {
     fn render(&self, network: Network, report: &mut Report) -> Option<(Network, Vec<File>)> {
         let machine = &self.context.machine;
         let mut network = network::prepare(network, &self.nics, report)?;
-        let (renderer, count) = (renderer(self.context), network.interfaces.len());
+        let (renderer, count) = (self.renderer(), network.interfaces.len());
         if let Some(nic) = machine.has_network_root().then(|| machine.boot_nic()).flatten() {
             boot_nic::spare(&mut network, &nic, &self.nics, machine.cmdline().value("ip").is_some(), report);
             if network.interfaces.is_empty() {
@@ -234,7 +242,7 @@ impl<'a> Site<'a> {
 
     /// `network` is `given`, prepared.
     fn judge(&self, given: &Network, network: &Network, has_slip: bool, report: &mut Report) -> Offered {
-        let renderer = renderer(self.context);
+        let renderer = self.renderer();
         if renderer.cuts_off(network) {
             report.warn(
                 None,
@@ -273,7 +281,7 @@ impl<'a> Site<'a> {
     }
 
     fn applied(&self, network: Network) -> AppliedNetwork {
-        let renderer = renderer(self.context).name.to_owned();
+        let renderer = self.renderer().name.to_owned();
         AppliedNetwork {
             renderer,
             network: network.without_secrets(),
@@ -303,15 +311,7 @@ impl<'a> Site<'a> {
             }
             (NetworkChange::Remove, _) if !self.state.owned.network_files.is_empty() => {
                 plan.summary = format!("{why}: left to the image");
-                write(
-                    self.context,
-                    Network::default(),
-                    Vec::new(),
-                    self.applied(Network::default()),
-                    &self.nics,
-                    &[],
-                    plan,
-                );
+                write(self, Network::default(), Vec::new(), self.applied(Network::default()), &[], plan);
             }
             _ => {}
         }
@@ -322,7 +322,7 @@ impl<'a> Site<'a> {
         let Some((prepared, files)) = self.render(network.clone(), &mut Report::new("")) else {
             return false;
         };
-        write(self.context, prepared, files, self.applied(network), &self.nics, &self.foreign_files(), plan);
+        write(self, prepared, files, self.applied(network), &self.foreign_files(), plan);
         true
     }
 }

@@ -73,12 +73,12 @@ pub fn for_another_machine(root: &Root, nics: &[Nic]) -> Vec<Leftover> {
 
 /// The files that `ours`, which give this machine a working network, make needless.
 pub fn superseded(root: &Root, renderer: &str, ours: &[File], nics: &[Nic]) -> Vec<Leftover> {
-    let is_in_use = network_backend::detect(root) == renderer;
+    let mut files = find(root);
+    let is_in_use = !files.is_empty() && network_backend::detect(root) == renderer;
     let is_named_by_us = |mac: &Mac| {
         let gives_names = |file: &&File| file.path.ends_with(".link") || file.path.ends_with(".rules");
         ours.iter().filter(gives_names).any(|file| mentions(&file.contents, mac))
     };
-    let mut files = find(root);
     files.retain(|file| match file.renderer {
         // Our files may know a NIC only by the name that such a rule gives it.
         UDEV => {

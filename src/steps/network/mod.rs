@@ -19,13 +19,14 @@ use super::{Inputs, Keys, Module, Step};
 use crate::base::text::hex;
 use crate::config::Context;
 use crate::instance::{Field, Instance, NetworkData};
+use crate::network::Network;
 use crate::network::model::Dns;
 use crate::network::render::{self, Renderer};
-use crate::network::{Network, Nic};
 use crate::plan::{Action, FileWrite, Owner, Phase, Plan};
 use crate::state::{AppliedNetwork, Change};
 use crate::system::network_backend::{self, INTERFACES};
 use crate::system::{Place, Root, accounts};
+use choose::Site;
 use updates::Updates;
 
 pub const STEP: Step = Step::new("network", Phase::Network, 1, plan);
@@ -116,16 +117,15 @@ fn digest<'a>(files: impl Iterator<Item = (&'a str, impl AsRef<str>)>) -> String
 
 /// Puts `files`, which describe the prepared `network`, in place of our earlier ones and of `retired`.
 fn write(
-    context: &Context,
+    site: &Site<'_>,
     network: Network,
     files: Vec<render::File>,
     applied: AppliedNetwork,
-    nics: &[Nic],
     retired: &[cloud_init::Leftover],
     plan: &mut Plan,
 ) {
-    let Context { root, machine, .. } = context;
-    let (owned, renderer) = (&plan.engine.state.owned, renderer(context));
+    let Context { root, machine, .. } = site.context;
+    let (owned, renderer) = (&plan.engine.state.owned, site.renderer());
     if !files.is_empty() {
         prerequisites::check(root, renderer.name, &network, plan);
     }
@@ -172,7 +172,7 @@ fn write(
         plan.task(activate::before(root, renderer.name));
     }
     plan.task(actions);
-    let renames = network.renames(nics);
+    let renames = network.renames(&site.nics);
     let needs_reload = needs_reload || !renames.is_empty();
     plan.task((!renames.is_empty()).then_some(Action::RenameLinks(renames)));
     if needs_reload && only_adds {

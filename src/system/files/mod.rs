@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use nix::dir::Dir;
-use nix::fcntl::{AtFlags, OFlag, open, openat, readlinkat};
-use nix::sys::stat::{FileStat, Mode, SFlag, fstat, fstatat, stat};
+use nix::fcntl::{OFlag, open, openat, readlinkat};
+use nix::sys::stat::{FileStat, Mode, SFlag, fstat, stat};
 
 use crate::base::limits;
 use walk::{Last, Located, Parents};
@@ -184,13 +184,10 @@ impl Root {
     }
 
     fn find(&self, place: &Place, last: Last) -> io::Result<Option<(Located, FileStat)>> {
-        let found = walk::locate(self, place, last, Parents::MustExist).and_then(|at| {
-            let found = fstatat(&at.dir, at.name.as_os_str(), AtFlags::AT_SYMLINK_NOFOLLOW)?;
-            Ok((at, found))
-        });
-        match found {
+        match walk::locate(self, place, last, Parents::MustExist) {
+            Ok(at) => Ok(at.found.map(|found| (at, found))),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            other => other.map(Some),
+            Err(error) => Err(error),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Resolves a path one directory handle at a time, so that no link or `..` leaves the root.
 //!
-//! `openat2` could do part of this, but needs Linux 5.6 and can neither make
+//! `openat2` is only a shortcut for a path without links. It needs Linux 5.6, and can neither make
 //! parents nor tell whose link it is about to follow.
 
 use std::ffi::{OsStr, OsString};
@@ -9,8 +9,8 @@ use std::os::fd::OwnedFd;
 use std::path::{Component, Path, PathBuf};
 
 use nix::errno::Errno;
-use nix::fcntl::{AtFlags, OFlag, openat, readlinkat};
-use nix::sys::stat::{Mode, SFlag, fstat, fstatat};
+use nix::fcntl::{AtFlags, OFlag, OpenHow, ResolveFlag, openat, openat2, readlinkat};
+use nix::sys::stat::{FileStat, Mode, SFlag, fstat, fstatat};
 use nix::unistd::geteuid;
 
 use super::flush::Unflushed;
@@ -42,6 +42,7 @@ pub(super) struct Located {
     pub name: OsString,
     /// The resolved path, relative to the root.
     pub path: PathBuf,
+    pub found: Option<FileStat>,
 }
 
 struct Name {
@@ -49,12 +50,34 @@ struct Name {
     in_home: bool,
 }
 
-pub(super) fn locate(
-    root: &Root,
-    place: &Place,
-    last: Last,
-    mut parents: Parents<'_>,
-) -> io::Result<Located> {
+pub(super) fn locate(root: &Root, place: &Place, last: Last, parents: Parents<'_>) -> io::Result<Located> {
+    match without_links(root, place) {
+        Ok(at) if last == Last::Keep || at.found.is_none_or(|found| kind(&found) != SFlag::S_IFLNK) => Ok(at),
+        Err(Errno::ENOENT) if matches!(parents, Parents::MustExist) => Err(Errno::ENOENT.into()),
+        _ => walk(root, place, last, parents),
+    }
+}
+
+/// Fails unless the way to the last name leads only down, through plain folders.
+fn without_links(root: &Root, place: &Place) -> nix::Result<Located> {
+    let path: PathBuf = names(Path::new(&place.path)).collect();
+    let leads_down = path.components().all(|part| part != Component::ParentDir);
+    let (parent, name) = path.parent().zip(path.file_name()).filter(|_| leads_down).ok_or(Errno::EINVAL)?;
+    let how = OpenHow::new()
+        .flags(OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC)
+        .resolve(ResolveFlag::RESOLVE_NO_SYMLINKS);
+    let dir = openat2(&root.dir, &Path::new(".").join(parent), how)?;
+    Ok(Located { found: look_up(&dir, name)?, dir, name: name.into(), path })
+}
+
+fn look_up(dir: &OwnedFd, name: &OsStr) -> nix::Result<Option<FileStat>> {
+    match fstatat(dir, name, AtFlags::AT_SYMLINK_NOFOLLOW) {
+        Err(Errno::ENOENT) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn walk(root: &Root, place: &Place, last: Last, mut parents: Parents<'_>) -> io::Result<Located> {
     let home_depth = place.home.as_ref().map_or(usize::MAX, |home| names(Path::new(home)).count());
     let mut ahead: Vec<Name> = names(Path::new(&place.path))
         .enumerate()
@@ -72,10 +95,7 @@ pub(super) fn locate(
             continue;
         }
         let dir = dirs.last().unwrap_or(&root.dir);
-        let found = match fstatat(dir, name.text.as_os_str(), AtFlags::AT_SYMLINK_NOFOLLOW) {
-            Err(Errno::ENOENT) => None,
-            other => Some(other?),
-        };
+        let found = look_up(dir, &name.text)?;
         let link = found.filter(|found| kind(found) == SFlag::S_IFLNK);
         if let Some(link) = link.filter(|_| !ahead.is_empty() || last == Last::Follow) {
             let trusted = [0, geteuid().as_raw(), root.owner].contains(&link.st_uid);
@@ -100,7 +120,7 @@ pub(super) fn locate(
         }
         path.push(&name.text);
         if ahead.is_empty() {
-            return Ok(Located { dir: dir.try_clone()?, name: name.text, path });
+            return Ok(Located { dir: dir.try_clone()?, name: name.text, path, found });
         }
         if let (None, Parents::Create { made, unflushed, owner }) = (found, &mut parents) {
             let above = fstat(dir)?;
@@ -123,11 +143,49 @@ pub(super) fn locate(
         dirs.push(openat(dir, name.text.as_os_str(), flags, Mode::empty())?);
     }
     let dir = dirs.last().unwrap_or(&root.dir).try_clone()?;
-    Ok(Located { dir, name: ".".into(), path })
+    Ok(Located { found: Some(fstat(&dir)?), dir, name: ".".into(), path })
 }
 
 fn names(path: &Path) -> impl DoubleEndedIterator<Item = OsString> {
     path.components()
         .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir))
         .map(|part| OsStr::to_owned(part.as_os_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn the_shortcut_changes_no_outcome() {
+        let dir = tempfile::tempdir().unwrap();
+        for folder in [dir.path().to_owned(), dir.path().join("dir"), dir.path().join("dir/dir")] {
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(folder.join("file"), "").unwrap();
+            for (name, target) in [("link", "/dir"), ("up", ".."), ("dangling", "absent")] {
+                symlink(target, folder.join(name)).unwrap();
+            }
+        }
+        let root = Root::open(dir.path()).unwrap();
+        let names = ["", "..", "dir", "file", "link", "up", "dangling", "absent"];
+        let extend = |path: String| names.map(|name| format!("{path}/{name}"));
+        let outcome = |at: io::Result<Located>| {
+            at.map(|at| (fstat(&at.dir).unwrap().st_ino, at.name, at.path, at.found.map(|it| it.st_ino)))
+                .map_err(|error| error.to_string())
+        };
+        for path in extend(String::new()).into_iter().flat_map(extend).flat_map(extend) {
+            for place in [Place::from(&path), Place::guarded(&path, "/dir")] {
+                for last in [Last::Follow, Last::Keep] {
+                    assert_eq!(
+                        outcome(locate(&root, &place, last, Parents::MustExist)),
+                        outcome(walk(&root, &place, last, Parents::MustExist)),
+                        "{place:?}"
+                    );
+                }
+            }
+        }
+    }
 }
