@@ -8,7 +8,7 @@ use crate::azure_lab::{self, ADDRESS};
 use crate::fabric::ovf::Ovf;
 use crate::fabric::{ASSET_TAG, MAC, SWAPPED_VM_ID};
 use crate::harness::{Agent, Disc, Guest, Lab};
-use crate::measure::{report, report_ratio};
+use crate::measure::{report, report_mean};
 
 const USER: &str = "ops";
 const HOSTNAME: &str = "web-1";
@@ -51,7 +51,7 @@ struct Boot {
 pub fn run() {
     let rounds: usize = env::var("ROUNDS").map_or(3, |text| text.parse().expect("ROUNDS is a number"));
     assert!(rounds > 0, "ROUNDS must be at least 1");
-    let cases = env::var("CASES").unwrap_or("seed,slow-disk,azure,cloud-init".into());
+    let cases = env::var("CASES").unwrap_or("seed,seed-disk,slow-disk,azure,cloud-init".into());
     let lab = Lab::enter_with(Agent::CloudInit);
     let (_fabric, _dhcp) = (azure_lab::fabric(&lab), azure_lab::dhcp(&lab, ADDRESS));
     let mut guest = Guest::new(&lab);
@@ -76,12 +76,12 @@ pub fn run() {
             guest.dmi("chassis_asset_tag", ASSET_TAG).dmi("product_uuid", SWAPPED_VM_ID);
             guest.disc(Disc::udf("rd_rdfe_stable", &[("ovf-env.xml", ovf.xml())]));
         } else {
-            guest.disc(seed(&lab));
+            guest.disc(seed(&lab, case == "seed-disk"));
         }
         let mut contenders = [floor, other];
         // Each takes its turn at going first.
         for turn in (0..rounds).flat_map(|round| [round % 2, (round + 1) % 2]) {
-            contenders[turn].boot(&mut guest, case == "seed");
+            contenders[turn].boot(&mut guest, case.starts_with("seed"));
         }
         let [floor, other] = &contenders;
         compare("first boot", (floor.name, &floor.first_boots), (other.name, &other.first_boots), 2.0);
@@ -92,26 +92,28 @@ pub fn run() {
 }
 
 fn compare(what: &str, floor: (&str, &[Boot]), other: (&str, &[Boot]), target: f64) {
-    let [floor, other] = [floor, other].map(|(name, boots)| {
-        let sshd =
-            report(&format!("{what}, {name}: sshd is ready"), "ms", boots.iter().map(|boot| boot.sshd));
-        let reachable =
-            report("  and the NIC has its address", "ms", boots.iter().map(|boot| boot.reachable));
+    for (name, boots) in [floor, other] {
+        report(&format!("{what}, {name}: sshd is ready"), "ms", boots.iter().map(|boot| boot.sshd));
+        report("  and the NIC has its address", "ms", boots.iter().map(|boot| boot.reachable));
         report("  login, by the host's clock", "s", boots.iter().map(|boot| boot.login));
-        [sshd, reachable]
-    });
-    report_ratio("percent added until sshd", (other[0] / floor[0] - 1.0) * 100.0, target);
-    report_ratio("percent added until both", (other[1] / floor[1] - 1.0) * 100.0, target);
+    }
+    let report_added = |what: &str, moment: fn(&Boot) -> f64| {
+        let rounds = floor.1.iter().zip(other.1);
+        let percents: Vec<f64> =
+            rounds.map(|(floor, other)| (moment(other) / moment(floor) - 1.0) * 100.0).collect();
+        report_mean(what, &percents, target);
+    };
+    report_added("percent added until sshd", |boot| boot.sshd);
+    report_added("percent added until both", |boot| boot.reachable);
 }
 
-fn seed(lab: &Lab) -> Disc {
+/// On a virtio disk, whose driver the initrd has loaded, or else on an IDE CD, whose driver udev loads last.
+fn seed(lab: &Lab, is_on_a_disk: bool) -> Disc {
     let meta_data =
         format!("instance-id: first\nlocal-hostname: {HOSTNAME}\npublic-keys: [{}]\n", lab.public_key());
     let network_config = format!("version: 2\nethernets:\n  eth0: {{addresses: [{ADDRESS}/24]}}\n");
-    Disc::iso(
-        "cidata",
-        &[("meta-data", &*meta_data), ("network-config", &network_config), ("user-data", USER_DATA)],
-    )
+    let files = [("meta-data", &*meta_data), ("network-config", &network_config), ("user-data", USER_DATA)];
+    if is_on_a_disk { Disc::vfat("CIDATA", &files) } else { Disc::iso("cidata", &files) }
 }
 
 /// Puts on the disk what the seed asks for, all but the host keys.

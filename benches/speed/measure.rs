@@ -41,6 +41,17 @@ pub fn report_ratio(what: &str, ratio: f64, target: f64) {
     println!("  {what:<44} {ratio:>7.3}    (target {target}: {verdict})");
 }
 
+/// Prints the mean, and its standard error, which says how small a difference the samples can show.
+pub fn report_mean(what: &str, samples: &[f64], target: f64) {
+    let count = samples.len() as f64;
+    let mean = samples.iter().sum::<f64>() / count;
+    report_ratio(what, mean, target);
+    if samples.len() > 1 {
+        let variance = samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        println!("  {:<44} {:>7.3}", "  its standard error", (variance / count).sqrt());
+    }
+}
+
 pub fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
 }
