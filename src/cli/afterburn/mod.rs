@@ -13,6 +13,7 @@ use crate::base::{log, quote};
 use crate::compat::afterburn::{Job, announced_name, kargs, log_as_warnings};
 use crate::config::Context;
 use crate::instance::Instance;
+use crate::plan::Action;
 use crate::provider::{self, Fetched, Provider, Readiness, Request, Wants};
 use crate::run;
 use args::{Flags, IgnitionCli, Invocation, KargsCli};
@@ -29,9 +30,11 @@ fn run_kargs(cli: KargsCli, log: &Logger) -> Result<Exit> {
     let mut context = super::context(cli.options, log)?;
     log::problems(log, &context.config.problems);
     let writes = kargs::plan(&mut context, cli.cmdline, cli.on_demand, cli.default_value);
-    let errors = run::without_state(&context, writes.into_iter().map(|write| Ok(vec![write])));
-    errors.iter().for_each(|cause| error!(log, "{cause}"));
-    Ok(if errors.is_empty() { Exit::Done } else { Exit::Failed })
+    Ok(exit(run::without_state(&context, writes.into_iter().map(|write| Ok(vec![write])), || true)))
+}
+
+fn exit(went_well: bool) -> Exit {
+    if went_well { Exit::Done } else { Exit::Failed }
 }
 
 fn render_ignition(cli: IgnitionCli, log: &Logger) -> Result<Exit> {
@@ -53,9 +56,7 @@ fn render_ignition(cli: IgnitionCli, log: &Logger) -> Result<Exit> {
     }
     let instance =
         fetch(&mut *provider, &context, Wants { hostname, keys, as_afterburn: true, ..Wants::default() })?;
-    let errors = carry_out(&context, &jobs, instance.as_ref());
-    errors.iter().for_each(|cause| error!(log, "{cause}"));
-    Ok(if errors.is_empty() { Exit::Done } else { Exit::Failed })
+    Ok(exit(run::without_state(&context, tasks(&context, &jobs, instance.as_ref()), || true)))
 }
 
 /// `None`, once that has been logged, if there is no platform.
@@ -79,35 +80,31 @@ fn run_jobs(Cli { flags, options }: Cli, log: &Logger) -> Result<Exit> {
     let Some((context, mut provider)) = platform(options, flags.cmdline, log)? else {
         return Ok(Exit::NoPlatform);
     };
-    let context = &context;
-    let mut exit = Exit::Done;
-    let mut fail = |cause: String| {
-        error!(log, "{cause}");
-        exit = Exit::Failed;
-    };
-    let mut instance = None;
-    let jobs = flags.jobs();
-    if !jobs.is_empty() {
-        match fetch(&mut *provider, context, wants(&flags)) {
-            Ok(fetched) => {
-                instance = fetched;
-                carry_out(context, &jobs, instance.as_ref()).into_iter().for_each(&mut fail);
-            }
-            Err(error) => fail(format!("{error:#}")),
-        }
-    } else if !flags.check_in {
+    let (context, jobs) = (&context, flags.jobs());
+    if jobs.is_empty() && !flags.check_in {
         warn!(log, "no job is named, so nothing is done; see --help");
     }
-    if flags.check_in {
-        // Never a failure: another program may have set up the login, and the platform would give the machine up.
-        let readiness =
-            Readiness { instance: instance.as_ref(), failure: None, deadline: context.deadline() };
-        match provider::check_in(&mut *provider, context, readiness) {
-            Ok(outcome) => info!(log, "check-in: {outcome}"),
-            Err(error) => fail(format!("--check-in: {error:#}")),
+    let fetched = if jobs.is_empty() { Ok(None) } else { fetch(&mut *provider, context, wants(&flags)) };
+    let mut report = |instance| !flags.check_in || check_in(&mut *provider, context, instance);
+    Ok(exit(match &fetched {
+        Ok(instance) => run::without_state(context, tasks(context, &jobs, instance.as_ref()), || {
+            report(instance.as_ref())
+        }),
+        Err(error) => {
+            error!(log, "{error:#}");
+            report(None);
+            false
         }
-    }
-    Ok(exit)
+    }))
+}
+
+/// Never as a failure: another program may have set up the login, and the platform would give the machine up.
+fn check_in(provider: &mut dyn Provider, context: &Context, instance: Option<&Instance>) -> bool {
+    let readiness = Readiness { instance, failure: None, deadline: context.deadline() };
+    provider::check_in(provider, context, readiness)
+        .map(|outcome| info!(context.log, "check-in: {outcome}"))
+        .inspect_err(|error| error!(context.log, "--check-in: {error:#}"))
+        .is_ok()
 }
 
 fn announced_platform(context: &Context) -> Result<String> {
@@ -146,11 +143,13 @@ fn fetch(provider: &mut dyn Provider, context: &Context, wants: Wants) -> Result
     }
 }
 
-/// Does every job that can be done, and returns why the others failed.
-fn carry_out(context: &Context, jobs: &[Job<'_>], instance: Option<&Instance>) -> Vec<String> {
+fn tasks(
+    context: &Context,
+    jobs: &[Job<'_>],
+    instance: Option<&Instance>,
+) -> impl Iterator<Item = Result<Vec<Action>>> {
     let blank = Instance::default();
     // A source that is gone has not withdrawn its keys.
-    let jobs = jobs.iter().filter(|job| instance.is_some() || !matches!(job, Job::Keys(_)));
-    let tasks = jobs.map(|job| job.plan(context, instance.unwrap_or(&blank)).context(job.flag()));
-    run::without_state(context, tasks)
+    let jobs = jobs.iter().filter(move |job| instance.is_some() || !matches!(job, Job::Keys(_)));
+    jobs.map(move |job| job.plan(context, instance.unwrap_or(&blank)).context(job.flag()))
 }

@@ -5,6 +5,7 @@ mod perform;
 use std::io;
 
 use anyhow::{Context as _, Result};
+use slog::error;
 
 pub use perform::run;
 
@@ -53,16 +54,23 @@ impl Effects {
     }
 }
 
-/// Carries out tasks that record nothing, each on its own, and returns what went wrong.
-pub fn without_state(context: &Context, tasks: impl Iterator<Item = Result<Vec<Action>>>) -> Vec<String> {
+/// Carries out tasks that record nothing, each on its own, and logs what goes wrong. `next` runs once
+/// their files are in place, while the names are still being flushed. Both say whether all went well.
+pub fn without_state(
+    context: &Context,
+    tasks: impl Iterator<Item = Result<Vec<Action>>>,
+    next: impl FnOnce() -> bool,
+) -> bool {
     let mut executor = Executor::new(context, State::default(), false);
     let mut effects = Effects::default();
     let mut tasks: Vec<_> = tasks.map(|actions| Task { work: None, actions }).collect();
     executor.begin_step(&mut tasks, &mut effects);
     tasks.into_iter().for_each(|task| executor.task(task, &mut effects));
     executor.end_step(&mut effects);
-    executor.commit(&mut effects);
-    effects.errors
+    effects.errors.iter().for_each(|cause| error!(context.log, "{cause}"));
+    let (flushed, went_well) = executor.writer.flush_during(next);
+    let flushed = flushed.inspect_err(|cause| error!(context.log, "flushing to the disk: {cause}"));
+    effects.errors.is_empty() && flushed.is_ok() && went_well
 }
 
 /// The only thing in a run that changes the system. In a dry run it describes instead.

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
+use std::thread;
 
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, AtFlags, OFlag, openat, renameat};
@@ -98,6 +99,14 @@ impl<'a> Writer<'a> {
     pub fn flush(&mut self) -> io::Result<()> {
         self.has_unflushed_staging = false;
         self.unflushed.flush().inspect_err(|_| self.drop_staged())
+    }
+
+    /// As [`Self::flush`], beside work that does not depend on it.
+    pub fn flush_during<T>(self, work: impl FnOnce() -> T) -> (io::Result<()>, T) {
+        let mut unflushed = self.unflushed;
+        let flushing = thread::spawn(move || unflushed.flush());
+        let outcome = work();
+        (flushing.join().unwrap_or_else(|_| Err(io::Error::other("the flush died"))), outcome)
     }
 
     /// Counts all of the file system at `point` as changed, for what other programs have written there.
