@@ -2,6 +2,7 @@
 
 pub mod fuzzing;
 mod role;
+mod sudo;
 mod time_zone;
 
 use std::collections::HashSet;
@@ -154,11 +155,14 @@ impl Findings {
         let of_expansion = expanded.problems.clone();
         let guessed: HashSet<_> =
             of_expansion.iter().filter(|it| it.message == PLACEHOLDER_USED).map(line).collect();
-        let zones: Vec<Problem> =
-            expanded.parts.iter().flat_map(|it| time_zone::check(it, &mut self.unchecked)).collect();
+        let mut by_this_machine = Vec::new();
+        for part in &expanded.parts {
+            by_this_machine.extend(time_zone::check(part, &mut self.unchecked));
+            by_this_machine.extend(sudo::check(part, &mut self.unchecked));
+        }
         let mut data = UserData::from(expanded);
         let problems = &mut data.problems;
-        problems.extend(zones);
+        problems.extend(by_this_machine);
         problems.retain(|problem| {
             !guessed.contains(&line(problem))
                 || [UNSUPPORTED, UNKNOWN].iter().any(|end| problem.message.ends_with(end))

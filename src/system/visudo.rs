@@ -2,8 +2,15 @@
 
 use super::Tool;
 
-/// True if there is no `visudo` to ask.
-pub fn accepts(rules: &str) -> bool {
-    let ask = |visudo: Tool| visudo.args(["-c", "-q", "-f", "-"]).input(rules.as_bytes().to_vec()).output();
-    Tool::new("visudo").and_then(ask).map_or(true, |output| output.status.success())
+/// Nearly every boot writes one of these, and need not wait for `visudo`.
+const KNOWN_RULES: [&str; 4] =
+    ["ALL=(ALL) NOPASSWD:ALL", "ALL=(ALL) NOPASSWD: ALL", "ALL=(ALL) ALL", "ALL=(ALL:ALL) ALL"];
+
+/// Whether sudo can parse a rule, which is a line without its user. `None` if there is no `visudo` to ask.
+pub fn accepts(rule: &str) -> Option<bool> {
+    if KNOWN_RULES.contains(&rule) {
+        return Some(true);
+    }
+    let visudo = Tool::new("visudo").ok()?.args(["-c", "-q", "-f", "-"]).input(format!("root {rule}\n"));
+    Some(visudo.output().ok()?.status.success())
 }

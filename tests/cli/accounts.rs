@@ -172,6 +172,41 @@ fn a_rule_that_sudo_cannot_parse_is_left_out_with_a_warning_that_does_not_quote_
 }
 
 #[test]
+fn a_mistyped_ban_does_not_leave_the_right_that_it_limits() {
+    if !tools::available(&["visudo"]) {
+        return;
+    }
+    for ban in ["ALL=(ALL) !su", "!/bin/su"] {
+        let scratch = Scratch::new();
+        scratch.cloud_config(&format!(
+            "users: [{{name: ada, sudo: ['ALL=(ALL) ALL', '{ban}', 'ALL=/bin/id']}}]"
+        ));
+        assert_eq!(
+            scratch.read("etc/sudoers.d/90-firstlight-ada"),
+            "# Written by Firstlight.\nada ALL=/bin/id\n"
+        );
+    }
+}
+
+#[test]
+fn a_mistyped_rule_is_found_by_check_and_mended_by_name() {
+    if !tools::available(&["visudo"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    let seed = |id, rule| scratch.seed_of(id, &format!("users:\n- name: ada\n  sudo: {rule}"));
+    let rules = || scratch.read("etc/sudoers.d/90-firstlight-ada");
+    scratch.apply(&seed("one", "ALL=(ALL) ALL")).exits(0);
+    let mistyped = seed("two", "ALL=(ALL) id");
+    let found = scratch.run(&["check", &mistyped]).exits(1).out;
+    assert!(found.contains("user-data:4:9") && found.contains("sudo cannot parse"), "{found}");
+    scratch.apply(&mistyped).exits(0).says("the earlier ones here stay").says("--only sudo");
+    assert!(rules().ends_with("ada ALL=(ALL) ALL\n"));
+    scratch.run(&["apply", "--only", "sudo", "--seed", &seed("two", "ALL=(ALL) /bin/id")]).exits(0);
+    assert!(rules().ends_with("\nada ALL=(ALL) /bin/id\n"));
+}
+
+#[test]
 fn sudo_is_made_to_read_the_rules_or_the_owner_is_warned() {
     let boot = |sudoers: &str| {
         let scratch = Scratch::new();

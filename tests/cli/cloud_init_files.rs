@@ -22,7 +22,7 @@ fn with_files() -> Scratch {
 }
 
 impl Scratch {
-    fn seed_of(&self, id: &str, user_data: &str) -> String {
+    pub fn seed_of(&self, id: &str, user_data: &str) -> String {
         let user_data = format!("#cloud-config\n{user_data}\n");
         self.seed(&[("meta-data", &meta_data(id, "web1", &[KEY_A])), ("user-data", &user_data)])
     }

@@ -227,16 +227,15 @@ fn sudo_rules(keys: &mut Keys<'_>, node: &Node) -> Vec<String> {
         .flat_map(|item| item.text().unwrap_or("?").lines())
         .map(str::trim)
         .filter(|line| !line.is_empty());
-    let is_rule = |rule: &&str| {
+    let is_rule = |rule: &str| {
         rule.contains('=')
             && !rule.ends_with('\\')
             && !rule.starts_with(',')
             && !rule.contains(|c: char| c.is_control() && c != '\t')
     };
-    let rule = |line| {
-        Some(line)
-            .filter(is_rule)
-            .or_else(|| keys.expected("sudo", node, "a rule such as `ALL=(ALL) NOPASSWD:ALL`, or false"))
+    let is_sound = |_, line: &str| {
+        let expected = "a rule such as `ALL=(ALL) NOPASSWD:ALL`, or false";
+        is_rule(line) || keys.expected("sudo", node, expected).unwrap_or(false)
     };
-    lines.filter_map(rule).map(str::to_owned).collect()
+    super::sudo::usable(lines, is_sound).into_iter().map(str::to_owned).collect()
 }

@@ -16,9 +16,6 @@ pub const STEP: Step =
 const MAIN: &str = "/etc/sudoers";
 const DROP_INS: &str = "/etc/sudoers.d";
 const MARK: &str = "# Written by Firstlight.";
-/// Nearly every boot writes one of these, and need not wait for `visudo`.
-const KNOWN_RULES: [&str; 4] =
-    ["ALL=(ALL) NOPASSWD:ALL", "ALL=(ALL) NOPASSWD: ALL", "ALL=(ALL) ALL", "ALL=(ALL:ALL) ALL"];
 
 const RULES: Work = Work::new("sudo", Frequency::OnRequest);
 const INCLUDE: Work = Work::new("sudoers-include", Frequency::Instance);
@@ -38,8 +35,11 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     let mut due = Vec::new();
     for Entry { name, account, .. } in entries(inputs) {
+        // By name, it is done again without a request from the account's own step.
+        let frequency = if inputs.engine.again { Frequency::UserData } else { RULES.frequency };
+        let work = work(&name, &account).map(|work| Work { frequency, ..work });
+        let work = work.filter(|work| inputs.engine.is_due(work));
         // An account that the owner has removed gets no rules.
-        let work = work(&name, &account).filter(|work| inputs.engine.is_due(work));
         due.extend(work.filter(|_| accounts::user(root, &name).is_some()).map(|work| (work, name, account)));
     }
     let is_retry = inputs.engine.is_due(&Work { frequency: Frequency::OnRequest, ..INCLUDE });
@@ -64,21 +64,50 @@ fn path(name: &AccountName) -> String {
     format!("{DROP_INS}/90-firstlight-{}", name.as_str().replace('.', "+"))
 }
 
+fn forbids(rule: &str) -> bool {
+    rule.contains('!')
+}
+
+/// The sound rules, each judged with its number. The last rule that matches counts in sudo, so one that
+/// forbids something takes those before it along: without it they would grant more than was meant.
+pub(super) fn usable<'a>(
+    rules: impl Iterator<Item = &'a str>,
+    mut is_sound: impl FnMut(usize, &str) -> bool,
+) -> Vec<&'a str> {
+    let mut kept = Vec::new();
+    for (number, rule) in (1..).zip(rules) {
+        if is_sound(number, rule) {
+            kept.push(rule);
+        } else if forbids(rule) {
+            kept.clear();
+        }
+    }
+    kept
+}
+
 fn drop_in(root: &Root, name: &AccountName, rules: &[String], plan: &mut Plan) -> Vec<Action> {
     // sudo takes an upper-case word for an alias.
     let is_alias = !name.as_str().contains(|c: char| c.is_ascii_lowercase()) || name.as_str() == "Defaults";
     let who = if is_alias { format!("\"{name}\"") } else { name.to_string() };
-    let mut lines = String::new();
-    for (number, rule) in (1..).zip(rules) {
-        let line = format!("{who} {rule}\n");
-        // Older releases of sudo refuse everybody over one such line. The rule is user-data, and is not quoted.
-        if KNOWN_RULES.contains(&rule.as_str()) || visudo::accepts(&line) {
-            lines += &line;
-        } else {
-            plan.warn("`sudo`", format!("sudo cannot parse rule {number} of {name}, so it was left out"));
+    // Older releases of sudo refuse everybody over one such line. The rule is user-data, and is not quoted.
+    let is_sound = |number, rule: &str| {
+        let is_sound = visudo::accepts(rule) != Some(false);
+        if !is_sound {
+            let others = if number > 1 && forbids(rule) { ", with the rules that it limits" } else { "" };
+            plan.warn(
+                "`sudo`",
+                format!("sudo cannot parse rule {number} of {name}, so it was left out{others}"),
+            )
+            .hint("`firstlight check` shows where it is; mend it, and run `firstlight apply --only sudo`");
         }
-    }
+        is_sound
+    };
+    let usable = usable(rules.iter().map(String::as_str), is_sound);
+    let lines: String = usable.iter().map(|rule| format!("{who} {rule}\n")).collect();
     if lines.is_empty() {
+        if root.exists(path(name)) {
+            plan.warn(&path(name), format!("{name} has no usable rule, so the earlier ones here stay"));
+        }
         return Vec::new();
     }
     let mut actions = Vec::new();
