@@ -149,20 +149,27 @@ fn selinux_enforces_and_denies_nothing_of_ours() {
         "runcmd: ['id -Z >/srv/ran']\nssh_pwauth: true\npassword: hunter2\nchpasswd: {expire: false}
 timezone: Europe/Oslo\nwrite_files: [{path: /etc/ssh/sshd_config.d/site.conf, content: 'Banner none'}]";
     guest.kernel_argument("security=selinux").nic(MAC).disc(seed(&lab, cloud_config));
-    guest.power_on().log_in("ops", ADDRESS);
+    // Debian's policy keeps this one of Debian's own from starting.
+    guest.expect_failure_of("systemd-network-generator.service").boot("ops", ADDRESS);
     assert_done(&guest);
     assert_eq!(guest.sudo("test -s /srv/ran; getenforce"), "Enforcing");
+    // As a unit does it once networkd is running.
+    guest.sudo(
+        "rm /etc/systemd/network/*firstlight*; systemd-run --wait firstlight apply --only network
+         timeout 60 sh -c 'until journalctl -b -o cat | grep -q ^Reloaded.systemd-networkd; do sleep 1; done'",
+    );
 
-    let mislabelled = guest.sudo("restorecon -Rnv /etc /home /root /var/lib/firstlight");
-    // Debian's policy denies some things to Debian's own programs.
-    // `useradd` asks for `dac_read_search` whoever runs it, and then uses `dac_override`.
-    let denials =
-        guest.sudo("(cat /var/log/audit/audit.log; journalctl --boot) | grep 'avc: *denied' | grep -v 'dac_read_search.*useradd' || true");
+    assert_eq!(guest.sudo("restorecon -Rnv /etc /home /root /var/lib/firstlight"), "");
+    // This fails if there is none at all, which would mean that the log was not read.
+    let denials = guest.sudo("(cat /var/log/audit/audit.log; journalctl --boot) | grep 'avc: *denied'");
     let context = guest.ssh("cat /srv/ran");
-    let ours = ["firstlight", "sfdisk", "partx", "resize2fs", "useradd", "ssh-keygen", "restorecon"];
-    let is_ours =
-        |line: &&str| ours.into_iter().chain(context.split(':').nth(2)).any(|name| line.contains(name));
-    assert_eq!(denials.lines().filter(is_ours).collect::<Vec<_>>(), [""; 0]);
-    assert_eq!(mislabelled, "");
-    eprintln!("{denials}");
+    let names_us =
+        |line: &str| line.contains("firstlight") || line.contains(context.split(':').nth(2).unwrap());
+    let is_debians = |line: &str| {
+        let daemons = ["getty_t", "syslogd_t", "systemd_networkd_t", "systemd_tmpfiles_t"];
+        // `useradd` asks for this whoever runs it, and then uses `dac_override`.
+        line.contains("{ dac_read_search }") && line.contains("useradd_t")
+            || daemons.iter().any(|daemon| line.contains(&format!("scontext=system_u:system_r:{daemon}:")))
+    };
+    assert_eq!(Vec::from_iter(denials.lines().filter(|line| names_us(line) || !is_debians(line))), [""; 0]);
 }

@@ -3,9 +3,9 @@
 use crate::config::Context;
 use crate::network::render::File;
 use crate::plan::Action;
-use crate::system::Root;
 use crate::system::network_backend::{IFUPDOWN, NETWORK_MANAGER, NETWORK_SCRIPTS, NETWORKD, WICKED};
 use crate::system::units::{is_active, is_enabled};
+use crate::system::{Root, selinux};
 
 /// What must happen while the old files are still there.
 pub fn before(root: &Root, renderer: &str) -> Vec<Action> {
@@ -39,7 +39,7 @@ pub fn after(root: &Root, renderer: &str, files: &[File]) -> Vec<Action> {
     }
     let active = |unit: &str| is_active(root, unit);
     match renderer {
-        "networkd" if active(NETWORKD) => actions.push(Action::run(&["networkctl", "reload"])),
+        "networkd" if active(NETWORKD) => actions.push(reload_networkd(root)),
         "netplan" if active(NETWORKD) || active(NETWORK_MANAGER) => {
             actions.push(Action::run(&["netplan", "apply"]))
         }
@@ -70,9 +70,18 @@ pub fn new_nics(root: &Root, renderer: &str, new_files: &[File]) -> Vec<Action> 
     match renderer {
         "ifupdown" if is_active(root, IFUPDOWN) => vec![Action::run(&["ifup", "--all"])],
         "netplan" if is_active(root, NETWORKD) && !is_active(root, NETWORK_MANAGER) => {
-            vec![Action::run(&["netplan", "generate"]), Action::run(&["networkctl", "reload"])]
+            vec![Action::run(&["netplan", "generate"]), reload_networkd(root)]
         }
         _ => after(root, renderer, new_files),
+    }
+}
+
+/// Debian's SELinux policy drops networkd's reply to a service, so there systemd is asked instead.
+/// Its job is not waited for, as networkd is ordered after Firstlight.
+fn reload_networkd(root: &Root) -> Action {
+    match selinux::confines(root) {
+        true => Action::run(&["systemctl", "--no-block", "reload-or-restart", NETWORKD]),
+        false => Action::run(&["networkctl", "reload"]),
     }
 }
 
