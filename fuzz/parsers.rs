@@ -7,6 +7,7 @@ use firstlight::media::{self, Mounting};
 use firstlight::network::{self, Config, Network, Nic, render};
 use firstlight::problem::Report;
 use firstlight::ssh::{self, PublicKey, authorized_keys};
+use firstlight::system::{ntfs, openpgp};
 use firstlight::{fuzzing, yaml};
 use tempfile::TempDir;
 
@@ -59,6 +60,26 @@ pub fn cust_cfg(input: &[u8]) -> bool {
     fuzzing::customization(machine.path()).is_some_and(renders)
 }
 
+/// A platform's name, then its documents, each after a line `==> PATH`.
+pub fn platforms(input: &[u8]) -> bool {
+    let mut lines = input.split_inclusive(|byte| *byte == b'\n');
+    let text = |line: &[u8]| String::from_utf8_lossy(line).trim().to_owned();
+    let (name, mut files) = (text(lines.next().unwrap_or_default()), Vec::new());
+    for line in lines {
+        if let Some(path) = line.strip_prefix(b"==> ") {
+            files.push((text(path), Vec::new()));
+        } else if let Some((_, bytes)) = files.last_mut() {
+            bytes.extend(line);
+        }
+    }
+    let read = fuzzing::platform(&name, &files, TempDir::new().unwrap().path());
+    let Some((stored, network)) = read else { return false };
+    assert!(fuzzing::is_readable_instance(&stored), "{stored}");
+    network.map(renders);
+    stored["id"].is_string() || stored["hostname"].is_string()
+}
+
+/// SSH keys, sshd's settings and OpenPGP keys.
 pub fn keys(input: &[u8]) -> bool {
     let keys: Vec<PublicKey> =
         ssh::parse_keys(&String::from_utf8_lossy(input)).into_iter().flatten().collect();
@@ -67,7 +88,11 @@ pub fn keys(input: &[u8]) -> bool {
         assert_eq!(PublicKey::parse(key.line()).as_ref(), Ok(key));
     }
     authorized_keys::merge(input, &keys[..keys.len() / 2], &keys[keys.len() / 2..]);
-    !keys.is_empty()
+    let root = TempDir::new().unwrap();
+    put(root.path(), "etc/ssh/sshd_config", input);
+    let packets = openpgp::dearmour(&String::from_utf8_lossy(input));
+    let has_pgp_key = openpgp::select(packets.as_deref().unwrap_or(input), "").is_some();
+    fuzzing::sshd_config(root.path()) || has_pgp_key || !keys.is_empty()
 }
 
 /// The kernel command line, DHCP replies and the clients' lease files.
@@ -83,8 +108,12 @@ pub fn boot(input: &[u8]) -> bool {
         | fuzzing::leases(machine.path())
 }
 
-/// Labels, and ISO 9660, UDF and FAT.
+/// Labels and partition tables, and ISO 9660, UDF, FAT and NTFS.
 pub fn images(input: &[u8]) -> bool {
+    let part = |at: u64, length| Some(input.get(usize::try_from(at).ok()?..)?.get(..length)?.to_vec());
+    if ntfs::top_names(&part).is_some() {
+        return true;
+    }
     let machine = TempDir::new().unwrap();
     fs::create_dir_all(machine.path().join("sys/class/block/sr0")).unwrap();
     let image = put(machine.path(), "dev/sr0", input);

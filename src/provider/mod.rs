@@ -5,6 +5,7 @@ mod clouds;
 mod config_url;
 mod detect;
 mod drives;
+pub mod fuzzing;
 mod identity;
 mod image;
 mod nocloud;

@@ -17,7 +17,10 @@ pub use super::openstack::documents::{
 
 /// A folder or an image. `seedfrom` is not followed.
 pub fn seed(path: &Path) -> Result<Instance> {
-    let mut seed = Seed::at(path, Mounting::Never)?;
+    read(Seed::at(path, Mounting::Never)?)
+}
+
+pub(super) fn read(mut seed: Seed<'_>) -> Result<Instance> {
     let mut instance = Instance::default();
     if seed.kind().with_context(|| seed.name.clone())? == Kind::ConfigDrive {
         return match drive::read(&mut seed, Instance { platform: "openstack".into(), ..instance })? {

@@ -4,6 +4,7 @@ mod certificates;
 mod combine;
 mod disc;
 mod discovery;
+pub(super) mod fuzzing;
 mod imds;
 mod kvp;
 pub mod network;

@@ -27,7 +27,7 @@ pub struct GoalState {
 }
 
 impl GoalState {
-    fn parse(bytes: &[u8]) -> Result<Self> {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
         const ROLE: &str = "Container/RoleInstanceList/RoleInstance";
         xml::read(bytes, |root| {
             let optional = |path: &str| xml::text(root, path).map(str::to_owned);
@@ -116,16 +116,7 @@ impl WireServer {
         if body.is_empty() {
             return Ok([None, None]);
         }
-        xml::read(&body, |root| {
-            let name = xml::child(root, "Incarnation").and_then(|node| node.attribute("instance"));
-            let mut all =
-                xml::child(root, "Instances").into_iter().flat_map(|node| xml::children(node, "Instance"));
-            let Some(ours) = all.find(|node| node.attribute("id") == name) else { return Ok([None, None]) };
-            let public = ours.descendants().find_map(|node| node.attribute("loadBalancedPublicAddress"));
-            let public = public.and_then(|endpoint| endpoint.split(':').next());
-            Ok([ours.attribute("address"), public].map(|text| text.map(str::to_owned)))
-        })
-        .context("the WireServer's SharedConfig")
+        addresses_in(&body).context("the WireServer's SharedConfig")
     }
 
     /// Reports Ready, or else why provisioning failed.
@@ -171,6 +162,18 @@ impl WireServer {
         };
         policy.retry(what, with_goal).await
     }
+}
+
+pub(super) fn addresses_in(shared_config: &[u8]) -> Result<[Option<String>; 2]> {
+    xml::read(shared_config, |root| {
+        let name = xml::child(root, "Incarnation").and_then(|node| node.attribute("instance"));
+        let mut all =
+            xml::child(root, "Instances").into_iter().flat_map(|node| xml::children(node, "Instance"));
+        let Some(ours) = all.find(|node| node.attribute("id") == name) else { return Ok([None, None]) };
+        let public = ours.descendants().find_map(|node| node.attribute("loadBalancedPublicAddress"));
+        let public = public.and_then(|endpoint| endpoint.split(':').next());
+        Ok([ours.attribute("address"), public].map(|text| text.map(str::to_owned)))
+    })
 }
 
 fn request(client: &Client, method: Method, address: SocketAddr, path: &str) -> RequestBuilder {

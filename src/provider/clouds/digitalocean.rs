@@ -15,7 +15,7 @@ use crate::provider::service::{Answers, Link, Service, lost_drive};
 use crate::provider::{Evidence, Fetched, Provider, Request, detect, seed};
 
 const DOCUMENT: &str = "metadata/v1.json";
-static SERVICE: Service =
+pub static SERVICE: Service =
     Service { link: Link::SelfAssigned, ..Service::json("DigitalOcean", DOCUMENT, parse) };
 
 pub struct DigitalOcean;

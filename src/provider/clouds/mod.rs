@@ -4,7 +4,7 @@ mod akamai;
 mod aliyun;
 mod aws;
 mod cloudstack;
-mod digitalocean;
+pub(super) mod digitalocean;
 mod gcp;
 mod hetzner;
 mod lxd;

@@ -219,6 +219,24 @@ impl Service {
         }
     }
 
+    /// As [`Self::read`], with `reply` in place of the service. For fuzzing.
+    pub fn read_from(
+        &self,
+        reply: impl Fn(&str) -> Option<Vec<u8>>,
+        request: Request<'_>,
+    ) -> Result<Fetched> {
+        let (mut replies, mut asked) = (Downloaded::new(""), BTreeSet::new());
+        let mut routes = vec![Route::text(self.first_route)];
+        while !routes.is_empty() {
+            for route in routes {
+                reply(&route.path).into_iter().for_each(|bytes| replies.add(&route.path, Ok(bytes)));
+            }
+            routes = self.routes_after(&replies, request.wants);
+            routes.retain(|route| asked.insert(route.path.clone()));
+        }
+        (self.parse)(Answers::new(replies, Instance::default(), request))
+    }
+
     fn routes_after(&self, replies: &Downloaded, wants: Wants) -> Vec<Route> {
         let mut routes = (self.routes)(replies, wants);
         let mut named = BTreeSet::from([self.first_route.into()]);

@@ -4,6 +4,7 @@ mod addresses;
 mod combine;
 mod coreos;
 pub mod customization;
+pub(super) mod fuzzing;
 mod guestinfo;
 mod metadata;
 mod nics;

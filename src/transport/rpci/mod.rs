@@ -77,6 +77,16 @@ impl Rpci {
         Self { transports, deadline, log: log.clone() }
     }
 
+    /// A host that has these keys, and is reached through no channel. For fuzzing.
+    pub fn holding(keys: Vec<(String, Vec<u8>)>, log: &Logger) -> Self {
+        let answer = move |request: &str, _| {
+            let found = keys.iter().find(|(key, _)| request.strip_prefix("info-get ") == Some(key));
+            Ok(found.map_or(Reply::NoValue, |(_, value)| Reply::Value(value.clone())))
+        };
+        let deadline = Deadline::after(std::time::Duration::ZERO);
+        Self { transports: vec![("memory", Box::new(answer))], deadline, log: log.clone() }
+    }
+
     pub fn has_transport(&self) -> bool {
         !self.transports.is_empty()
     }

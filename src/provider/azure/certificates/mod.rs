@@ -98,7 +98,7 @@ fn self_signed(key: &PKey<Private>) -> Result<X509> {
 }
 
 /// The CMS message in a reply, or `None` if there are no certificates.
-fn envelope(reply: &[u8]) -> Result<Option<Vec<u8>>> {
+pub(super) fn envelope(reply: &[u8]) -> Result<Option<Vec<u8>>> {
     xml::read(reply, |file| {
         if file.tag_name().name() != "CertificateFile" {
             bail!("the reply is not a CertificateFile");
