@@ -113,15 +113,16 @@ fn novas_service_as_openstack_and_as_ec2() {
 fn nmstatectl_accepts_each_network() {
     in_namespace(|| {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let mut refused = Vec::new();
+        let (mut refused, mut tried) = (Vec::new(), 0);
         for (name, network) in inputs::networks() {
             for state in inputs::render("nmstate", &network).iter().filter(|it| it.path.ends_with(".yml")) {
                 fs::write(&file, &state.contents).unwrap();
                 let ran = Ran::of(installed("tools/bin/nmstatectl").arg("gc").arg(file.path()));
                 refused.extend((ran.code != 0).then(|| format!("{name}: {}", ran.err)));
+                tried += 1;
             }
         }
-        assert_eq!(refused, [""; 0]);
+        assert!(tried > 0 && refused.is_empty(), "of {tried}: {refused:#?}");
     });
 }
 
