@@ -76,13 +76,17 @@ pub fn new_nics(root: &Root, renderer: &str, new_files: &[File]) -> Vec<Action> 
     }
 }
 
-/// Debian's SELinux policy drops networkd's reply to a service, so there systemd is asked instead.
-/// Its job is not waited for, as networkd is ordered after Firstlight.
-fn reload_networkd(root: &Root) -> Action {
+/// Debian's SELinux policy drops networkd's replies to a service, so there systemd is given a `job` instead.
+/// That is not waited for, as it may in turn be waiting for the early unit.
+fn ask_networkd<'a>(root: &Root, request: &[&'a str], job: &'a str) -> Vec<&'a str> {
     match selinux::confines(root) {
-        true => Action::run(&["systemctl", "--no-block", "reload-or-restart", NETWORKD]),
-        false => Action::run(&["networkctl", "reload"]),
+        true => vec!["systemctl", "--no-block", job, NETWORKD],
+        false => [&["networkctl"], request].concat(),
     }
+}
+
+fn reload_networkd(root: &Root) -> Action {
+    Action::run(&ask_networkd(root, &["reload"], "reload-or-restart"))
 }
 
 /// Has a running backend start DHCP afresh on the NIC with the default route. A renewal repeats the old name.
@@ -95,7 +99,7 @@ pub fn request_lease_again(Context { root, machine, .. }: &Context) -> Vec<Actio
     if is_active(root, NETWORK_MANAGER) {
         vec![Action::attempt(&["nmcli", "--wait", "0", "device", "connect", nic])]
     } else if is_active(root, NETWORKD) {
-        vec![Action::attempt(&["networkctl", "reconfigure", nic])]
+        vec![Action::attempt(&ask_networkd(root, &["reconfigure", nic], "restart"))]
     } else if [IFUPDOWN, WICKED, NETWORK_SCRIPTS].iter().any(|unit| is_active(root, unit)) {
         vec![Action::attempt(&["ifdown", nic]), Action::attempt(&["ifup", nic])]
     } else {
