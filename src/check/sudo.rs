@@ -3,6 +3,7 @@
 use crate::base::{Node, Problem, Report};
 use crate::system::visudo;
 use crate::userdata::Part;
+use crate::userdata::template::PLACEHOLDER;
 
 pub fn check(part: &Part, unchecked: &mut Vec<String>) -> Vec<Problem> {
     let top = &part.node;
@@ -11,11 +12,15 @@ pub fn check(part: &Part, unchecked: &mut Vec<String>) -> Vec<Problem> {
     let accounts = accounts.chain(by_name.iter().map(|entry| &entry.value));
     let mut report = Report::new(&part.file);
     for item in accounts.flat_map(|account| account.items_at("sudo")) {
+        let lines = (1..).zip(item.text().unwrap_or_default().lines().map(str::trim));
         // The reader of the key reports what does not even look like a rule.
-        for rule in item.text().unwrap_or_default().lines().filter(|line| line.contains('=')) {
-            match visudo::accepts(rule.trim()) {
+        let rules = lines.filter(|(_, line)| visudo::looks_like_a_rule(line) && !line.contains(PLACEHOLDER));
+        for (number, rule) in rules {
+            match visudo::accepts(rule) {
                 Some(true) => {}
-                Some(false) => _ = report.error(item.position, "sudo cannot parse this rule"),
+                Some(false) => {
+                    _ = report.error(item.position, format!("sudo cannot parse line {number} of this value"))
+                }
                 None => {
                     unchecked.push(format!("the sudo rules in {}, as there is no `visudo`", part.file));
                     return Vec::new();

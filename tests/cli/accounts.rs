@@ -176,16 +176,32 @@ fn a_mistyped_ban_does_not_leave_the_right_that_it_limits() {
     if !tools::available(&["visudo"]) {
         return;
     }
-    for ban in ["ALL=(ALL) !su", "!/bin/su"] {
+    let rules_around = |slip: &str| {
         let scratch = Scratch::new();
         scratch.cloud_config(&format!(
-            "users: [{{name: ada, sudo: ['ALL=(ALL) ALL', '{ban}', 'ALL=/bin/id']}}]"
+            "users: [{{name: ada, sudo: ['ALL=(ALL) ALL', '{slip}', 'ALL=/bin/id']}}]"
         ));
-        assert_eq!(
-            scratch.read("etc/sudoers.d/90-firstlight-ada"),
-            "# Written by Firstlight.\nada ALL=/bin/id\n"
-        );
+        scratch.read("etc/sudoers.d/90-firstlight-ada").replace("# Written by Firstlight.\n", "")
+    };
+    for limit in ["ALL=(ALL) !su", "ALL=(ALL) PASSWD: su", "ALL=(ALL) NOEXEC: vi"] {
+        assert_eq!(rules_around(limit), "ada ALL=/bin/id\n", "{limit}");
     }
+    for other in ["ALL=(ALL) NOPASSWD: su", "Defaults:ada !requiretty", "# for now!"] {
+        assert_eq!(rules_around(other), "ada ALL=(ALL) ALL\nada ALL=/bin/id\n", "{other}");
+    }
+}
+
+#[test]
+fn check_judges_each_rule_once_and_none_that_a_template_completes() {
+    if !tools::available(&["visudo"]) {
+        return;
+    }
+    let scratch = Scratch::new();
+    let rules = ["ALL=(ALL) ALL", "ALL=(ALL) {{ ds.meta_data.command }}", "ALL=(ALL) su", ",ALL=(ALL) ALL"];
+    let text = format!("## template: jinja\n#cloud-config\nuser:\n  sudo: |\n    {}\n", rules.join("\n    "));
+    let file = scratch.put("user-data", text).root.join("user-data");
+    let found = scratch.run(&["check", file.to_str().unwrap()]).exits(1).out;
+    assert!(found.matches("cannot parse").count() == 1 && found.contains("parse line 3"), "{found}");
 }
 
 #[test]

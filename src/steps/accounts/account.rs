@@ -8,6 +8,7 @@ use crate::steps::idle::Idle;
 use crate::steps::passwords::{self, Password};
 use crate::steps::reader::{is_blank, is_boolean};
 use crate::steps::{Keys, line, ssh};
+use crate::system::visudo;
 use crate::system::{Root, accounts};
 
 const PASSWORDS: [&str; 3] = ["passwd", "hashed_passwd", "plain_text_passwd"];
@@ -227,15 +228,10 @@ fn sudo_rules(keys: &mut Keys<'_>, node: &Node) -> Vec<String> {
         .flat_map(|item| item.text().unwrap_or("?").lines())
         .map(str::trim)
         .filter(|line| !line.is_empty());
-    let is_rule = |rule: &str| {
-        rule.contains('=')
-            && !rule.ends_with('\\')
-            && !rule.starts_with(',')
-            && !rule.contains(|c: char| c.is_control() && c != '\t')
+    let rule = |line| {
+        Some(line)
+            .filter(|line: &&str| visudo::looks_like_a_rule(line))
+            .or_else(|| keys.expected("sudo", node, "a rule such as `ALL=(ALL) NOPASSWD:ALL`, or false"))
     };
-    let is_sound = |_, line: &str| {
-        let expected = "a rule such as `ALL=(ALL) NOPASSWD:ALL`, or false";
-        is_rule(line) || keys.expected("sudo", node, expected).unwrap_or(false)
-    };
-    super::sudo::usable(lines, is_sound).into_iter().map(str::to_owned).collect()
+    lines.filter_map(rule).map(str::to_owned).collect()
 }

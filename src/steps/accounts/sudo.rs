@@ -35,7 +35,7 @@ fn plan(inputs: &Inputs<'_>, plan: &mut Plan) -> Result<()> {
     }
     let mut due = Vec::new();
     for Entry { name, account, .. } in entries(inputs) {
-        // By name, it is done again without a request from the account's own step.
+        // When it is asked for again, it needs no request from the account's own step.
         let frequency = if inputs.engine.again { Frequency::UserData } else { RULES.frequency };
         let work = work(&name, &account).map(|work| Work { frequency, ..work });
         let work = work.filter(|work| inputs.engine.is_due(work));
@@ -64,46 +64,31 @@ fn path(name: &AccountName) -> String {
     format!("{DROP_INS}/90-firstlight-{}", name.as_str().replace('.', "+"))
 }
 
-fn forbids(rule: &str) -> bool {
-    rule.contains('!')
-}
-
-/// The sound rules, each judged with its number. The last rule that matches counts in sudo, so one that
-/// forbids something takes those before it along: without it they would grant more than was meant.
-pub(super) fn usable<'a>(
-    rules: impl Iterator<Item = &'a str>,
-    mut is_sound: impl FnMut(usize, &str) -> bool,
-) -> Vec<&'a str> {
-    let mut kept = Vec::new();
-    for (number, rule) in (1..).zip(rules) {
-        if is_sound(number, rule) {
-            kept.push(rule);
-        } else if forbids(rule) {
-            kept.clear();
-        }
-    }
-    kept
+/// The last rule that matches counts in sudo, so such a one narrows those before it.
+fn is_a_limit(rule: &str) -> bool {
+    let (_, commands) = rule.split_once('=').unwrap_or_default();
+    let mut words = commands.split(|c: char| !c.is_ascii_alphabetic());
+    commands.contains('!') || words.any(|word| ["PASSWD", "NOEXEC"].contains(&word))
 }
 
 fn drop_in(root: &Root, name: &AccountName, rules: &[String], plan: &mut Plan) -> Vec<Action> {
     // sudo takes an upper-case word for an alias.
     let is_alias = !name.as_str().contains(|c: char| c.is_ascii_lowercase()) || name.as_str() == "Defaults";
     let who = if is_alias { format!("\"{name}\"") } else { name.to_string() };
-    // Older releases of sudo refuse everybody over one such line. The rule is user-data, and is not quoted.
-    let is_sound = |number, rule: &str| {
-        let is_sound = visudo::accepts(rule) != Some(false);
-        if !is_sound {
-            let others = if number > 1 && forbids(rule) { ", with the rules that it limits" } else { "" };
-            plan.warn(
-                "`sudo`",
-                format!("sudo cannot parse rule {number} of {name}, so it was left out{others}"),
-            )
-            .hint("`firstlight check` shows where it is; mend it, and run `firstlight apply --only sudo`");
+    let mut lines = String::new();
+    for (number, rule) in (1..).zip(rules) {
+        // Older releases of sudo refuse everybody over one such line. The rule is user-data, and is not quoted.
+        if visudo::accepts(rule) != Some(false) {
+            lines += &format!("{who} {rule}\n");
+            continue;
         }
-        is_sound
-    };
-    let usable = usable(rules.iter().map(String::as_str), is_sound);
-    let lines: String = usable.iter().map(|rule| format!("{who} {rule}\n")).collect();
+        let mut cause = format!("sudo cannot parse rule {number} of {name}, so it was left out");
+        if is_a_limit(rule) && !std::mem::take(&mut lines).is_empty() {
+            cause += ", with the rules that it limits";
+        }
+        plan.warn("`sudo`", cause)
+            .hint("`firstlight check` shows where; `apply --only sudo` writes every account's rules again");
+    }
     if lines.is_empty() {
         if root.exists(path(name)) {
             plan.warn(&path(name), format!("{name} has no usable rule, so the earlier ones here stay"));

@@ -26,7 +26,7 @@ use super::format::{self, Format};
 use super::piece::{Lines, Piece, count_lines};
 use super::{PLACEHOLDER_USED, Sources, UNRENDERED};
 use crate::base::{Position, Problem, Report, limits};
-use values::PLACEHOLDER;
+pub use values::PLACEHOLDER;
 
 const OVER_LIMIT: &str = "the template goes past the limit on time or memory";
 
