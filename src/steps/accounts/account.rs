@@ -8,8 +8,7 @@ use crate::steps::idle::Idle;
 use crate::steps::passwords::{self, Password};
 use crate::steps::reader::{is_blank, is_boolean};
 use crate::steps::{Keys, line, ssh};
-use crate::system::visudo;
-use crate::system::{Root, accounts};
+use crate::system::{Root, accounts, visudo};
 
 const PASSWORDS: [&str; 3] = ["passwd", "hashed_passwd", "plain_text_passwd"];
 
