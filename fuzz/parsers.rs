@@ -79,7 +79,7 @@ pub fn platforms(input: &[u8]) -> bool {
     stored["id"].is_string() || stored["hostname"].is_string()
 }
 
-/// SSH keys, sshd's settings and OpenPGP keys.
+/// SSH keys, which alone count as accepted. Also sshd's settings and OpenPGP keys.
 pub fn keys(input: &[u8]) -> bool {
     let keys: Vec<PublicKey> =
         ssh::parse_keys(&String::from_utf8_lossy(input)).into_iter().flatten().collect();
@@ -91,8 +91,9 @@ pub fn keys(input: &[u8]) -> bool {
     let root = TempDir::new().unwrap();
     put(root.path(), "etc/ssh/sshd_config", input);
     let packets = openpgp::dearmour(&String::from_utf8_lossy(input));
-    let has_pgp_key = openpgp::select(packets.as_deref().unwrap_or(input), "").is_some();
-    fuzzing::sshd_config(root.path()) || has_pgp_key || !keys.is_empty()
+    openpgp::select(packets.as_deref().unwrap_or(input), "");
+    fuzzing::sshd_config(root.path());
+    !keys.is_empty()
 }
 
 /// The kernel command line, DHCP replies and the clients' lease files.
